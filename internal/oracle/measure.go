@@ -1,0 +1,81 @@
+package oracle
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Build compiles one of the example programs, such as "profdata", and returns its path.
+func Build(t testing.TB, example string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), example+".exe")
+	Run(t, "go", "build", "-C", Root(t), "-o", path, "./examples/"+example)
+	return path
+}
+
+// A Cost is what one run of a process took.
+type Cost struct {
+	Seconds float64
+	PeakMB  float64
+}
+
+// Measure runs a command, discarding its output. Peak memory comes from GNU
+// time, because a direct child inherits the peak of the test process.
+func Measure(t testing.TB, command ...string) Cost {
+	t.Helper()
+	report := filepath.Join(t.TempDir(), "peak")
+	cmd := exec.CommandContext(t.Context(), Tool(t, "time"),
+		slices.Concat([]string{"-f", "%M", "-o", report, Tool(t, command[0])}, command[1:])...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	start := time.Now()
+	err := cmd.Run()
+	elapsed := time.Since(start)
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", command[0], err, &stderr)
+	}
+	text, err := os.ReadFile(report)
+	if err != nil {
+		t.Fatal(err)
+	}
+	kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Cost{elapsed.Seconds(), kilobytes / 1024}
+}
+
+// Race runs two commands in turn and reports the median time and peak memory of
+// each, and how many times faster ("x-faster") and smaller ("x-smaller") ours is.
+func Race(b *testing.B, ours, peer []string) {
+	b.Helper()
+	var ourCosts, peerCosts []Cost
+	for b.Loop() {
+		ourCosts = append(ourCosts, Measure(b, ours...))
+		peerCosts = append(peerCosts, Measure(b, peer...))
+	}
+	our, their := median(ourCosts), median(peerCosts)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(our.Seconds*1000, "ms")
+	b.ReportMetric(our.PeakMB, "MB")
+	b.ReportMetric(their.Seconds*1000, "peer-ms")
+	b.ReportMetric(their.PeakMB, "peer-MB")
+	b.ReportMetric(their.Seconds/our.Seconds, "x-faster")
+	b.ReportMetric(their.PeakMB/our.PeakMB, "x-smaller")
+}
+
+func median(costs []Cost) Cost {
+	var seconds, peaks []float64
+	for _, c := range costs {
+		seconds, peaks = append(seconds, c.Seconds), append(peaks, c.PeakMB)
+	}
+	slices.Sort(seconds)
+	slices.Sort(peaks)
+	return Cost{seconds[len(costs)/2], peaks[len(costs)/2]}
+}

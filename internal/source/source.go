@@ -1,0 +1,175 @@
+// Package source reads one input under the caller's limits: whole, by lines,
+// or through a decompressor.
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/fault"
+)
+
+// The limits that apply where the caller sets none.
+const (
+	DefaultMaxSize        = 4 << 30
+	DefaultMaxInlineDepth = 1024
+	DefaultMaxNameLength  = 16 << 20
+)
+
+// Limits bound what one input may ask for.
+type Limits struct {
+	MaxSize        int64 // bytes, after inflating
+	MaxInlineDepth int
+	MaxNameLength  int // bytes in a name or a line of text
+}
+
+// OrDefault replaces each limit that is not positive by its default.
+func (l Limits) OrDefault() Limits {
+	return Limits{
+		// The caps keep sizes, and a little more, inside an int.
+		MaxSize:        min(cmp.Or(max(l.MaxSize, 0), DefaultMaxSize), math.MaxInt/2),
+		MaxInlineDepth: min(cmp.Or(max(l.MaxInlineDepth, 0), DefaultMaxInlineDepth), math.MaxInt32/2),
+		MaxNameLength:  min(cmp.Or(max(l.MaxNameLength, 0), DefaultMaxNameLength), math.MaxInt/4),
+	}
+}
+
+// A Source is one input. It is an io.Reader that fails past the size limit,
+// and whose errors, io.EOF aside, are *fault.ReadError.
+type Source struct {
+	Limits
+
+	r      io.Reader
+	size   int64  // the expected length; 0 if unknown
+	peeked []byte // read from r but not yet consumed
+	offset int64  // bytes read from r
+	growth int64  // bytes gained by inflating
+	err    error  // what r last returned
+}
+
+// New returns a Source that reads r.
+func New(r io.Reader, limits Limits) *Source {
+	return &Source{Limits: limits.OrDefault(), r: r, size: remaining(r)}
+}
+
+// Guard makes every later read call check first, and fail with its error.
+func (s *Source) Guard(check func() error) {
+	s.r = guardedReader{s.r, check}
+}
+
+type guardedReader struct {
+	r     io.Reader
+	check func() error
+}
+
+func (g guardedReader) Read(p []byte) (int, error) {
+	if err := g.check(); err != nil {
+		return 0, err
+	}
+	return g.r.Read(p)
+}
+
+// remaining returns how many bytes r will yield, if it can tell.
+func remaining(r io.Reader) int64 {
+	switch r := r.(type) {
+	case interface{ Len() int }:
+		return int64(r.Len())
+	case interface {
+		io.Seeker
+		Stat() (fs.FileInfo, error)
+	}:
+		info, statErr := r.Stat()
+		position, seekErr := r.Seek(0, io.SeekCurrent)
+		if statErr == nil && seekErr == nil && info.Mode().IsRegular() {
+			return max(info.Size()-position, 0)
+		}
+	}
+	return 0
+}
+
+// Size returns the length that the input is expected to have, or 0 if unknown.
+func (s *Source) Size() int64 { return s.size }
+
+// Offset returns the number of bytes taken from the underlying reader.
+func (s *Source) Offset() int64 { return s.offset }
+
+// Peek returns the next n bytes without consuming them, or fewer at the end.
+func (s *Source) Peek(n int) ([]byte, error) {
+	for len(s.peeked) < n && s.err == nil {
+		s.peeked = slices.Grow(s.peeked, n-len(s.peeked))
+		s.peeked = s.peeked[:len(s.peeked)+s.fill(s.peeked[len(s.peeked):n])]
+	}
+	if s.err != nil && !s.atEOF() {
+		return nil, s.err
+	}
+	return s.peeked[:min(n, len(s.peeked))], nil
+}
+
+// Read implements io.Reader.
+func (s *Source) Read(p []byte) (int, error) {
+	if len(s.peeked) > 0 {
+		n := copy(p, s.peeked)
+		s.peeked = s.peeked[n:]
+		return n, nil
+	}
+	if s.err != nil || len(p) == 0 {
+		return 0, s.err
+	}
+	return s.fill(p), s.err
+}
+
+func (s *Source) atEOF() bool {
+	return s.err == io.EOF //nolint:errorlint // a wrapped EOF is a failed read, not the end
+}
+
+// fill reads at least one byte into p, or sets s.err.
+func (s *Source) fill(p []byte) int {
+	var n int
+	var err error
+	for tries := 0; n == 0 && err == nil; tries++ {
+		if n, err = s.r.Read(p); n == 0 && err == nil && tries == 100 {
+			err = io.ErrNoProgress
+		}
+	}
+	s.offset += int64(n)
+	s.err = err
+	switch {
+	case max(s.size, s.offset+s.growth) > s.MaxSize:
+		s.err = s.tooLarge(s.MaxSize)
+	case err != nil && !s.atEOF():
+		s.err = &fault.ReadError{Offset: s.offset, Err: err}
+	}
+	return n
+}
+
+func (s *Source) tooLarge(offset int64) error {
+	return fault.AtOffset(offset, fault.ErrLimit, "input is larger than %d bytes", s.MaxSize)
+}
+
+// ReadAll consumes the rest of the input. It reuses buf's storage if that is large enough.
+func (s *Source) ReadAll(buf []byte) ([]byte, error) {
+	if s.size > s.MaxSize {
+		return nil, s.tooLarge(s.MaxSize)
+	}
+	if want := int(s.size) + bytes.MinRead; cap(buf) < want {
+		buf = make([]byte, 0, want)
+	}
+	all := bytes.NewBuffer(buf[:0])
+	_, err := all.ReadFrom(s)
+	return all.Bytes(), err
+}
+
+// positioned gives a library's error the position that it lacks.
+func positioned(err error, offset int64, what string) error {
+	if read, ok := errors.AsType[*fault.ReadError](err); ok {
+		return read
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return fault.AtOffset(offset, fault.ErrTruncated, "%s ends early", what)
+	}
+	return fault.AtOffset(offset, fault.ErrMalformed, "%s: %v", what, err)
+}

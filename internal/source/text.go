@@ -1,0 +1,73 @@
+package source
+
+import (
+	"bufio"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/pgokit/pgokit/internal/fault"
+)
+
+// Text returns r without a byte-order mark, and as UTF-8 if the mark says UTF-16.
+// Other bytes pass unchanged, valid UTF-8 or not.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Lines reads text one line at a time, without its LF or CRLF.
+type Lines struct {
+	scanner *bufio.Scanner
+	limit   int
+	number  int
+	tooLong bool
+}
+
+// Lines consumes the rest of the input as text.
+func (s *Source) Lines() *Lines {
+	size := 64 << 10
+	if s.size > 0 {
+		size = int(min(s.size+1, int64(size)))
+	}
+	scanner := bufio.NewScanner(Text(bufio.NewReaderSize(s, size)))
+	scanner.Buffer(make([]byte, size), s.MaxNameLength+len("\r\n"))
+	return &Lines{scanner: scanner, limit: s.MaxNameLength}
+}
+
+// Next returns the next line, valid until the following call. It returns false
+// at the end of the input or on an error.
+func (l *Lines) Next() ([]byte, bool) {
+	// A Scanner yields what it has buffered after a failed read; that may be half a line.
+	if l.tooLong || !l.scanner.Scan() || l.scanner.Err() != nil {
+		return nil, false
+	}
+	line := l.scanner.Bytes()
+	if len(line) > l.limit {
+		l.tooLong = true
+		return nil, false
+	}
+	l.number++
+	return line, true
+}
+
+// Number returns the number of the latest line, from 1.
+func (l *Lines) Number() int { return l.number }
+
+// Err returns the reason that Next stopped before the end of the input.
+func (l *Lines) Err() error {
+	err := l.scanner.Err()
+	if l.tooLong || errors.Is(err, bufio.ErrTooLong) {
+		return fault.AtLine(l.number+1, fault.ErrLimit, "line is longer than %d bytes", l.limit)
+	}
+	if err != nil {
+		return positioned(err, -1, "text")
+	}
+	return nil
+}
+
+// Fail returns an error at the latest line.
+func (l *Lines) Fail(cause error, format string, args ...any) error {
+	return fault.AtLine(l.number, cause, format, args...)
+}
