@@ -1,0 +1,98 @@
+// Package cfg analyses the caller's control-flow graph.
+//
+// A [Graph] is block numbers and successor slots, and nothing else, so any IR can
+// be described by one. Three things can be asked of it:
+//
+//   - how often each block runs per call, given branch weights;
+//   - which block and edge counts best explain noisy samples;
+//   - a total order of definitions and uses, and the predicate that covers each use.
+//
+// Results depend only on the arguments: never on addresses, map order or the
+// machine. No function recurses to a depth that the graph decides.
+//
+// The package knows nothing of source positions or profiles. To get weights from
+// those, see package [github.com/pgokit/pgokit/profile/annotate].
+package cfg
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// A Graph is the control flow of one function. Its blocks are numbered from 0, and
+// block 0 is the entry. Each block has a list of successor slots, numbered from 0
+// in the order of its branch weights. Several slots may name one block, any block
+// may be a target, and blocks need not be reachable.
+//
+// A Graph is immutable and safe for concurrent use. Make one with [NewGraph].
+// Its accessors, like a slice, panic if a block or slot is out of range.
+type Graph struct {
+	// Edges are numbered in block and slot order. Those of block b are
+	// start[b] to start[b+1]-1.
+	start  []int
+	target []int
+}
+
+// An Edge is one successor slot of one block.
+type Edge struct{ Block, Slot int }
+
+// A GraphError reports a graph that is not well formed, or data that does not fit
+// its graph.
+type GraphError struct {
+	Block  int // the block at fault, or -1 if it is no single one
+	Reason string
+}
+
+// Error names the block and the reason.
+func (e *GraphError) Error() string {
+	if e.Block < 0 {
+		return "cfg: " + e.Reason
+	}
+	return fmt.Sprintf("cfg: block %d: %s", e.Block, e.Reason)
+}
+
+func graphErrorf(block int, format string, args ...any) error {
+	return &GraphError{max(block, -1), fmt.Sprintf(format, args...)}
+}
+
+// NewGraph returns the graph in which slot i of block b leads to successors[b][i].
+// It keeps no reference to its argument. The error, if there is no block or a
+// successor is out of range, is a [*GraphError].
+func NewGraph(successors [][]int) (*Graph, error) {
+	if len(successors) == 0 {
+		return nil, graphErrorf(-1, "the graph has no entry block")
+	}
+	start := make([]int, len(successors)+1)
+	for b, targets := range successors {
+		for slot, target := range targets {
+			if target < 0 || target >= len(successors) {
+				return nil, graphErrorf(b, "slot %d leads to block %d, but the graph has %d blocks", slot, target, len(successors))
+			}
+		}
+		start[b+1] = start[b] + len(targets)
+	}
+	return &Graph{start, slices.Concat(successors...)}, nil
+}
+
+// NumBlocks returns the number of blocks.
+func (g *Graph) NumBlocks() int { return max(0, len(g.start)-1) }
+
+// NumSlots returns the number of successor slots of a block.
+func (g *Graph) NumSlots(block int) int { return len(g.successors(block)) }
+
+// Successor returns the block that a slot leads to.
+func (g *Graph) Successor(block, slot int) int { return g.successors(block)[slot] }
+
+// Successors yields each slot of a block, in order, with the block that it leads to.
+func (g *Graph) Successors(block int) iter.Seq2[int, int] { return slices.All(g.successors(block)) }
+
+// Equal reports whether g and o have the same blocks and slots.
+func (g *Graph) Equal(o *Graph) bool {
+	if g == nil || o == nil {
+		return g == o
+	}
+	return slices.Equal(g.start, o.start) && slices.Equal(g.target, o.target)
+}
+
+func (g *Graph) successors(block int) []int { return g.target[g.start[block]:g.start[block+1]] }
