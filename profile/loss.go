@@ -1,0 +1,81 @@
+package profile
+
+import (
+	"strconv"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/loss"
+)
+
+// A Loss is something that an operation could not keep. An OnLoss callback gets
+// them one at a time, on the calling goroutine, in an order that does not depend
+// on the order of the inputs.
+type Loss struct {
+	Kind     LossKind
+	Input    string      // the input concerned, if just one is
+	Function funcref.Ref // the function concerned; zero for the profile as a whole
+	Count    int         // how many items this report covers; at least 1
+	Detail   string      // for people: the wording may change
+}
+
+// String describes the loss in one line.
+func (l Loss) String() string {
+	text := l.Kind.String() + ": "
+	if l.Input != "" {
+		text += l.Input + ": "
+	}
+	if !l.Function.IsZero() {
+		text += l.Function.String() + ": "
+	}
+	return text + l.Detail
+}
+
+// A LossKind says why data was lost. Later releases may add kinds.
+type LossKind uint8
+
+// The kinds of loss.
+const (
+	// LossSaturated is a count that stopped at its largest value.
+	LossSaturated = LossKind(loss.Saturated)
+	// LossConflict is a variant of a function that was dropped, because its
+	// checksum or shape disagrees with a heavier one.
+	LossConflict = LossKind(loss.Conflict)
+	// LossAmbiguous is a bare GUID left unnamed, because two names share it.
+	LossAmbiguous = LossKind(loss.Ambiguous)
+	// LossSkippedInput is an unreadable input that a merge left out.
+	LossSkippedInput = LossKind(loss.SkippedInput)
+	// LossCut is data past what a format holds, such as 255 values at a site.
+	LossCut = LossKind(loss.Cut)
+	// LossUnstored is a flag, section or field that the destination has no place for.
+	LossUnstored = LossKind(loss.Unstored)
+	// LossVersion is data labelled with a version that gives it another meaning.
+	LossVersion = LossKind(loss.Version)
+	// LossRemoved is data that a transform was asked to remove.
+	LossRemoved = LossKind(loss.Removed)
+)
+
+// String returns a short, stable name, such as "saturated".
+func (k LossKind) String() string {
+	names := [...]string{
+		LossSaturated:    "saturated",
+		LossConflict:     "conflict",
+		LossAmbiguous:    "ambiguous",
+		LossSkippedInput: "skipped-input",
+		LossCut:          "cut",
+		LossUnstored:     "unstored",
+		LossVersion:      "version",
+		LossRemoved:      "removed",
+	}
+	if k == 0 || int(k) >= len(names) {
+		return "LossKind(" + strconv.Itoa(int(k)) + ")"
+	}
+	return names[k]
+}
+
+// lossFunc adapts a caller's callback, which may be nil, for the internal packages.
+func lossFunc(onLoss func(Loss)) loss.Func {
+	if onLoss == nil {
+		return nil
+	}
+	return func(l loss.Loss) { onLoss(Loss{LossKind(l.Kind), l.Input, l.Function, l.Count, l.Detail}) }
+}

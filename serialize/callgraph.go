@@ -1,0 +1,4 @@
+package serialize
+
+// callGraphModel is not implemented yet.
+type callGraphModel struct{ model }

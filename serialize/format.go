@@ -1,0 +1,63 @@
+package serialize
+
+import (
+	"strconv"
+
+	"github.com/pgokit/pgokit/profile"
+)
+
+// A Format is an encoding of a profile. Later releases may add formats.
+type Format uint8
+
+// The formats. All can be read, and all but two written.
+const (
+	SampleText          Format = iota + 1 // LLVM's text sample profile
+	SampleBinary                          // LLVM's plain binary sample profile
+	SampleExtBinary                       // LLVM's extensible binary, the default for a Sample
+	SampleCompactBinary                   // written by LLVM 16 and older; read only
+	SampleGCOV                            // GCC's AutoFDO format, in the version that LLVM reads
+	SampleGCOV2                           // GCC's AutoFDO format, version 2, for GCC 12
+	InstrText                             // .proftext
+	InstrRaw                              // .profraw; read only
+	InstrIndexed                          // .profdata, the default for an Instr
+	Pprof                                 // pprof's protocol buffer, the default for a CallGraph; holds a Sample too
+	Preprofile                            // "GO PREPROFILE V1"
+)
+
+// String returns a short, stable name, such as "sample-extbinary".
+func (f Format) String() string {
+	names := [...]string{
+		SampleText:          "sample-text",
+		SampleBinary:        "sample-binary",
+		SampleExtBinary:     "sample-extbinary",
+		SampleCompactBinary: "sample-compbinary",
+		SampleGCOV:          "sample-gcov",
+		SampleGCOV2:         "sample-gcov2",
+		InstrText:           "instr-text",
+		InstrRaw:            "instr-raw",
+		InstrIndexed:        "instr-indexed",
+		Pprof:               "pprof",
+		Preprofile:          "preprofile",
+	}
+	if f == 0 || int(f) >= len(names) {
+		return "Format(" + strconv.Itoa(int(f)) + ")"
+	}
+	return names[f]
+}
+
+// Kind returns the model that [Read] makes of the format, or 0 if f is not a format.
+func (f Format) Kind() profile.Kind {
+	switch f {
+	case SampleText, SampleBinary, SampleExtBinary, SampleCompactBinary, SampleGCOV, SampleGCOV2:
+		return profile.KindSample
+	case InstrText, InstrRaw, InstrIndexed:
+		return profile.KindInstr
+	case Pprof, Preprofile:
+		return profile.KindCallGraph
+	}
+	return 0
+}
+
+func (f Format) holds(kind profile.Kind) bool {
+	return f.Kind() == kind || f == Pprof && kind == profile.KindSample
+}

@@ -1,0 +1,4 @@
+package serialize
+
+// instrModel is not implemented yet.
+type instrModel struct{ model }

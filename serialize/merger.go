@@ -1,0 +1,227 @@
+package serialize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/parallel"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// MergeOptions adjust merging. A nil *MergeOptions means the defaults.
+type MergeOptions struct {
+	// Read says how each input is read. Its Name and OnLoss are not used.
+	Read ReadOptions
+
+	// SkipBadInputs leaves out an input that cannot be read, and reports it,
+	// where the merge would otherwise fail. Such an input adds nothing at all.
+	SkipBadInputs bool
+	// Workers limits the goroutines that the merge runs. The default is one per
+	// core. The result does not depend on it.
+	Workers int
+
+	// OnProgress is called after each input, never concurrently.
+	OnProgress func(Progress)
+	// OnLoss is told, when the result is made, of all that reading and merging lost.
+	OnLoss func(profile.Loss)
+}
+
+// Progress tells how far a merge has come.
+type Progress struct {
+	Input string // the input just finished
+	Done  int    // inputs finished
+	Total int    // inputs in all; 0 for a Merger, which cannot know
+	Bytes int64  // bytes read from the finished inputs
+}
+
+// A Report says what became of the inputs of a merge. Its lists are sorted by name.
+type Report struct {
+	Merged  int          // inputs that were added
+	Empty   []string     // inputs with nothing in them, which fail nothing
+	Skipped []*ReadError // inputs left out under SkipBadInputs
+}
+
+// ErrMergerDone is returned by a [Merger] that has already given its result.
+var ErrMergerDone = errors.New("merger has already given its result")
+
+// A Merger adds up inputs as they arrive, by the rules of [profile.Merge]. Its
+// memory follows the size of the result, not the number of inputs. Its methods
+// may be called from many goroutines, and any order gives the same result.
+//
+// P is the model to read the inputs as, such as *profile.Sample, or
+// profile.Profile to let them decide. Make one with [NewMerger].
+type Merger[P profile.Profile] struct {
+	opts  MergeOptions
+	total int
+
+	// Adding holds open for reading, so Result can wait for it to end.
+	open sync.RWMutex
+	done bool
+
+	mu       sync.Mutex
+	sums     map[profile.Kind]accumulator
+	kind     profile.Kind // of the inputs that were added
+	kinds    fault.Mix
+	progress Progress
+	report   Report
+	failures []*ReadError
+	losses   []loss.Loss
+}
+
+// NewMerger returns a Merger with no inputs yet.
+func NewMerger[P profile.Profile](opts *MergeOptions) *Merger[P] {
+	return &Merger[P]{opts: *copyOf(opts)}
+}
+
+// Add reads one input and adds it, with every count multiplied by weight (0
+// means 1). The name is for errors and reports.
+//
+// An input that cannot be read gives a *[ReadError], which Result then returns
+// too; under SkipBadInputs it is only noted. An input cut short by ctx is never
+// skipped. ctx is checked between reads of r, and cannot interrupt one.
+func (m *Merger[P]) Add(ctx context.Context, name string, weight uint64, r io.Reader) error {
+	return m.add(ctx, name, func(opts *ReadOptions, onLoss loss.Func) (profile.Kind, int64, error) {
+		src, format, kind, err := begin[P](ctx, r, opts)
+		if err == nil {
+			err = m.sum(kind).add(src, format, max(weight, 1), opts, onLoss)
+		}
+		return kind, src.Offset(), err
+	})
+}
+
+// AddProfile is like [Merger.Add] for a profile in memory, such as the result of
+// an earlier merge.
+func (m *Merger[P]) AddProfile(ctx context.Context, name string, weight uint64, p P) error {
+	if value := reflect.ValueOf(p); !value.IsValid() || value.IsZero() {
+		return fmt.Errorf("serialize: profile %q is nil", name)
+	}
+	return m.add(ctx, name, func(*ReadOptions, loss.Func) (profile.Kind, int64, error) {
+		if err := ctx.Err(); err != nil {
+			return 0, 0, err
+		}
+		m.sum(p.Kind()).addProfile(name, max(weight, 1), p)
+		return p.Kind(), 0, nil
+	})
+}
+
+// add runs one input and does the bookkeeping.
+func (m *Merger[P]) add(ctx context.Context, name string, run func(*ReadOptions, loss.Func) (kind profile.Kind, size int64, err error)) error {
+	m.open.RLock()
+	defer m.open.RUnlock()
+	if m.done {
+		return ErrMergerDone
+	}
+	opts := m.opts.Read
+	opts.Name, opts.OnLoss = name, nil
+	var losses []loss.Loss
+	var onLoss loss.Func
+	if m.opts.OnLoss != nil {
+		onLoss = func(l loss.Loss) {
+			l.Input = name
+			losses = append(losses, l)
+		}
+	}
+	kind, size, err := run(&opts, onLoss)
+	failure, _ := errors.AsType[*ReadError](fault.Named(name, err))
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case err == nil:
+		m.report.Merged++
+		m.kind = kind
+		m.kinds.Add(name, kind.String()+" data")
+		m.losses = append(m.losses, losses...)
+	case errors.Is(err, ErrEmpty):
+		m.report.Empty = append(m.report.Empty, name)
+	case m.opts.SkipBadInputs && ctx.Err() == nil:
+		m.report.Skipped = append(m.report.Skipped, failure)
+	default:
+		m.failures = append(m.failures, failure)
+		return failure
+	}
+	m.progress = Progress{Input: name, Done: m.progress.Done + 1, Total: m.total, Bytes: m.progress.Bytes + size}
+	if m.opts.OnProgress != nil {
+		m.opts.OnProgress(m.progress)
+	}
+	return nil
+}
+
+func (m *Merger[P]) sum(kind profile.Kind) accumulator {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.sums == nil {
+		m.sums = map[profile.Kind]accumulator{}
+	}
+	if m.sums[kind] == nil {
+		m.sums[kind] = modelOf(kind).newAccumulator(parallel.Workers(m.opts.Workers))
+	}
+	return m.sums[kind]
+}
+
+// Result waits for the calls of Add that are under way, settles conflicts and
+// returns the merged profile. That ends the merge: to go on, give the result to
+// a new Merger.
+//
+// Kinds that cannot mix give a *[profile.MixError]. With no usable input the
+// profile is empty, unless P is profile.Profile: then its model is unknown, and
+// the error wraps [ErrEmpty]. The report is valid even with an error.
+func (m *Merger[P]) Result(ctx context.Context) (P, Report, error) {
+	var none P
+	m.open.Lock()
+	done := m.done
+	m.done = true
+	m.open.Unlock()
+	if done {
+		return none, Report{}, ErrMergerDone
+	}
+
+	slices.Sort(m.report.Empty)
+	slices.SortFunc(m.report.Skipped, compareErrors)
+	p, err := m.settle(ctx)
+	m.sums = nil
+	if err != nil {
+		return none, m.report, err
+	}
+	if onLoss := lossFunc(m.opts.OnLoss, ""); onLoss != nil {
+		for _, skipped := range m.report.Skipped {
+			cause := *skipped
+			cause.Input = ""
+			m.losses = append(m.losses, loss.Loss{Kind: loss.SkippedInput, Input: skipped.Input, Count: 1, Detail: cause.Error()})
+		}
+		slices.SortFunc(m.losses, loss.Compare)
+		for _, l := range m.losses {
+			onLoss(l)
+		}
+	}
+	return p.(P), m.report, nil
+}
+
+func (m *Merger[P]) settle(ctx context.Context) (profile.Profile, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if len(m.failures) > 0 {
+		return nil, slices.MinFunc(m.failures, compareErrors)
+	}
+	if err := m.kinds.Err(); err != nil {
+		return nil, err
+	}
+	kind := cmp.Or(kindOf[P](), m.kind)
+	if kind == 0 {
+		return nil, fmt.Errorf("%w: no input holds a profile, so its kind is unknown", ErrEmpty)
+	}
+	return m.sum(kind).result(func(l loss.Loss) { m.losses = append(m.losses, l) })
+}
+
+func compareErrors(a, b *ReadError) int {
+	return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Error(), b.Error()))
+}

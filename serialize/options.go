@@ -1,0 +1,47 @@
+package serialize
+
+import (
+	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// ReadOptions adjust reading. A nil *ReadOptions means the defaults.
+type ReadOptions struct {
+	// Name is what errors and losses call the input. For a file, it defaults to the path.
+	Name string
+
+	// MaxSize limits the bytes of one input, after inflating. The default is
+	// 4 GiB, or 1 GiB where an int has 32 bits.
+	MaxSize int64
+	// MaxInlineDepth limits the nesting of inlined calls. The default is 1,024.
+	MaxInlineDepth int
+	// MaxNameLength limits the bytes of a name or a line of text. The default is 16 MiB.
+	MaxNameLength int
+
+	// OnLoss is told of what the input holds but the model does not.
+	OnLoss func(profile.Loss)
+}
+
+func (o *ReadOptions) limits() source.Limits {
+	return source.Limits{MaxSize: o.MaxSize, MaxInlineDepth: o.MaxInlineDepth, MaxNameLength: o.MaxNameLength}
+}
+
+// WriteOptions adjust writing. A nil *WriteOptions means the defaults. An option
+// that does not apply to the format is ignored.
+type WriteOptions struct {
+	// Format defaults to SampleExtBinary, InstrIndexed or Pprof, by the model.
+	Format Format
+
+	// Compress deflates the sections of SampleExtBinary, and gzips Pprof.
+	// Compressed bytes may change with the version of the compressor.
+	Compress bool
+	// MD5 stores GUIDs in place of names in SampleExtBinary. That happens anyway
+	// if the profile knows some function by its GUID alone.
+	MD5 bool
+	// SplitLayout stores the functions with inlinees apart from the rest in
+	// SampleExtBinary, for ThinLTO. It cannot hold contexts.
+	SplitLayout bool
+
+	// OnLoss is told of what the format has no place for.
+	OnLoss func(profile.Loss)
+}

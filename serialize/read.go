@@ -1,0 +1,79 @@
+package serialize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// Read reads a profile in any format, as the model that [Format.Kind] gives.
+// An error is a *[ReadError].
+func Read(r io.Reader, opts *ReadOptions) (profile.Profile, error) {
+	return read[profile.Profile](context.Background(), r, copyOf(opts))
+}
+
+// ReadSample is like [Read] for a sample profile. It also converts pprof.
+func ReadSample(r io.Reader, opts *ReadOptions) (*profile.Sample, error) {
+	return read[*profile.Sample](context.Background(), r, copyOf(opts))
+}
+
+// ReadInstr is like [Read] for an instrumentation profile.
+func ReadInstr(r io.Reader, opts *ReadOptions) (*profile.Instr, error) {
+	return read[*profile.Instr](context.Background(), r, copyOf(opts))
+}
+
+// ReadCallGraph is like [Read] for a pprof profile or a Go preprofile.
+func ReadCallGraph(r io.Reader, opts *ReadOptions) (*profile.CallGraph, error) {
+	return read[*profile.CallGraph](context.Background(), r, copyOf(opts))
+}
+
+// ReadFile reads a file as the model P, such as *profile.Sample, or as whichever
+// it holds if P is profile.Profile. An error is a *[ReadError].
+func ReadFile[P profile.Profile](ctx context.Context, path string, opts *ReadOptions) (P, error) {
+	opts = copyOf(opts)
+	opts.Name = cmp.Or(opts.Name, path)
+	f, err := openFile(path)
+	if err != nil {
+		var none P
+		return none, fault.Named(opts.Name, err)
+	}
+	defer f.Close() //nolint:errcheck // only read
+	return read[P](ctx, f, opts)
+}
+
+// openFile leaves the path out of its error, since a ReadError puts it in front.
+func openFile(path string) (*os.File, error) {
+	f, err := os.Open(path)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, failed.Err
+	}
+	return f, err
+}
+
+func read[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions) (P, error) {
+	var none P
+	src, format, kind, err := begin[P](ctx, r, opts)
+	if err != nil {
+		return none, fault.Named(opts.Name, err)
+	}
+	p, err := modelOf(kind).read(src, format, opts, lossFunc(opts.OnLoss, opts.Name))
+	if err != nil {
+		return none, fault.Named(opts.Name, err)
+	}
+	return p.(P), nil
+}
+
+// begin detects an input's format, and decides which model to read it as.
+func begin[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions) (*source.Source, Format, profile.Kind, error) {
+	src := source.New(r, opts.limits())
+	src.Guard(ctx.Err)
+	format, err := detect(src, kindOf[P]())
+	return src, format, cmp.Or(kindOf[P](), format.Kind()), err
+}

@@ -1,0 +1,4 @@
+package serialize
+
+// sampleModel is not implemented yet.
+type sampleModel struct{ model }
