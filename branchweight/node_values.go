@@ -1,0 +1,65 @@
+package branchweight
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// A ValueKind says what a value profile counts.
+type ValueKind uint32
+
+// The kinds of value profile, with LLVM's numbers.
+const (
+	CallTargets ValueKind = 0 // GUIDs of the functions that an indirect call reached
+	MemOpSizes  ValueKind = 1 // lengths passed to memcpy and its kin
+	VTables     ValueKind = 2 // GUIDs of the vtables that a load found
+)
+
+// AlreadyPromoted, in place of a count, marks a call target that has been given
+// a direct call and must not get another. It is no part of the total.
+const AlreadyPromoted uint64 = math.MaxUint64
+
+// A ValueCount is one value and how often it was seen.
+type ValueCount struct {
+	Value, Count uint64
+}
+
+// A ValueProfile is the commonest values seen at one instruction.
+type ValueProfile struct {
+	Kind   ValueKind
+	Total  uint64 // of all values seen, listed or not
+	Values []ValueCount
+}
+
+// ValueProfileNode returns the node for p, with its values in the order that
+// LLVM relies on: by falling count, and equal counts by rising value. A profile
+// without values has no valid node, so it gives the zero Node.
+func ValueProfileNode(p ValueProfile) Node {
+	if len(p.Values) == 0 {
+		return Node{}
+	}
+	operands := append(make([]Operand, 0, 3+2*len(p.Values)),
+		StringOperand(TagValueProfile), IntOperand(32, uint64(p.Kind)), IntOperand(64, p.Total))
+	for _, v := range slices.SortedFunc(slices.Values(p.Values), func(a, b ValueCount) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Value, b.Value))
+	}) {
+		operands = append(operands, IntOperand(64, v.Value), IntOperand(64, v.Count))
+	}
+	return Node{operands}
+}
+
+// ValueProfile returns the value profile in n, with its values in n's order. It
+// returns false unless n holds a kind, a total and one or more whole pairs, all
+// integers.
+func (n Node) ValueProfile() (ValueProfile, bool) {
+	if n.Tag() != TagValueProfile || n.Len() < 5 || n.Len()%2 == 0 ||
+		!allIntegers(n.operands[1:]) || n.operands[1].value > math.MaxUint32 {
+		return ValueProfile{}, false
+	}
+	p := ValueProfile{Kind: ValueKind(n.operands[1].value), Total: n.operands[2].value}
+	for pair := range slices.Chunk(n.operands[3:], 2) {
+		p.Values = append(p.Values, ValueCount{pair[0].value, pair[1].value})
+	}
+	return p, true
+}

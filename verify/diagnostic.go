@@ -1,0 +1,94 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Severity says how bad a finding is.
+type Severity string
+
+// The severities.
+const (
+	Warning Severity = "warning"
+	Error   Severity = "error"
+)
+
+// A Position is the place of a finding. Any field may be left zero.
+type Position struct {
+	Input    string `json:"input,omitempty"`  // the name of a file or other input
+	Line     int    `json:"line,omitempty"`   // from 1
+	Column   int    `json:"column,omitempty"` // in bytes, from 1
+	Function string `json:"function,omitempty"`
+	Block    string `json:"block,omitempty"`
+}
+
+// A Diagnostic is one finding.
+type Diagnostic struct {
+	Position
+	Severity Severity `json:"severity"`
+	Rule     Rule     `json:"rule"`
+	Message  string   `json:"message"` // for people; the wording may change
+}
+
+// String returns "input:line:column: severity: message [rule]", less the parts
+// that are not known. Without a line, the function and block precede the message.
+func (d Diagnostic) String() string {
+	var file, within string
+	if d.Line > 0 {
+		file = ":" + strconv.Itoa(d.Line)
+		if d.Column > 0 {
+			file += ":" + strconv.Itoa(d.Column)
+		}
+	} else {
+		if d.Function != "" {
+			within = "in " + printable(d.Function) + ": "
+		}
+		if d.Block != "" {
+			within += "block " + printable(d.Block) + ": "
+		}
+	}
+	if file = d.Input + file; d.Input == "" {
+		file = strings.TrimPrefix(file, ":")
+	}
+	if file != "" {
+		file += ": "
+	}
+	return fmt.Sprintf("%s%s: %s%s [%s]", file, d.Severity, within, d.Message, d.Rule)
+}
+
+// printable quotes a name that could break a line of output.
+func printable(name string) string {
+	if strings.ContainsFunc(name, func(c rune) bool { return !strconv.IsPrint(c) }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// HasErrors reports whether any finding is an [Error].
+func HasErrors(found []Diagnostic) bool {
+	return slices.ContainsFunc(found, func(d Diagnostic) bool { return d.Severity == Error })
+}
+
+// TB is the part of [testing.TB] that [Assert] needs.
+type TB interface {
+	Helper()
+	Errorf(format string, args ...any)
+}
+
+// Assert fails the test, listing the findings, if there are any. Warnings count
+// too, except those of the allowed rules.
+func Assert(t TB, found []Diagnostic, allowed ...Rule) {
+	t.Helper()
+	var lines []string
+	for _, d := range found {
+		if d.Severity != Warning || !slices.Contains(allowed, d.Rule) {
+			lines = append(lines, d.String())
+		}
+	}
+	if len(lines) > 0 {
+		t.Errorf("profile data has %s:\n%s", plural(len(lines), "finding"), strings.Join(lines, "\n"))
+	}
+}
