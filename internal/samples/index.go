@@ -1,0 +1,142 @@
+package samples
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgokit/pgokit/funcref"
+)
+
+// indexes serve random access. Each is built on first use, since reading,
+// merging and writing need none of them.
+type indexes struct {
+	refsOnce sync.Once
+	refs     []funcref.Ref // parallel to Symbols
+
+	guidsOnce sync.Once
+	byGUID    []uint32 // symbols, sorted by GUID
+
+	leavesOnce sync.Once
+	byLeaf     []int // functions, sorted by their own symbol
+
+	treesOnce sync.Once
+	trees     []atomic.Pointer[tree] // parallel to Functions
+}
+
+// A tree lists the children of entry i as children[start[i]:start[i+1]].
+type tree struct{ start, children []uint32 }
+
+// Refs returns the symbols as references.
+func (p *Profile) Refs() []funcref.Ref {
+	x := &p.indexes
+	x.refsOnce.Do(func() {
+		x.refs = make([]funcref.Ref, len(p.Symbols))
+		for i, symbol := range p.Symbols {
+			x.refs[i] = symbol.Ref()
+		}
+	})
+	return x.refs
+}
+
+// ByGUID returns the numbers of the symbols, sorted by GUID and then by number.
+func (p *Profile) ByGUID() []uint32 {
+	x := &p.indexes
+	x.guidsOnce.Do(func() {
+		refs := p.Refs()
+		x.byGUID = make([]uint32, len(refs))
+		for i := range refs {
+			x.byGUID[i] = uint32(i)
+		}
+		slices.SortFunc(x.byGUID, func(a, b uint32) int {
+			return cmp.Or(cmp.Compare(refs[a].GUID(), refs[b].GUID()), cmp.Compare(a, b))
+		})
+	})
+	return x.byGUID
+}
+
+// FindSymbol returns the number of the symbol that is the Same as ref, or
+// funcref.ErrNotFound or funcref.ErrAmbiguous.
+func (p *Profile) FindSymbol(ref funcref.Ref) (uint32, error) {
+	if symbol := SymbolOf(ref); symbol.Named {
+		for _, form := range [...]Symbol{symbol, {GUID: ref.GUID()}} {
+			if sym, ok := slices.BinarySearchFunc(p.Symbols, form, compareSymbols); ok {
+				return uint32(sym), nil
+			}
+		}
+		return 0, funcref.ErrNotFound
+	}
+	refs := p.Refs()
+	switch matches := EqualRange(p.ByGUID(), func(sym uint32) int { return cmp.Compare(refs[sym].GUID(), ref.GUID()) }); len(matches) {
+	case 0:
+		return 0, funcref.ErrNotFound
+	case 1:
+		return matches[0], nil
+	}
+	return 0, funcref.ErrAmbiguous
+}
+
+// FunctionsOf returns the indexes of the functions whose own symbol is sym.
+func (p *Profile) FunctionsOf(sym uint32) []int {
+	x := &p.indexes
+	leaf := func(i int) uint32 { return p.Functions[i].Root().Sym }
+	x.leavesOnce.Do(func() {
+		x.byLeaf = make([]int, len(p.Functions))
+		for i := range x.byLeaf {
+			x.byLeaf[i] = i
+		}
+		slices.SortFunc(x.byLeaf, func(a, b int) int { return cmp.Or(cmp.Compare(leaf(a), leaf(b)), a-b) })
+	})
+	return EqualRange(x.byLeaf, func(i int) int { return cmp.Compare(leaf(i), sym) })
+}
+
+// FindContext returns the index of the function with that context.
+func (p *Profile) FindContext(context []Frame) (int, bool) {
+	return slices.BinarySearchFunc(p.Functions, context, func(f Function, context []Frame) int {
+		return slices.CompareFunc(f.Context, context, compareFrames)
+	})
+}
+
+// Children returns the indexes of the entries directly under a record, in order.
+func (p *Profile) Children(function, record int) []uint32 {
+	x := &p.indexes
+	x.treesOnce.Do(func() { x.trees = make([]atomic.Pointer[tree], len(p.Functions)) })
+	t := x.trees[function].Load()
+	if t == nil {
+		t = newTree(p.Functions[function].Entries)
+		x.trees[function].Store(t) // a racing call stores an equal one
+	}
+	return t.children[t.start[record]:t.start[record+1]]
+}
+
+// newTree is a counting sort of the entries by their parent.
+func newTree(entries []Entry) *tree {
+	t := &tree{start: make([]uint32, len(entries)+2), children: make([]uint32, len(entries)-1)}
+	eachChild := func(visit func(parent, child uint32)) {
+		open := []uint32{0}
+		for i := 1; i < len(entries); i++ {
+			depth := entries[i].Depth
+			visit(open[depth-1], uint32(i))
+			open = append(open[:depth], uint32(i))
+		}
+	}
+	eachChild(func(parent, _ uint32) { t.start[parent+2]++ })
+	for i := 2; i < len(t.start); i++ {
+		t.start[i] += t.start[i-1]
+	}
+	eachChild(func(parent, child uint32) {
+		t.children[t.start[parent+1]] = child
+		t.start[parent+1]++
+	})
+	return t
+}
+
+// EqualRange returns the part of a sorted slice for which compare gives 0.
+func EqualRange[T any](sorted []T, compare func(T) int) []T {
+	from := func(least int) int {
+		i, _ := slices.BinarySearchFunc(sorted, least, func(item T, least int) int { return compare(item) - least })
+		return i
+	}
+	return sorted[from(0):from(1)]
+}
