@@ -1,4 +1,96 @@
 package serialize
 
-// callGraphModel is not implemented yet.
-type callGraphModel struct{ model }
+import (
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/callgraph"
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/pprof"
+	"github.com/pgokit/pgokit/internal/preprofile"
+	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/profile"
+)
+
+type callGraphModel struct{}
+
+func (callGraphModel) read(src *source.Source, format Format, _ *ReadOptions, onLoss loss.Func) (profile.Profile, error) {
+	g, _, err := readEdges(src, format, onLoss)
+	return (*profile.CallGraph)(g), err
+}
+
+// readEdges returns a graph and the unit of its weights, if that is known.
+func readEdges(src *source.Source, format Format, onLoss loss.Func) (g *callgraph.Graph, unit string, err error) {
+	if format == Preprofile {
+		g, err = preprofile.Read(src, onLoss)
+		return g, "", err
+	}
+	p, err := pprof.Read(src)
+	if err != nil {
+		return nil, "", err
+	}
+	a := pprof.Analyze(p, onLoss)
+	if rejected, ok := rejection(p, a); ok {
+		return nil, "", rejected.err()
+	}
+	// A graph has no start lines, so this is the last chance to see that some were missing.
+	for _, name := range a.NoStartLine {
+		onLoss.Report(loss.Unstored, funcref.Name(name), 1, "no start line, so the offsets of its calls are line numbers, which match nothing")
+	}
+	dropped := a.Cancelled
+	if g = a.Graph; g.Total().IsZero() {
+		g, dropped = new(callgraph.Graph), dropped+len(g.Edges())
+	}
+	onLoss.Report(loss.Unstored, funcref.Ref{}, dropped, "%d edges are dropped, as Go drops them, because negative values cancel positive ones", dropped)
+	if len(g.Edges()) == 0 {
+		return g, "", nil
+	}
+	return g, p.Unit, nil
+}
+
+func (callGraphModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, _ loss.Func) error {
+	g := (*callgraph.Graph)(p.(*profile.CallGraph))
+	if opts.Format == Preprofile {
+		return preprofile.Write(w, g)
+	}
+	return pprof.WriteGraph(w, g, opts.Compress)
+}
+
+func (callGraphModel) newAccumulator(int) accumulator { return new(callGraphSum) }
+
+type callGraphSum struct {
+	mu    sync.Mutex
+	edges callgraph.Builder
+	units fault.Mix
+}
+
+func (s *callGraphSum) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
+	g, unit, err := readEdges(src, format, onLoss)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.edges.AddGraph(g, weight)
+	if unit != "" {
+		s.units.Add(opts.Name, unit)
+	}
+	return nil
+}
+
+func (s *callGraphSum) addProfile(_ string, weight uint64, p profile.Profile) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.edges.AddGraph((*callgraph.Graph)(p.(*profile.CallGraph)), weight)
+}
+
+func (s *callGraphSum) result(onLoss loss.Func) (profile.Profile, error) {
+	if mix, ok := errors.AsType[*fault.MixError](s.units.Err()); ok {
+		onLoss.Report(loss.Unstored, funcref.Ref{}, 1, "units differ, and the weights were added as they are: %q has %s, and %q has %s",
+			mix.Inputs[0], mix.Kinds[0], mix.Inputs[1], mix.Kinds[1])
+	}
+	return (*profile.CallGraph)(s.edges.Graph(onLoss)), nil
+}

@@ -29,6 +29,14 @@ func (b *Builder) ID(name string) ID {
 	return id
 }
 
+// BytesID is like ID, and copies the name only if it is new.
+func (b *Builder) BytesID(name []byte) ID {
+	if id, ok := b.ids[string(name)]; ok {
+		return id
+	}
+	return b.ID(string(name))
+}
+
 // IDs returns the builder's number for each of the names.
 func (b *Builder) IDs(names []string) []ID {
 	ids := make([]ID, len(names))

@@ -1,0 +1,224 @@
+package serialize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/internal/callgraph"
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/pprof"
+	"github.com/pgokit/pgokit/internal/preprofile"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// ErrUnusable is the cause of a [ReadError] for a well-formed CPU profile that
+// lacks what optimization needs, such as start lines. [DiagnoseGo] says more.
+var ErrUnusable = errors.New("unusable profile")
+
+// A GoDiagnosis says what "go build -pgo" would make of a file.
+type GoDiagnosis struct {
+	// Graph is the edges in the file. It is empty if there are none that Go would find.
+	Graph *profile.CallGraph
+	// Findings is what is wrong, the most serious first.
+	Findings []GoFinding
+}
+
+// Usable reports whether the build would succeed and be guided by the profile.
+func (d GoDiagnosis) Usable() bool {
+	return !slices.ContainsFunc(d.Findings, func(f GoFinding) bool { return f.Effect != GoDegraded })
+}
+
+// A GoFinding is one thing that is wrong with a Go profile.
+type GoFinding struct {
+	Problem   GoProblem
+	Effect    GoEffect
+	Functions []string // all the functions concerned, sorted, if it is about some
+	Detail    string   // for people: the wording may change
+}
+
+// String describes the finding in one line.
+func (f GoFinding) String() string {
+	return fmt.Sprintf("%v: %s: %s", f.Effect, f.Problem, f.Detail)
+}
+
+// A GoEffect is what a problem does to the build.
+type GoEffect uint8
+
+// The effects.
+const (
+	GoRejected GoEffect = iota + 1 // the build fails, or misreads the profile
+	GoIgnored                      // the build succeeds, as if it had no profile
+	GoDegraded                     // the build uses the profile, but not all of it
+)
+
+// String returns "rejected", "ignored" or "degraded".
+func (e GoEffect) String() string {
+	switch e {
+	case GoRejected:
+		return "rejected"
+	case GoIgnored:
+		return "ignored"
+	case GoDegraded:
+		return "degraded"
+	}
+	return "GoEffect(" + strconv.Itoa(int(e)) + ")"
+}
+
+// A GoProblem is the stable ID of a kind of finding. Later releases may add more.
+type GoProblem string
+
+// The problems. Where all frames have one, its effect may be worse than where some do.
+const (
+	GoNotPprof       GoProblem = "not-pprof"        // a preprofile, which only the compiler reads
+	GoNotCPU         GoProblem = "not-cpu"          // no sample type that Go takes, as in a heap profile
+	GoNoSamples      GoProblem = "no-samples"       // an empty file or profile
+	GoZeroValues     GoProblem = "zero-values"      // every value that Go takes is zero
+	GoNoFrames       GoProblem = "no-frames"        // no sample has a location, or all cancel out
+	GoNoEdges        GoProblem = "no-edges"         // no calls, or a total weight of zero
+	GoNoNames        GoProblem = "no-names"         // frames that were never symbolized
+	GoNoStartLines   GoProblem = "no-start-lines"   // functions without a start line
+	GoNoLines        GoProblem = "no-lines"         // calls without a line number
+	GoElidedTypeArgs GoProblem = "elided-type-args" // generic names with "[...]"
+	GoBadNames       GoProblem = "bad-names"        // names with a line break, or of 64 KiB or more
+	GoNegativeValues GoProblem = "negative-values"  // as in the difference of two profiles
+	GoOverflow       GoProblem = "overflow"         // weights past 64 bits, which wrap in Go
+)
+
+// DiagnoseGo tells whether the Go toolchain can use a profile for optimization,
+// and what stands in the way. A file that is neither a well-formed pprof profile
+// nor a preprofile, which Go cannot use either, gives a *[ReadError].
+func DiagnoseGo(r io.Reader, opts *ReadOptions) (GoDiagnosis, error) {
+	opts = copyOf(opts)
+	d := GoDiagnosis{Graph: new(profile.CallGraph)}
+	src, format, _, err := begin[*profile.CallGraph](context.Background(), r, opts)
+	switch {
+	case errors.Is(err, ErrEmpty) && src.Offset() == 0:
+		d.add(GoNoSamples, GoIgnored, nil, "the file is empty")
+		return d, nil
+	case err != nil:
+	case format == Preprofile:
+		var g *callgraph.Graph
+		g, err = preprofile.Read(src, nil)
+		d.Graph = (*profile.CallGraph)(g)
+		d.add(GoNotPprof, GoRejected, nil, "a preprofile is for the compiler's -pgoprofile flag; go build -pgo needs it converted to pprof")
+	default:
+		var p *pprof.Profile
+		if p, err = pprof.Read(src); err == nil {
+			d.examine(p)
+		}
+	}
+	if err != nil {
+		return GoDiagnosis{}, fault.Named(opts.Name, err)
+	}
+	return d, nil
+}
+
+func (d *GoDiagnosis) add(problem GoProblem, effect GoEffect, functions []string, format string, args ...any) {
+	d.Findings = append(d.Findings, GoFinding{problem, effect, functions, fmt.Sprintf(format, args...)})
+}
+
+// addAbout adds a finding about functions, if there are any.
+func (d *GoDiagnosis) addAbout(problem GoProblem, effect GoEffect, functions []string, detail string) {
+	if len(functions) > 0 {
+		d.add(problem, effect, functions, "%s: %s", detail, listed(functions, len(functions)))
+	}
+}
+
+func (d *GoDiagnosis) examine(p *pprof.Profile) {
+	saturated := false
+	a := pprof.Analyze(p, func(loss.Loss) { saturated = true })
+	if rejected, ok := rejection(p, a); ok {
+		d.Findings = append(d.Findings, rejected)
+		return
+	}
+	total, exact := a.Graph.Total().Int()
+	switch {
+	case p.NumSamples == 0:
+		d.add(GoNoSamples, GoIgnored, nil, "the profile has no samples")
+	case len(a.Graph.Edges()) == 0:
+		d.add(GoNoEdges, GoIgnored, nil, "no sample shows one function calling another")
+	case total == 0:
+		d.add(GoNoEdges, GoIgnored, nil, "the weights of the edges sum to zero")
+	default:
+		d.Graph = (*profile.CallGraph)(a.Graph)
+	}
+	where := func(has func(name string) bool) (names []string) {
+		for _, name := range (*callgraph.Graph)(d.Graph).Names() {
+			if has(name) {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+	d.addAbout(GoBadNames, GoRejected, where(func(name string) bool { return !preprofile.Holds(name) }),
+		"a name with a line break, or of 64 KiB or more, is corrupted on its way to the compiler")
+	if saturated || !exact {
+		d.add(GoOverflow, GoDegraded, nil, "the weights sum to more than 64 bits hold, so Go wraps them and finds the wrong hot set")
+	}
+	if p.Negative > 0 {
+		d.add(GoNegativeValues, GoDegraded, nil, "%d of %d samples are negative, which moves the hot cut-off", p.Negative, p.NumSamples)
+	}
+	d.addAbout(GoNoStartLines, GoDegraded, a.NoStartLine, "Go silently misses the calls made by functions without a start line")
+	d.addAbout(GoNoLines, GoDegraded, a.NoLine, "Go cannot place calls without a line number")
+	d.addAbout(GoElidedTypeArgs, GoDegraded, where(func(name string) bool { return strings.Contains(name, "[...]") }),
+		"names without their type arguments match no function")
+	if a.Unnamed > 0 {
+		d.add(GoNoNames, GoDegraded, nil, "%d of %d frames have no function name; their edges match nothing, but count toward the hot cut-off", a.Unnamed, a.Frames)
+	}
+}
+
+// rejection returns the reason that Go would refuse to read the profile, if it would.
+func rejection(p *pprof.Profile, a *pprof.Analysis) (GoFinding, bool) {
+	const misleading = " (Go blames missing start lines)"
+	f := GoFinding{Effect: GoRejected}
+	switch {
+	case p.NumSamples == 0 || a.HasStartLine:
+		return GoFinding{}, false
+	case p.Column == pprof.None:
+		var types []string
+		for _, t := range p.Types {
+			types = append(types, t.Type+"/"+t.Unit)
+		}
+		f.Problem, f.Detail = GoNotCPU, "want a CPU profile, with samples/count or cpu/nanoseconds, but the sample types are "+listed(types, p.NumTypes)
+	case p.NonZero == 0:
+		f.Problem, f.Detail = GoZeroValues, fmt.Sprintf("all %d samples have the value zero", p.NumSamples)
+		if p.OtherNonZero > 0 {
+			f.Detail += fmt.Sprintf(" in column %d, the first that Go accepts, though other columns have values", p.Column+1)
+		}
+		f.Detail += misleading
+	case a.Frames == 0:
+		f.Problem, f.Detail = GoNoFrames, "the samples have no locations, or their values cancel out"+misleading
+	case a.Unnamed == a.Frames:
+		f.Problem, f.Detail = GoNoNames, "no frame has a function name: the profile was not symbolized"+misleading
+	default:
+		f.Problem, f.Functions = GoNoStartLines, a.NoStartLine
+		f.Detail = "no function has a start line; Go has recorded them since 1.20, but some profilers and converters leave them out"
+	}
+	return f, true
+}
+
+// err returns a rejection as the error of a reader.
+func (f GoFinding) err() error {
+	if f.Problem == GoNotCPU {
+		return fmt.Errorf("%w: %s", ErrWrongKind, f.Detail)
+	}
+	return fmt.Errorf("%w: %s", ErrUnusable, f.Detail)
+}
+
+// listed quotes the first few of n names, for a message.
+func listed(names []string, n int) string {
+	var quoted []string
+	for _, name := range names[:min(len(names), 8)] {
+		quoted = append(quoted, fault.Quote(name))
+	}
+	if n > len(quoted) {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), n-len(quoted))
+	}
+	return strings.Join(quoted, ", ")
+}
