@@ -18,6 +18,10 @@ type ReadOptions struct {
 	// MaxNameLength limits the bytes of a name or a line of text. The default is 16 MiB.
 	MaxNameLength int
 
+	// DropMemProf consents to reading an InstrIndexed file without its memory
+	// profile, which no model holds. Such a file is ErrUnsupported otherwise.
+	DropMemProf bool
+
 	// OnLoss is told of what the input holds but the model does not.
 	OnLoss func(profile.Loss)
 }
@@ -41,6 +45,10 @@ type WriteOptions struct {
 	// SplitLayout stores the functions with inlinees apart from the rest in
 	// SampleExtBinary, for ThinLTO. It cannot hold contexts.
 	SplitLayout bool
+
+	// IndexedVersion is the version of InstrIndexed, from 7 to 14. The default is
+	// the profile's OldestVersion, which the compiler that made the data can read.
+	IndexedVersion int
 
 	// OnLoss is told of what the format has no place for.
 	OnLoss func(profile.Loss)
