@@ -1,0 +1,241 @@
+package instr
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+var wholeProfile funcref.Ref
+
+// Result settles conflicts and returns the sum, or a *fault.MixError. The Merger
+// must not be used again.
+func (m *Merger) Result(onLoss loss.Func) (*Handle, error) {
+	if err := cmp.Or(m.level.Err(), m.counting.Err()); err != nil {
+		return nil, err
+	}
+	h := new(Handle)
+	p := h.Profile()
+	p.Header = m.header
+	p.Version, p.Guessed = m.versions.result(onLoss)
+	p.BinaryIDs = slices.Sorted(maps.Keys(m.binaryIDs))
+	slices.SortFunc(p.Traces, compareTraces)
+	if p.TraceStream == math.MaxUint64 || slices.ContainsFunc(p.Traces, func(t Trace) bool { return t.Weight == math.MaxUint64 }) {
+		onLoss.Report(loss.Saturated, wholeProfile, 1, "a trace's weight, or the number of traces, stopped at its largest value")
+	}
+
+	sortVariants(m.variants)
+	p.Records = make([]Record, 0, len(m.variants))
+	for rest := m.variants; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].hash == rest[0].hash && rest[n].function.Equal(rest[0].function) {
+			n++
+		}
+		p.Records = append(p.Records, settle(rest[:n], onLoss))
+		rest = rest[n:]
+	}
+
+	var known []funcref.Ref
+	for _, s := range m.symbols {
+		if known = append(known, s.ref); s.isVTable {
+			p.VTables = append(p.VTables, s.ref)
+		}
+	}
+	slices.SortFunc(p.VTables, funcref.Ref.Compare)
+	p.NameSymbols(known, onLoss)
+	return h, nil
+}
+
+func sortVariants(variants []*variant) {
+	slices.SortFunc(variants, func(a, b *variant) int {
+		if order := a.function.Compare(b.function); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.hash, b.hash)
+	})
+}
+
+// NameSymbols sets p.Symbols, from the names of the records and the known ones.
+func (p *Profile) NameSymbols(known []funcref.Ref, onLoss loss.Func) {
+	names := map[funcref.GUID]funcref.Ref{}
+	for i := range p.Records {
+		for _, guid := range p.Records[i].Targets {
+			names[guid] = funcref.Ref{}
+		}
+	}
+	for _, trace := range p.Traces {
+		for _, guid := range trace.Functions {
+			names[guid] = funcref.Ref{}
+		}
+	}
+	ambiguous := map[funcref.GUID]bool{}
+	offer := func(name funcref.Ref) {
+		switch old, used := names[name.GUID()]; {
+		case used && old.IsZero():
+			names[name.GUID()] = name
+		case used && !old.Equal(name):
+			ambiguous[name.GUID()] = true
+		}
+	}
+	for i := range p.Records {
+		offer(p.Records[i].Function)
+	}
+	for _, name := range known {
+		offer(name)
+	}
+
+	p.Symbols = nil
+	for _, guid := range slices.Sorted(maps.Keys(names)) {
+		if ambiguous[guid] {
+			onLoss.Report(loss.Ambiguous, funcref.FromGUID(guid), 1, "sites and traces cannot tell apart the names that share this GUID")
+		} else if name := names[guid]; !name.IsZero() {
+			p.Symbols = append(p.Symbols, name)
+		}
+	}
+}
+
+// settle makes one record of the variants of a function and hash.
+func settle(variants []*variant, onLoss loss.Func) Record {
+	for _, v := range variants {
+		if v.shape.uniformCounts {
+			v.addUniformity(uniformityBits(v.extra.uniformCounts, v.counters))
+		}
+	}
+	v := variants[0]
+	if len(variants) > 1 {
+		v = reconcile(variants, onLoss)
+	}
+
+	r := Record{Function: v.function, Hash: v.hash, Counters: v.counters, Mark: v.mark}
+	saturated := 0
+	for i, count := range r.Counters {
+		// As in LLVM, a lone input may hold more, except where it would read as a mark.
+		if count > MaxCount && (v.summed || i == 0) {
+			r.Counters[i] = MaxCount
+			saturated++
+		}
+	}
+	if x := v.extra; x != nil {
+		r.Extra = &Extra{Bitmap: x.bitmap, Uniformity: x.uniformity}
+		for kind, sums := range &x.sites {
+			r.Extra.Sites[kind] = takeSites(sums)
+			for _, site := range r.Extra.Sites[kind] {
+				site.sort()
+				for i := 0; v.summed && i < len(site) && site[i].Count == math.MaxUint64; i++ {
+					saturated++
+				}
+			}
+		}
+	}
+	if saturated > 0 {
+		onLoss.Report(loss.Saturated, r.Function, saturated, "%d counts of hash %#x stopped at their largest value", saturated, r.Hash)
+	}
+	return r
+}
+
+func takeSites(sums []SiteSum) []Site {
+	sites := make([]Site, len(sums))
+	for i := range sums {
+		sites[i] = sums[i].Take()
+	}
+	return sites
+}
+
+// uniformityBits sets the bit of each counter that was uniform nine times in ten, and the unused bits.
+func uniformityBits(uniform, counters []uint64) []byte {
+	set := slices.Repeat([]byte{0xff}, (len(counters)+7)/8)
+	for i, count := range counters {
+		haveHi, haveLo := bits.Mul64(uniform[i], 10)
+		needHi, needLo := bits.Mul64(count, 9)
+		if haveHi < needHi || haveHi == needHi && haveLo < needLo {
+			set[i/8] &^= 1 << (i % 8)
+		}
+	}
+	return set
+}
+
+// reconcile adds up what it can of variants that differ in shape. The counters
+// are settled first, then the bitmap and each kind of site on its own, so that a
+// disagreement over one part costs no other.
+func reconcile(variants []*variant, onLoss loss.Func) *variant {
+	variants = heaviest(variants, onLoss, "counters", func(v *variant) (uint32, bool) { return v.shape.counters, v.shape.marked })
+	if len(variants) == 1 {
+		return variants[0]
+	}
+	first := variants[0]
+	sum := &variant{function: first.function, hash: first.hash, counters: make([]uint64, len(first.counters)), summed: true}
+	for _, v := range variants {
+		sum.addCounters(v.counters, v.mark, 1)
+		if v.extra != nil {
+			sum.addUniformity(v.extra.uniformity)
+		}
+	}
+	for _, v := range heaviest(variants, onLoss, "bitmap bytes", func(v *variant) (uint32, bool) { return v.shape.bitmap, false }) {
+		sum.addBitmap(v.extra.bitmap)
+	}
+	for kind := range NumKinds {
+		for _, v := range heaviest(variants, onLoss, kind.String()+" sites", func(v *variant) (uint32, bool) { return v.shape.sites[kind], false }) {
+			sum.addSites(kind, takeSites(v.extra.sites[kind]), 1)
+		}
+	}
+	return sum
+}
+
+// heaviest groups the variants that have some part by its length, returns the
+// group with the largest total, and reports the others. A mark weighs nothing,
+// and wins a tie; after that the longer part does.
+func heaviest(variants []*variant, onLoss loss.Func, part string, measure func(*variant) (length uint32, marked bool)) []*variant {
+	type group struct {
+		rank     uint64 // the mark, then the length
+		total    uint64
+		variants []*variant
+	}
+	groups := map[uint64]*group{}
+	for _, v := range variants {
+		length, marked := measure(v)
+		if length == 0 {
+			continue
+		}
+		rank := uint64(length)
+		if marked {
+			rank |= 1 << 32
+		}
+		g := groups[rank]
+		if g == nil {
+			g = &group{rank: rank}
+			groups[rank] = g
+		}
+		g.variants = append(g.variants, v)
+		if !marked {
+			g.total = sat.Add(g.total, Total(v.counters))
+		}
+	}
+	ranked := slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
+		return cmp.Or(cmp.Compare(b.total, a.total), cmp.Compare(b.rank, a.rank))
+	})
+	if len(ranked) == 0 {
+		return nil
+	}
+	mark := func(g *group) string { return [...]string{"", " and a hot or warm mark"}[g.rank>>32] }
+	for _, g := range ranked[1:] {
+		v := g.variants[0]
+		onLoss.Report(loss.Conflict, v.function, 1, "hash %#x: dropped %d %s%s (total count %d) in favor of %d%s (total count %d)",
+			v.hash, uint32(g.rank), part, mark(g), g.total, uint32(ranked[0].rank), mark(ranked[0]), ranked[0].total)
+	}
+	return ranked[0].variants
+}
+
+// Total returns the saturating sum of counters.
+func Total(counters []uint64) uint64 {
+	var total uint64
+	for _, count := range counters {
+		total = sat.Add(total, count)
+	}
+	return total
+}

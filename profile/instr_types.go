@@ -1,0 +1,106 @@
+package profile
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/instr"
+)
+
+// InstrFlags are properties of a whole [Instr].
+type InstrFlags uint32
+
+const instrFlagShift = 32
+
+// The flags of an Instr.
+const (
+	// InstrIR means IR-level instrumentation (-fprofile-generate). Without it,
+	// the front end placed the counters (-fprofile-instr-generate).
+	InstrIR = InstrFlags(instr.IR >> instrFlagShift)
+	// InstrContextSensitive means that there are records from after inlining
+	// (-fcs-profile-generate). It implies InstrIR.
+	InstrContextSensitive = InstrFlags(instr.Context >> instrFlagShift)
+	// InstrEntryFirst means that the first counter counts a function's entries.
+	InstrEntryFirst = InstrFlags(instr.EntryFirst >> instrFlagShift)
+	// InstrLoopEntries means that the entries of loops have counters.
+	InstrLoopEntries = InstrFlags(instr.LoopEntries >> instrFlagShift)
+	// InstrByteCoverage means that a counter counts the runs that reached it.
+	InstrByteCoverage = InstrFlags(instr.ByteCoverage >> instrFlagShift)
+	// InstrEntryOnly means that only the entries of functions have counters.
+	InstrEntryOnly = InstrFlags(instr.EntryOnly >> instrFlagShift)
+	// InstrTemporal means that the order of first calls was recorded. A trace implies it.
+	InstrTemporal = InstrFlags(instr.Temporal >> instrFlagShift)
+)
+
+// String lists the flags, such as "ir, entry-first", or returns "none".
+func (f InstrFlags) String() string {
+	var set []string
+	for _, known := range [...]struct {
+		flag InstrFlags
+		name string
+	}{
+		{InstrIR, "ir"}, {InstrContextSensitive, "context-sensitive"}, {InstrEntryFirst, "entry-first"},
+		{InstrLoopEntries, "loop-entries"}, {InstrByteCoverage, "byte-coverage"}, {InstrEntryOnly, "entry-only"},
+		{InstrTemporal, "temporal"},
+	} {
+		if f&known.flag != 0 {
+			set = append(set, known.name)
+		}
+	}
+	return cmp.Or(strings.Join(set, ", "), "none")
+}
+
+// A Mark calls a function hot or warm without giving counts for it. LLVM's name
+// for it is a pseudo count.
+type Mark uint8
+
+// The marks. In a merge, hot beats warm.
+const (
+	MarkNone = Mark(instr.Unmarked)
+	MarkWarm = Mark(instr.Warm)
+	MarkHot  = Mark(instr.Hot)
+)
+
+// String returns "none", "warm" or "hot".
+func (m Mark) String() string {
+	if m > MarkHot {
+		return "Mark(" + strconv.Itoa(int(m)) + ")"
+	}
+	return [...]string{"none", "warm", "hot"}[m]
+}
+
+// A ValueKind says what a value site records. Later releases may add kinds.
+type ValueKind uint8
+
+// The kinds of value site, numbered as in files and in "VP" metadata.
+const (
+	ValueCallTarget = ValueKind(instr.CallTarget) // the callees of an indirect call
+	ValueMemOpSize  = ValueKind(instr.MemOpSize)  // the sizes of a memcpy, memset or the like
+	ValueVTable     = ValueKind(instr.VTable)     // the vtables behind a virtual call
+)
+
+// String returns "call-target", "memop-size" or "vtable".
+func (k ValueKind) String() string {
+	if k > ValueVTable {
+		return "ValueKind(" + strconv.Itoa(int(k)) + ")"
+	}
+	return instr.Kind(k).String()
+}
+
+// An InstrValue is one thing that a value site saw, and how often.
+type InstrValue struct {
+	// Target is a callee or a vtable. It is zero for a size, and for a target
+	// that the profiled binary could not name, of which a site may have several.
+	Target funcref.Ref
+	// Size is a size class, at a site of kind ValueMemOpSize.
+	Size  uint64
+	Count uint64
+}
+
+// An InstrTrace lists the functions of one run, in the order of their first calls.
+type InstrTrace struct {
+	Weight    uint64
+	Functions []funcref.Ref
+}
