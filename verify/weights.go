@@ -94,18 +94,25 @@ func (c *checker) distribution(weights []uint32, site Site) {
 		c.warnf(RuleWeightsAllZero, "every weight is 0, so LLVM splits evenly and turns its heuristics off; expected a positive weight, or no node")
 		return
 	}
-	divisor := branchweight.LLVMSumDivisor(weights)
+	// Front ends add 1 to every count, so a weight of 1 claims little. Such weights
+	// may push the sum over the limit, as in (i32 -1, i32 1), and lose nothing by it.
+	var ones uint64
+	for _, weight := range weights {
+		if weight == 1 {
+			ones++
+		}
+	}
+	divisor, overflows := branchweight.LLVMSumDivisor(weights), total-ones > math.MaxUint32
 	unreachable := site.Unreachable
 	if len(unreachable) != len(weights) || !slices.Contains(unreachable, false) {
 		unreachable = nil
 	}
 	for slot, weight := range weights {
 		switch weight := uint64(weight); {
-		// Front ends add 1 to every count, so a weight of 1 claims nothing.
 		case unreachable != nil && unreachable[slot] && weight > 1 && weight*100 >= total:
 			c.warnf(RuleWeightUnreachable, "successor %d has weight %d of %d, which LLVM overrides because it ends in unreachable; "+
 				"expected 0, or a noreturn call there", slot, weight, total)
-		case 0 < weight && weight < divisor:
+		case overflows && 0 < weight && weight < divisor:
 			c.warnf(RuleWeightSum, "the weights sum to %d, so LLVM divides them by %d and successor %d drops from %d to 0; "+
 				"expected a sum that fits in 32 bits", total, divisor, slot, weight)
 		}

@@ -1,0 +1,135 @@
+// Irprof works on the profile metadata in textual LLVM IR.
+//
+// Usage:
+//
+//	irprof COMMAND [flags] FILE...
+//
+// Run "irprof help" for the commands, and "irprof COMMAND -h" for the flags of
+// one. Flags may come before or after the files, and "-" is standard input.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/pgokit/pgokit/serialize/llvmir"
+)
+
+// A command is one of irprof's verbs.
+type command struct {
+	name, arguments, summary string
+	// setup declares the command's flags, and returns what to run once they are parsed.
+	setup func(flags *flag.FlagSet) func(c console, files []string) error
+}
+
+func commands() []command {
+	return []command{
+		{"verify", "[--llvm=N] [--json] FILE...", "check !prof metadata and the profile summary", verifyCommand},
+	}
+}
+
+// A console is the standard streams.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// A statusError ends the program with that status and no further message. Any
+// other error is printed, and the status is exitTrouble.
+type statusError int
+
+func (s statusError) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+const (
+	exitFindings = 1 // the input has errors
+	exitTrouble  = 2 // the command could not do its job
+)
+
+func main() {
+	os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr}, os.Args[1:]))
+}
+
+func run(c console, args []string) int {
+	if len(args) == 0 {
+		usage(c.stderr)
+		return exitTrouble
+	}
+	for _, cmd := range commands() {
+		if cmd.name == args[0] {
+			return cmd.run(c, args[1:])
+		}
+	}
+	if args[0] == "help" || args[0] == "-h" || args[0] == "--help" {
+		usage(c.stdout)
+		return 0
+	}
+	c.complain(fmt.Errorf("unknown command %q", args[0]))
+	usage(c.stderr)
+	return exitTrouble
+}
+
+func usage(w io.Writer) {
+	fmt.Fprintln(w, "usage:")
+	for _, cmd := range commands() {
+		fmt.Fprintf(w, "  irprof %s %s\n    \t%s\n", cmd.name, cmd.arguments, cmd.summary)
+	}
+}
+
+func (cmd command) run(c console, args []string) int {
+	flags := flag.NewFlagSet("irprof "+cmd.name, flag.ContinueOnError)
+	flags.SetOutput(c.stderr)
+	flags.Usage = func() {
+		fmt.Fprintf(c.stderr, "usage: irprof %s %s\n", cmd.name, cmd.arguments)
+		flags.PrintDefaults()
+	}
+	action := cmd.setup(flags)
+	files, err := parseFlags(flags, args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		return exitTrouble
+	case len(files) == 0:
+		c.complain(errors.New("no input file"))
+		flags.Usage()
+		return exitTrouble
+	}
+	err = action(c, files)
+	if status, ok := errors.AsType[statusError](err); ok || err == nil {
+		return int(status)
+	}
+	c.complain(err)
+	return exitTrouble
+}
+
+// parseFlags lets flags follow the files, which it returns.
+func parseFlags(flags *flag.FlagSet, args []string) (files []string, err error) {
+	for {
+		if err := flags.Parse(args); err != nil {
+			return nil, err
+		}
+		rest := flags.Args()
+		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
+			return append(files, rest...), nil
+		}
+		files, args = append(files, rest[0]), rest[1:]
+	}
+}
+
+func (c console) complain(err error) { fmt.Fprintln(c.stderr, "irprof:", err) }
+
+// readModule reads a file of IR, or standard input for "-".
+func (c console) readModule(path string) (*llvmir.Module, error) {
+	if path == "-" {
+		return llvmir.Read(c.stdin, &llvmir.ReadOptions{Name: "<stdin>"})
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	return llvmir.Read(file, &llvmir.ReadOptions{Name: path})
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/pgokit/pgokit/verify"
+)
+
+func verifyCommand(flags *flag.FlagSet) func(console, []string) error {
+	release := flags.Int("llvm", 22, "apply the rules of LLVM `release` 14, 16, 19 or 22")
+	asJSON := flags.Bool("json", false, "print the findings as one JSON array")
+
+	return func(c console, files []string) error {
+		if !slices.Contains([]int{14, 16, 19, 22}, *release) {
+			return fmt.Errorf("--llvm=%d: the known releases are 14, 16, 19 and 22", *release)
+		}
+		found, unreadable := []verify.Diagnostic{}, false
+		for _, path := range files {
+			module, err := c.readModule(path)
+			if err != nil {
+				c.complain(err)
+				unreadable = true
+				continue
+			}
+			found = append(found, module.Verify(&verify.Options{LLVM: *release})...)
+		}
+		switch err := printFindings(c.stdout, found, *asJSON); {
+		case err != nil:
+			return err
+		case unreadable:
+			return statusError(exitTrouble)
+		case verify.HasErrors(found):
+			return statusError(exitFindings)
+		}
+		return nil
+	}
+}
+
+func printFindings(w io.Writer, found []verify.Diagnostic, asJSON bool) error {
+	if asJSON {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(found)
+	}
+	out := bufio.NewWriter(w)
+	for _, d := range found {
+		fmt.Fprintln(out, d)
+	}
+	return out.Flush()
+}

@@ -1,0 +1,221 @@
+package llvmir
+
+import (
+	"strings"
+
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/irtoken"
+	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/verify"
+)
+
+// A parser makes one pass over a module. It has no grammar for types and values:
+// it skips them, a bracketed group at a time, until something new begins.
+type parser struct {
+	irtoken.Scanner
+	module *Module
+	limits source.Limits
+	cause  error // of the scanner's error, unless that is plain bad syntax
+	body   body
+}
+
+func parse(text string, limits source.Limits) (*Module, error) {
+	m := &Module{text: text, groups: map[uint32]*attributes{}, metadata: newMetadata(text)}
+	p := parser{Scanner: irtoken.At(text, 0), module: m, limits: limits}
+	if p.Kind != irtoken.EOF && !p.atEntity() {
+		p.failWith(ErrUnknownFormat, p.Start, "this is not textual LLVM IR, which cannot begin with %s", fault.Quote(p.Text()))
+	}
+	for p.Kind != irtoken.EOF {
+		p.entity()
+	}
+	for _, resolve := range []func(){p.checkDefined, p.resolveProfs, p.resolveFlags, p.resolveLocations} {
+		if p.Err == nil {
+			resolve()
+		}
+	}
+	if p.Err == nil {
+		return m, nil
+	}
+	if p.cause == nil {
+		if p.cause = ErrMalformed; p.Err.Truncated {
+			p.cause = ErrTruncated
+		}
+	}
+	line, column := (&locator{text: text}).locate(p.Err.Offset)
+	err := fault.AtLine(line, p.cause, "%s", p.Err.Reason)
+	err.Column = column
+	return nil, err
+}
+
+func (p *parser) failWith(cause error, offset int, format string, args ...any) {
+	if p.Err == nil {
+		p.cause = cause
+		p.Fail(offset, format, args...)
+	}
+}
+
+// name returns what a token's text stands for, given without its sigil.
+func (p *parser) name(text string) string {
+	name := irtoken.Unquote(text)
+	if len(name) > p.limits.MaxNameLength {
+		p.failWith(ErrLimit, p.Start, "a name is longer than %d bytes", p.limits.MaxNameLength)
+	}
+	return name
+}
+
+// atAssignment reports whether "=" follows the token.
+func (p *parser) atAssignment() bool {
+	if rest := p.Source[p.End:]; strings.HasPrefix(rest, ",") || strings.HasPrefix(rest, " =") {
+		return rest[0] == ' '
+	}
+	return p.Peek().Kind == irtoken.Equals
+}
+
+// atEntity reports whether the token begins something at the top level.
+func (p *parser) atEntity() bool {
+	switch p.Kind {
+	case irtoken.Global, irtoken.Local, irtoken.MetaName:
+		return p.atAssignment()
+	case irtoken.Bang, irtoken.Other:
+		next := p.Peek() // !7 = or ^7 =
+		return (p.Is("!") || p.Is("^")) && next.Kind == irtoken.Word && next.Peek().Kind == irtoken.Equals
+	case irtoken.Word:
+		switch p.Text() {
+		case "define", "declare", "attributes", "source_filename", "module", "uselistorder", "uselistorder_bb":
+			return true
+		case "target":
+			next := p.Peek()
+			return next.Is("triple") || next.Is("datalayout")
+		}
+		return p.Is("$") || p.Source[p.Start] == '$' && p.atAssignment()
+	}
+	return false
+}
+
+func (p *parser) atEntityEnd() bool {
+	if p.Kind == irtoken.Close || p.Kind == irtoken.Label {
+		p.Unexpected("a top-level definition")
+	}
+	return p.Kind == irtoken.EOF || p.atEntity()
+}
+
+func (p *parser) entity() {
+	switch {
+	case p.Kind == irtoken.Bang:
+		p.numberedNode()
+	case !p.atEntity():
+		p.Unexpected("a top-level definition")
+	case p.Kind == irtoken.MetaName:
+		p.namedMetadata()
+	case p.Kind == irtoken.Global:
+		p.global()
+	case p.Is("define"):
+		p.definition()
+	case p.Is("declare"):
+		p.declaration()
+	case p.Is("attributes"):
+		p.attributeGroup()
+	default:
+		for p.Next(); !p.atEntityEnd(); {
+			p.Skip()
+		}
+	}
+}
+
+func (p *parser) global() {
+	g := global{site: site{start: p.Start}, kind: verify.Variable}
+	for p.Next(); !p.atEntityEnd(); {
+		switch {
+		case p.Kind == irtoken.MetaName:
+			p.attachment(&g.site, p.Start)
+		case p.Is("alias") || p.Is("ifunc"):
+			g.kind = verify.SiteKind(p.Text())
+			fallthrough
+		default:
+			p.Skip()
+		}
+	}
+	if g.prof != 0 {
+		p.module.globals = append(p.module.globals, g)
+	}
+}
+
+func (p *parser) declaration() {
+	g := global{site: site{start: p.Start}, kind: verify.Declaration}
+	g.name = p.functionName(&g.site)
+	for !p.atEntityEnd() {
+		p.attribute(&g.attributes)
+	}
+	p.module.globals = append(p.module.globals, g)
+}
+
+// functionName reads from "define" or "declare" to the parameters' parenthesis.
+func (p *parser) functionName(s *site) string {
+	for p.Next(); p.Kind != irtoken.Global; {
+		switch {
+		case p.atEntityEnd():
+			p.Unexpected("the function's name")
+			return ""
+		case p.Kind == irtoken.MetaName:
+			p.attachment(s, p.Start)
+		default:
+			p.Skip()
+		}
+	}
+	name := p.name(p.Text()[1:])
+	if p.Next(); !p.Is("(") {
+		p.Unexpected("'('")
+	}
+	return name
+}
+
+func (p *parser) definition() {
+	f := &Function{site: site{start: p.Start}, module: p.module}
+	f.name = p.functionName(&f.site)
+	p.body.reset()
+	p.parameters()
+	for hasData := false; !p.Is("{") || hasData && !p.atBody(); {
+		switch {
+		case p.atEntityEnd():
+			p.Unexpected("the function's body")
+			return
+		case p.Kind == irtoken.MetaName:
+			from := p.Start
+			if p.Source[from-1] == ' ' {
+				from--
+			}
+			p.attachment(&f.site, from)
+		default:
+			hasData = hasData || p.Is("prefix") || p.Is("prologue") || p.Is("personality")
+			p.attribute(&f.attributes)
+		}
+	}
+	f.end = p.PrevEnd
+	p.blocks(f)
+	p.module.functions = append(p.module.functions, f)
+}
+
+// atBody tells the brace that opens a body from that of a struct.
+func (p *parser) atBody() bool {
+	ahead := parser{Scanner: p.Peek()}
+	return ahead.Kind != irtoken.Close && ahead.atStatement()
+}
+
+// parameters reads the list, for the sake of the numbers that it uses up.
+func (p *parser) parameters() {
+	p.Expect("(")
+	for more := !p.Is(")"); more && !p.Accept("..."); more = p.Accept(",") {
+		name := ""
+		for p.Skip(); !p.atListEnd(); p.Skip() {
+			if name = ""; p.Kind == irtoken.Local {
+				name = p.Text()[1:]
+			}
+		}
+		p.body.define(name)
+	}
+	p.Expect(")")
+}
+
+func (p *parser) atListEnd() bool {
+	return p.Kind == irtoken.Comma || p.Kind == irtoken.Close || p.Kind == irtoken.EOF
+}

@@ -1,0 +1,147 @@
+package llvmir
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/branchweight/cfg"
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/irtoken"
+)
+
+// A body is the function being parsed. Its storage serves the next one too.
+type body struct {
+	blocks       []block
+	instructions []instruction
+	targets      []target // of all the terminators, in order
+	targetEnds   []int    // for each block, where its targets end
+	named        map[string]int
+	numbered     []int  // the blocks without names; their numbers rise
+	next         uint32 // the number of the next value or block that has no name
+	unlisted     bool   // the latest target stands outside any square brackets
+}
+
+// A target is a mention of a block, which may be defined later.
+type target struct {
+	label  string // as written, without the %
+	offset int
+}
+
+func (b *body) reset() {
+	if b.named == nil || len(b.named) > 256 { // clearing costs as much as the map ever held
+		b.named = map[string]int{}
+	}
+	clear(b.named)
+	*b = body{b.blocks[:0], b.instructions[:0], b.targets[:0], b.targetEnds[:0], b.named, b.numbered[:0], 0, false}
+}
+
+// define accounts for a value or block, given its name as written or "" for none.
+// Parameters, results and blocks share one count, which may skip forwards.
+func (b *body) define(name string) (number uint32, numbered bool) {
+	if number, numbered = irtoken.Number(name); name == "" || name == `""` {
+		number, numbered = b.next, true
+	}
+	if numbered {
+		b.next = number + 1
+	}
+	return number, numbered
+}
+
+func (b *block) label() string {
+	if b.name == "" {
+		return strconv.FormatUint(uint64(b.number), 10)
+	}
+	return b.name
+}
+
+// blocks reads a body from its opening brace on.
+func (p *parser) blocks(f *Function) {
+	p.Expect("{")
+	for more := true; more; more = !p.Is("}") && !p.Is("uselistorder") && p.Kind != irtoken.EOF {
+		p.block()
+	}
+	for p.Accept("uselistorder") {
+		for !p.atListEnd() {
+			p.Skip()
+		}
+		p.Expect(",")
+		p.Skip()
+	}
+	p.Expect("}")
+	if p.Err == nil {
+		f.graph = p.graph()
+		f.blocks, f.instructions = slices.Clone(p.body.blocks), slices.Clone(p.body.instructions)
+	}
+}
+
+func (p *parser) block() {
+	b, label := &p.body, ""
+	if p.Kind == irtoken.Label {
+		label = p.Text()
+	}
+	var this block
+	if number, numbered := b.define(label); numbered {
+		if n := len(b.numbered); n > 0 && number <= b.blocks[b.numbered[n-1]].number {
+			p.Fail(p.Start, "block %d is out of order: numbers must rise", number)
+		}
+		this.number, b.numbered = number, append(b.numbered, len(b.blocks))
+	} else {
+		this.name = p.name(label)
+		before := len(b.named)
+		if b.named[this.name] = len(b.blocks); len(b.named) == before {
+			p.Fail(p.Start, "label %s is defined twice", fault.Quote(this.name))
+		}
+	}
+	if label != "" {
+		p.Next()
+	}
+	for ended := false; !ended && p.Err == nil; {
+		if p.atDebugRecord() {
+			p.Next()
+			p.Skip()
+		} else {
+			ended = p.instruction()
+		}
+	}
+	this.end = int32(len(b.instructions))
+	b.blocks, b.targetEnds = append(b.blocks, this), append(b.targetEnds, len(b.targets))
+}
+
+func (p *parser) atDebugRecord() bool {
+	return p.Kind == irtoken.Hash && strings.HasPrefix(p.Text(), "#dbg_")
+}
+
+func (p *parser) graph() *cfg.Graph {
+	b := &p.body
+	targets := make([]int, len(b.targets))
+	for i, t := range b.targets {
+		var found bool
+		if targets[i], found = b.find(t.label); !found {
+			p.Fail(t.offset, "label %s is not defined", fault.Quote(irtoken.Unquote(t.label)))
+			return nil
+		}
+	}
+	successors, start := make([][]int, len(b.blocks)), 0
+	for i, end := range b.targetEnds {
+		successors[i], start = targets[start:end], end
+	}
+	graph, _ := cfg.NewGraph(successors) // there is a block, and every target is one
+	return graph
+}
+
+func (b *body) find(label string) (int, bool) {
+	number, numbered := irtoken.Number(label)
+	if !numbered {
+		index, found := b.named[irtoken.Unquote(label)]
+		return index, found
+	}
+	i, found := slices.BinarySearchFunc(b.numbered, number, func(index int, number uint32) int {
+		return cmp.Compare(b.blocks[index].number, number)
+	})
+	if !found {
+		return 0, false
+	}
+	return b.numbered[i], true
+}

@@ -1,0 +1,183 @@
+package llvmir
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/internal/irtoken"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// A SummaryFormat says what kind of profile a module's counts come from.
+type SummaryFormat uint8
+
+// The formats of a summary.
+const (
+	SampleProfile        SummaryFormat = iota // a sample profile
+	PartialSampleProfile                      // one in which code without samples need not be cold
+	InstrProf                                 // an instrumentation profile
+	CSInstrProf                               // a context-sensitive one, whose summary goes beside that of InstrProf
+)
+
+const (
+	summaryKey   = "ProfileSummary"
+	csSummaryKey = "CSProfileSummary"
+)
+
+// moduleFlags is what the module's !llvm.module.flags lists hold.
+type moduleFlags struct {
+	all      []flag // after parsing, only the summaries
+	insertAt int    // in the last list, or 0 if there is no list
+	listed   bool   // that list is not empty
+}
+
+type flag struct {
+	start, end int // of its mention in a list; 0 if it is new
+	ref        nodeRef
+	key        string
+	node       branchweight.Node // with its tuples nested in place
+	replaced   bool
+}
+
+// SetSummary sets the module's ProfileSummary flag, in place of any that it has.
+// Without one, LLVM takes no code for hot or cold, whatever its counts.
+func (m *Module) SetSummary(format SummaryFormat, summary profile.Summary) {
+	key := summaryKey
+	if format == CSInstrProf {
+		key = csSummaryKey
+	}
+	const behaviourError = 1 // linking modules whose summaries differ fails
+	node := branchweight.NewNode(branchweight.IntOperand(32, behaviourError), branchweight.StringOperand(key), summaryValue(format, summary))
+
+	flags := &m.flags
+	i := slices.IndexFunc(flags.all, func(f flag) bool { return f.key == key })
+	if i < 0 {
+		i, flags.all = len(flags.all), append(flags.all, flag{key: key})
+	}
+	f := &flags.all[i]
+	f.node, f.replaced = node, f.replaced || !node.Equal(f.node)
+}
+
+func summaryValue(format SummaryFormat, s profile.Summary) branchweight.Operand {
+	tuple := func(operands ...branchweight.Operand) branchweight.Operand {
+		return branchweight.NodeOperand(branchweight.NewNode(operands...))
+	}
+	text, integer := branchweight.StringOperand, branchweight.IntOperand
+
+	name := "SampleProfile"
+	switch format {
+	case InstrProf:
+		name = "InstrProf"
+	case CSInstrProf:
+		name = "CSInstrProf"
+	}
+	fields := []branchweight.Operand{
+		tuple(text("ProfileFormat"), text(name)),
+		tuple(text("TotalCount"), integer(64, s.TotalCount)),
+		tuple(text("MaxCount"), integer(64, s.MaxCount)),
+		tuple(text("MaxInternalCount"), integer(64, s.MaxInternalCount)),
+		tuple(text("MaxFunctionCount"), integer(64, s.MaxFunctionCount)),
+		tuple(text("NumCounts"), integer(64, s.NumCounts)),
+		tuple(text("NumFunctions"), integer(64, s.NumFunctions)),
+	}
+	// LLVM always writes these two fields, and refuses to link summaries that differ.
+	var partial uint64
+	if format == PartialSampleProfile {
+		partial = 1
+	}
+	ratio, _ := branchweight.ParseNode(`!{!"PartialProfileRatio", double 0.000000e+00}`)
+	fields = append(fields, tuple(text("IsPartialProfile"), integer(64, partial)), branchweight.NodeOperand(ratio))
+
+	var cutoffs []branchweight.Operand
+	for _, c := range s.Cutoffs {
+		cutoffs = append(cutoffs, tuple(integer(32, uint64(c.Millionths)), integer(64, c.MinCount), integer(32, min(c.NumCounts, math.MaxUint32))))
+	}
+	return tuple(append(fields, tuple(text("DetailedSummary"), tuple(cutoffs...)))...)
+}
+
+// namedMetadata reads "!name = !{...}". Lists with one name add up.
+func (p *parser) namedMetadata() {
+	isFlags := irtoken.Unquote(p.Text()[1:]) == "llvm.module.flags"
+	p.Next()
+	p.Expect("=")
+	if !p.atTuple() {
+		p.Unexpected("'!{'")
+	}
+	if p.Next(); !isFlags {
+		p.Skip()
+		return
+	}
+	flags := &p.module.flags
+	p.Next()
+	flags.listed = !p.Is("}")
+	for more := flags.listed; more; more = p.Accept(",") {
+		f := flag{start: p.Start}
+		f.ref = p.node(0)
+		f.end = p.PrevEnd
+		flags.all = append(flags.all, f)
+	}
+	flags.insertAt = p.PrevEnd
+	p.Expect("}")
+}
+
+// summaryDepth is how deep the tuples of a summary flag nest below it: the fields,
+// a field, the cutoffs, a cutoff.
+const summaryDepth = 4
+
+func (p *parser) resolveFlags() {
+	flags := &p.module.flags
+	n := nester{parser: p, done: map[nesting]branchweight.Node{}}
+	summaries := flags.all[:0]
+	for _, f := range flags.all {
+		if f.key, _ = p.tuple(f.ref).Operand(1).Text(); f.key == summaryKey || f.key == csSummaryKey {
+			f.node = n.numbered(f.ref, summaryDepth)
+			summaries = append(summaries, f)
+		}
+	}
+	flags.all = summaries
+}
+
+// A nester puts numbered tuples in place of their numbers. It shares its results,
+// so that its work is linear however often a tuple is mentioned.
+type nester struct {
+	*parser
+	done map[nesting]branchweight.Node
+}
+
+type nesting struct {
+	ref   nodeRef
+	depth int
+}
+
+func (n nester) numbered(ref nodeRef, depth int) branchweight.Node {
+	tuple, ok := n.done[nesting{ref, depth}]
+	if !ok {
+		tuple = n.nest(n.tuple(ref), depth, n.module.metadata.nodes[ref].start)
+		n.done[nesting{ref, depth}] = tuple
+	}
+	return tuple
+}
+
+func (n nester) nest(tuple branchweight.Node, depth, offset int) branchweight.Node {
+	if depth == 0 {
+		return tuple
+	}
+	md := &n.module.metadata
+	operands := make([]branchweight.Operand, tuple.Len())
+	for i := range operands {
+		switch operands[i] = tuple.Operand(i); operands[i].Kind() {
+		case branchweight.OperandNode:
+			operands[i] = branchweight.NodeOperand(n.nest(operands[i].Node(), depth-1, offset))
+		case branchweight.OperandMetadata:
+			number, numbered := irtoken.Number(strings.TrimPrefix(operands[i].String(), "!"))
+			if ref := md.find(number); numbered && ref == 0 {
+				n.Fail(offset, "!%d is not defined", number)
+			} else if numbered && md.nodes[ref].kind == tupleNode {
+				operands[i] = branchweight.NodeOperand(n.numbered(ref, depth-1))
+			}
+		}
+	}
+	return branchweight.NewNode(operands...)
+}

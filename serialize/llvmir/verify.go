@@ -1,0 +1,206 @@
+package llvmir
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/internal/irtoken"
+	"github.com/pgokit/pgokit/verify"
+)
+
+// Verify checks every !prof attachment and the ProfileSummary flag with
+// [verify.Node], as they would now be written. Where [Instruction.SetProf] has put
+// measured weights in place of "expected" ones, it applies [verify.Misexpect] too.
+//
+// The findings are in the order of the text, and their positions are in the text
+// as it was read: at the !prof, or at the instruction if the attachment is new.
+// Options.Position is not used.
+func (m *Module) Verify(opts *verify.Options) []verify.Diagnostic {
+	v := verifier{module: m, large: map[largeNode][]verify.Diagnostic{}}
+	if opts != nil {
+		v.opts = *opts
+		v.opts.Position = verify.Position{}
+	}
+	for i := range m.globals {
+		g := &m.globals[i]
+		v.site(&g.site, verify.Site{Kind: g.kind})
+		v.place(g.name, nil)
+	}
+	for _, f := range m.functions {
+		v.function(f)
+	}
+	seen := map[string]bool{}
+	for _, f := range m.flags.all {
+		site := verify.Site{Kind: verify.ModuleFlag, Repeated: seen[f.key]}
+		offset := cmp.Or(f.start, len(m.text))
+		if f.replaced {
+			v.add(offset, verify.Node(f.node, site, &v.opts))
+		} else {
+			v.add(offset, v.node(f.ref, f.node, site, true))
+		}
+		seen[f.key] = true
+	}
+
+	slices.SortStableFunc(v.found, func(a, b finding) int { return cmp.Compare(a.offset, b.offset) })
+	var diagnostics []verify.Diagnostic
+	lines := locator{text: m.text}
+	for _, f := range v.found {
+		f.Input = m.name
+		f.Line, f.Column = lines.locate(f.offset)
+		diagnostics = append(diagnostics, f.Diagnostic)
+	}
+	return diagnostics
+}
+
+type verifier struct {
+	module   *Module
+	opts     verify.Options
+	found    []finding
+	placed   int // how many findings have their function and block
+	large    map[largeNode][]verify.Diagnostic
+	noReturn map[string]bool // by function; made on first use
+}
+
+type finding struct {
+	verify.Diagnostic
+	offset int
+}
+
+// A largeNode is a check worth remembering, lest a long node that is attached in
+// many places take quadratic time.
+type largeNode struct {
+	ref        nodeRef
+	kind       verify.SiteKind
+	successors int
+	repeated   bool
+}
+
+func (v *verifier) add(offset int, found []verify.Diagnostic) {
+	for _, d := range found {
+		v.found = append(v.found, finding{d, offset})
+	}
+}
+
+// place says where the findings since the last call lie.
+func (v *verifier) place(function string, b *block) {
+	for ; v.placed < len(v.found); v.placed++ {
+		if v.found[v.placed].Function = function; b != nil {
+			v.found[v.placed].Block = b.label()
+		}
+	}
+}
+
+func (v *verifier) function(f *Function) {
+	v.site(&f.site, verify.Site{Kind: verify.Definition})
+	v.place(f.name, nil)
+	var dead []bool
+	for number, b := range f.Blocks() {
+		for in := range b.Instructions() {
+			if in.prof == 0 {
+				continue
+			}
+			site := verify.Site{Kind: verify.SiteKind(in.Opcode())}
+			if in == b.Terminator() {
+				if site.Successors = f.graph.NumSlots(number); dead == nil {
+					dead = v.deadBlocks(f)
+				}
+				for _, target := range f.graph.Successors(number) {
+					site.Unreachable = append(site.Unreachable, dead[target])
+				}
+			}
+			v.site(&in.site, site)
+		}
+		v.place(f.name, b.block)
+	}
+}
+
+func (v *verifier) site(s *site, site verify.Site) {
+	if s.prof == 0 {
+		return
+	}
+	m := v.module
+	p := &m.profs[s.prof-1]
+	if p.replaced {
+		offset := s.start
+		if n := len(p.written); n > 0 {
+			offset = p.written[n-1].name
+		}
+		found := verify.Node(p.replacement, site, &v.opts)
+		v.add(offset, found)
+		hint := m.original(p)
+		if measured, ok := p.replacement.Weights(); ok && hint.IsExpected() && !p.replacement.IsExpected() && hint.Len() == len(measured)+2 {
+			v.add(offset, verify.Misexpect(hint, measured, &v.opts))
+		}
+		return
+	}
+	for i, a := range p.written {
+		// A function keeps all its attachments, and an instruction only the last.
+		if site.Repeated = i > 0; site.Kind == verify.Definition || i == len(p.written)-1 {
+			node := m.metadata.tuples[a.node]
+			v.add(a.name, v.node(a.node, node, site, node.Len() > site.Successors+32))
+		}
+	}
+}
+
+func (v *verifier) node(ref nodeRef, node branchweight.Node, site verify.Site, large bool) []verify.Diagnostic {
+	if !large {
+		return verify.Node(node, site, &v.opts)
+	}
+	key := largeNode{ref, site.Kind, site.Successors, site.Repeated}
+	found, ok := v.large[key]
+	if !ok {
+		found = verify.Node(node, site, &v.opts)
+		v.large[key] = found
+	}
+	return found
+}
+
+// deadBlocks marks blocks that LLVM is sure never run: those that end in
+// unreachable without a noreturn call, and those without calls that lead only to
+// such blocks further down.
+func (v *verifier) deadBlocks(f *Function) []bool {
+	dead := make([]bool, len(f.blocks))
+	for number := range slices.Backward(f.blocks) {
+		b := f.Block(number)
+		ends := f.graph.NumSlots(number) == 0
+		dead[number] = !ends || b.Terminator().Opcode() == "unreachable"
+		for _, target := range f.graph.Successors(number) {
+			dead[number] = dead[number] && target != number && dead[target]
+		}
+		for in := range b.Instructions() {
+			if !dead[number] {
+				break
+			}
+			switch in.Opcode() {
+			case "call":
+				dead[number] = ends && !v.neverReturns(in)
+			case "invoke", "callbr", "landingpad", "catchpad", "cleanuppad", "catchswitch":
+				dead[number] = ends
+			}
+		}
+	}
+	return dead
+}
+
+func (v *verifier) neverReturns(call Instruction) bool {
+	m := v.module
+	if v.noReturn == nil {
+		v.noReturn = map[string]bool{}
+		for _, g := range m.globals {
+			v.noReturn[g.name] = m.hasNoReturn(g.attributes)
+		}
+		for _, f := range m.functions {
+			v.noReturn[f.name] = m.hasNoReturn(f.attributes)
+		}
+	}
+	var own attributes
+	for p := (parser{Scanner: irtoken.At(m.text[:call.end], call.start)}); p.Kind != irtoken.EOF; {
+		p.attribute(&own)
+	}
+	// LLVM knows the attributes of its intrinsics, whether or not they are written.
+	callee, direct := call.Callee()
+	isTrap := strings.HasPrefix(callee, "llvm.") && strings.HasSuffix(callee, "trap")
+	return m.hasNoReturn(own) || direct && v.noReturn[callee] || isTrap
+}

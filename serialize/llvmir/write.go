@@ -1,0 +1,151 @@
+package llvmir
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/branchweight"
+)
+
+// A splice replaces part of the text with a prefix and, unless the node is zero,
+// that node's number.
+type splice struct {
+	start, end int
+	prefix     string
+	node       branchweight.Node
+}
+
+// WriteTo writes the module's text with the changes that were asked for. Every
+// other byte stays as it was read, the definitions of replaced nodes included. New
+// nodes are defined at the end, each once, and numbered in the order of the text,
+// so the order of the changes does not matter.
+func (m *Module) WriteTo(w io.Writer) (int64, error) {
+	counted := countingWriter{w: w}
+	out := bufio.NewWriterSize(&counted, 64<<10)
+	nodes := definitions{metadata: &m.metadata, next: m.metadata.highest, numbers: map[string]string{}, newline: "\n"}
+	if line, _, _ := strings.Cut(m.text, "\n"); strings.HasSuffix(line, "\r") {
+		nodes.newline = "\r\n"
+	}
+
+	splices, unlisted := m.flagSplices()
+	splices = append(splices, m.profSplices()...)
+	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
+	copied := 0
+	for _, s := range splices {
+		out.WriteString(m.text[copied:s.start])
+		out.WriteString(s.prefix)
+		if !s.node.IsZero() {
+			out.WriteString(nodes.number(s.node))
+		}
+		// What was cut may have been all that kept two tokens apart.
+		if copied = s.end; copied < len(m.text) && !strings.Contains(" \t\r\n,;{}", m.text[copied:copied+1]) {
+			out.WriteByte(' ')
+		}
+	}
+	out.WriteString(m.text[copied:])
+
+	if len(unlisted) > 0 {
+		var numbers []string
+		for _, flag := range unlisted {
+			numbers = append(numbers, nodes.number(flag))
+		}
+		nodes.text.WriteString("!llvm.module.flags = !{" + strings.Join(numbers, ", ") + "}" + nodes.newline)
+	}
+	if nodes.text.Len() > 0 && !strings.HasSuffix(m.text, "\n") {
+		out.WriteString(nodes.newline)
+	}
+	out.WriteString(nodes.text.String())
+	err := out.Flush()
+	return counted.n, err
+}
+
+func (m *Module) profSplices() []splice {
+	splices := make([]splice, 0, len(m.profs))
+	for _, p := range m.profs {
+		if !p.replaced {
+			continue
+		}
+		if len(p.written) == 0 {
+			splices = append(splices, splice{p.insertAt, p.insertAt, p.introduction, p.replacement})
+		}
+		for i, a := range p.written {
+			if i == len(p.written)-1 && !p.replacement.IsZero() {
+				splices = append(splices, splice{start: a.value, end: a.end, node: p.replacement})
+			} else {
+				splices = append(splices, splice{start: a.from, end: a.end})
+			}
+		}
+	}
+	return splices
+}
+
+// flagSplices also returns the new flags for which the text has no list.
+func (m *Module) flagSplices() (splices []splice, unlisted []branchweight.Node) {
+	separator := ""
+	if m.flags.listed {
+		separator = ", "
+	}
+	for _, f := range slices.SortedStableFunc(slices.Values(m.flags.all), func(a, b flag) int { return cmp.Compare(b.key, a.key) }) {
+		switch {
+		case !f.replaced:
+		case f.start > 0:
+			splices = append(splices, splice{start: f.start, end: f.end, node: f.node})
+		case m.flags.insertAt > 0:
+			splices = append(splices, splice{m.flags.insertAt, m.flags.insertAt, separator, f.node})
+			separator = ", "
+		default:
+			unlisted = append(unlisted, f.node)
+		}
+	}
+	return splices, unlisted
+}
+
+// definitions collects the lines that define new nodes.
+type definitions struct {
+	metadata *metadata
+	next     uint32
+	numbers  map[string]string // by the node's text
+	newline  string
+	text     strings.Builder
+}
+
+// number returns "!7" for a node, and defines it and those nested in it if they are new.
+func (d *definitions) number(node branchweight.Node) string {
+	operands := make([]string, node.Len())
+	for i := range operands {
+		if operand := node.Operand(i); operand.Kind() == branchweight.OperandNode {
+			operands[i] = d.number(operand.Node())
+		} else {
+			operands[i] = operand.String()
+		}
+	}
+	list := strings.Join(operands, ", ")
+	number, ok := d.numbers[list]
+	if !ok {
+		for d.metadata.find(d.next) != 0 {
+			d.next++ // after the highest number there is, this wraps to 0
+		}
+		number = "!" + strconv.FormatUint(uint64(d.next), 10)
+		d.next++
+		d.numbers[list] = number
+		for _, part := range [...]string{number, " = !{", list, "}", d.newline} {
+			d.text.WriteString(part)
+		}
+	}
+	return number
+}
+
+type countingWriter struct {
+	w io.Writer
+	n int64
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.n += int64(n)
+	return n, err
+}
