@@ -103,7 +103,9 @@ func isPprof(head []byte) bool {
 			rest = rest[value:]
 		}
 	}
-	return wholeFields > 0 && bytes.ContainsFunc(head, func(c rune) bool { return c < '\t' || '\r' < c && c < ' ' })
+	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
+	isControl := func(c rune) bool { return c < '\t' || '\r' < c && c < ' ' }
+	return wholeFields > 0 && bytes.ContainsFunc(head[:min(len(head), 32)], isControl) && !isSampleHeader(string(firstLine))
 }
 
 // detectText judges by the first two lines that are neither blank nor comments.

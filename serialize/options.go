@@ -43,7 +43,8 @@ type WriteOptions struct {
 	// if the profile knows some function by its GUID alone.
 	MD5 bool
 	// SplitLayout stores the functions with inlinees apart from the rest in
-	// SampleExtBinary, for ThinLTO. It cannot hold contexts.
+	// SampleExtBinary, for ThinLTO; it cannot hold contexts. In SampleText it
+	// marks the rest, in a way that LLVM 19 rejects.
 	SplitLayout bool
 
 	// IndexedVersion is the version of InstrIndexed, from 7 to 14. The default is
