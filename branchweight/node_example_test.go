@@ -17,7 +17,7 @@ func ExampleWeightsNode() {
 
 func ExampleValueProfileNode() {
 	fmt.Println(branchweight.ValueProfileNode(branchweight.ValueProfile{
-		Kind:   branchweight.MemOpSizes,
+		Kind:   branchweight.ValueMemOpSize,
 		Total:  100,
 		Values: []branchweight.ValueCount{{Value: 8, Count: 20}, {Value: 16, Count: 75}},
 	}))

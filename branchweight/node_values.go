@@ -11,9 +11,9 @@ type ValueKind uint32
 
 // The kinds of value profile, with LLVM's numbers.
 const (
-	CallTargets ValueKind = 0 // GUIDs of the functions that an indirect call reached
-	MemOpSizes  ValueKind = 1 // lengths passed to memcpy and its kin
-	VTables     ValueKind = 2 // GUIDs of the vtables that a load found
+	ValueCallTarget ValueKind = 0 // GUIDs of the functions that an indirect call reached
+	ValueMemOpSize  ValueKind = 1 // lengths passed to memcpy and its kin
+	ValueVTable     ValueKind = 2 // GUIDs of the vtables that a load found
 )
 
 // AlreadyPromoted, in place of a count, marks a call target that has been given

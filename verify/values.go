@@ -11,9 +11,9 @@ func (c *checker) valueProfile(node branchweight.Node, site Site) {
 			plural(node.Len()-1, "operand"))
 	}
 	switch kind, ok := node.Operand(1).Uint64(); {
-	case !ok || kind > uint64(branchweight.VTables):
+	case !ok || kind > uint64(branchweight.ValueVTable):
 		c.errorSince22(RuleValueKind, "the kind is %s; expected 0 (call targets), 1 (memory operation sizes) or 2 (vtables)", brief(node.Operand(1)))
-	case kind != uint64(branchweight.VTables) && site.Kind != Call && site.Kind != Invoke && site.Kind != CallBr:
+	case kind != uint64(branchweight.ValueVTable) && site.Kind != Call && site.Kind != Invoke && site.Kind != CallBr:
 		c.errorSince22(RuleNotAllowed, "a value profile of kind %d is not allowed on %s; expected it on call, invoke or callbr", kind, site.describe())
 	}
 	for i := 2; i < node.Len(); i++ {
@@ -33,7 +33,7 @@ func (c *checker) valueCounts(p branchweight.ValueProfile) {
 	seen := make(map[uint64]bool, len(p.Values))
 	for _, v := range p.Values {
 		// Every target whose name the profile lacks is listed as 0.
-		if seen[v.Value] && (v.Value != 0 || p.Kind == branchweight.MemOpSizes) {
+		if seen[v.Value] && (v.Value != 0 || p.Kind == branchweight.ValueMemOpSize) {
 			c.warnf(RuleValueRepeated, "the value %d is listed again, so LLVM may test for it twice; expected each value once", v.Value)
 		}
 		seen[v.Value] = true
