@@ -18,6 +18,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -45,6 +46,10 @@ type exitStatus int //nolint:errname // reads better at a return
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
+	// Profiles hold few pointers, so collecting often is cheap and keeps the peak low.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(30)
+	}
 	// The first interrupt cancels, which removes a half-written file; a second kills.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -119,20 +119,6 @@ func (c *Cursor) Uint64() uint64 {
 	}
 }
 
-// Uvarint consumes an unsigned LEB128 number.
-func (c *Cursor) Uvarint() uint64 {
-	value, n := binary.Uvarint(c.Rest())
-	switch {
-	case n == 0:
-		c.Fail(fault.ErrTruncated, "input ends where a number is due")
-	case n < 0:
-		c.Fail(fault.ErrMalformed, "number does not fit 64 bits")
-	default:
-		c.pos += n
-	}
-	return value
-}
-
 // Count checks that n items of at least itemSize bytes each can follow, so that
 // a count from the input is safe to allocate. It returns n, or 0 on failure.
 func (c *Cursor) Count(n uint64, itemSize int, items string) int {

@@ -92,7 +92,10 @@ func readIndex(c *cursor.Cursor, size int, table string) (int, bool) {
 }
 
 func (d *decoder) readSymbol(c *cursor.Cursor) uint32 {
-	i := c.Uvarint()
+	return d.symbol(c, c.Uvarint())
+}
+
+func (d *decoder) symbol(c *cursor.Cursor, i uint64) uint32 {
 	if i >= uint64(len(d.names)) {
 		c.Fail(fault.ErrMalformed, "index %d is outside the table of %d names", i, len(d.names))
 		return 0
@@ -101,7 +104,10 @@ func (d *decoder) readSymbol(c *cursor.Cursor) uint32 {
 }
 
 func readLocation(c *cursor.Cursor) samples.Loc {
-	offset, discriminator := c.Uvarint(), c.Uvarint()
+	return location(c, c.Uvarint(), c.Uvarint())
+}
+
+func location(c *cursor.Cursor, offset, discriminator uint64) samples.Loc {
 	if offset > math.MaxUint16 || discriminator > math.MaxUint32 {
 		c.Fail(fault.ErrMalformed, "location %d.%d is out of range", offset, discriminator)
 	}
@@ -139,7 +145,7 @@ func (d *decoder) readFunction(c *cursor.Cursor) {
 	head := c.Uvarint()
 	sym, ctx := d.readKey(c)
 	d.entries = d.entries[:0]
-	d.readRecord(c, samples.Entry{Key: samples.Record, Sym: sym}, head, d.metadata.root(sym, ctx))
+	d.readRecord(c, samples.Entry{Key: samples.Record, Sym: sym, Count: c.Uvarint()}, head, d.metadata.root(sym, ctx))
 	switch {
 	case c.Err() != nil:
 	case ctx == nil:
@@ -153,10 +159,9 @@ func (d *decoder) readFunction(c *cursor.Cursor) {
 	}
 }
 
-// readRecord reads a record from its total on. Every count is checked only by
-// running out of input, since nothing is allocated for it.
+// readRecord reads what follows a record's total. A number of items is checked
+// only by running out of input, since nothing is allocated for it.
 func (d *decoder) readRecord(c *cursor.Cursor, record samples.Entry, head uint64, meta *metadataNode) {
-	record.Count = c.Uvarint()
 	depth := record.Depth + 1
 	entries := append(d.entries, record) //nolint:gocritic // stored back below
 	if meta != nil && meta.checksum != 0 {
@@ -169,16 +174,18 @@ func (d *decoder) readRecord(c *cursor.Cursor, record samples.Entry, head uint64
 		entries = append(entries, samples.Entry{Key: samples.Attributes, Count: meta.attributes, Depth: depth})
 	}
 	for n := c.Uvarint(); n > 0 && c.Err() == nil; n-- {
-		at := readLocation(c)
-		entries = append(entries, samples.Entry{Key: samples.Line.At(at), Count: c.Uvarint(), Depth: depth})
-		if targets := c.Uvarint(); targets > 0 {
+		offset, discriminator, count, targets := c.Uvarint4()
+		at := location(c, offset, discriminator)
+		entries = append(entries, samples.Entry{Key: samples.Line.At(at), Count: count, Depth: depth})
+		if targets > 0 {
 			entries = d.readCountedNames(c, entries, targets, samples.Target.At(at), depth)
 		}
 	}
 	d.entries = entries
 
 	for n := c.Uvarint(); n > 0 && d.checkDepth(c, int(depth)); n-- {
-		inlinee := samples.Entry{Key: samples.Record.At(readLocation(c)), Sym: d.readSymbol(c), Depth: depth}
+		offset, discriminator, name, total := c.Uvarint4()
+		inlinee := samples.Entry{Key: samples.Record.At(location(c, offset, discriminator)), Count: total, Sym: d.symbol(c, name), Depth: depth}
 		d.readRecord(c, inlinee, 0, d.metadata.child(meta, inlinee))
 	}
 	if d.vtables {

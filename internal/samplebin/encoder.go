@@ -108,32 +108,25 @@ func keyOf(p *samples.Profile, function int) uint64 {
 
 // encodeFunctions encodes the given functions on all cores, and returns where each starts.
 func encodeFunctions(p *samples.Profile, order []int, vtables bool) (records payload, offsets []uint64) {
-	const entriesPerPiece = 1 << 15
-	starts, size := []int{0}, 0
-	for i, function := range order {
-		if size += len(p.Functions[function].Entries); size >= entriesPerPiece || i == len(order)-1 {
-			starts, size = append(starts, i+1), 0
-		}
-	}
-	records, offsets = make(payload, len(starts)-1), make([]uint64, len(order))
+	pieces := p.Pieces(order)
+	records = make(payload, len(pieces))
+	sizes := make([]uint64, len(p.Functions))
 	encoders := make([]encoder, parallel.Workers(0))
-	parallel.For(len(records), len(encoders), func(worker, piece int) {
+	parallel.For(len(pieces), len(encoders), func(worker, piece int) {
 		e := encoders[worker]
 		e.buf, e.vtables = e.buf[:0], vtables
-		for i := starts[piece]; i < starts[piece+1]; i++ {
-			offsets[i] = uint64(len(e.buf))
-			e.start(p.Functions[order[i]].Entries)
-			e.buf = appendNumbers(e.buf, samples.Field(e.entries, 0, samples.Head), keyOf(p, order[i]))
+		for _, function := range pieces[piece] {
+			start := len(e.buf)
+			e.start(p.Functions[function].Entries)
+			e.buf = appendNumbers(e.buf, samples.Field(e.entries, 0, samples.Head), keyOf(p, function))
 			e.record(0)
+			sizes[function] = uint64(len(e.buf) - start)
 		}
 		records[piece], encoders[worker] = slices.Clone(e.buf), e
 	})
-	var base uint64
-	for piece := range records {
-		for i := starts[piece]; i < starts[piece+1]; i++ {
-			offsets[i] += base
-		}
-		base += uint64(len(records[piece]))
+	offsets = make([]uint64, len(order))
+	for i := 1; i < len(order); i++ {
+		offsets[i] = offsets[i-1] + sizes[order[i-1]]
 	}
 	return records, offsets
 }

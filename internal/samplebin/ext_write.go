@@ -67,9 +67,7 @@ func WriteExt(w io.Writer, s *profile.Sample, opts ExtOptions, onLoss loss.Func)
 
 	var table, file []*builtSection
 	if opts.SplitLayout {
-		flat := func(i int) bool {
-			return !slices.ContainsFunc(p.Functions[i].Entries[1:], func(e samples.Entry) bool { return e.Key.IsRecord() })
-		}
+		flat := func(i int) bool { return !p.Functions[i].HasInlinees() }
 		records, offsets := buildRecords(p, slices.DeleteFunc(slices.Clone(order), flat), vtables, 0)
 		flatRecords, flatOffsets := buildRecords(p, slices.DeleteFunc(order, func(i int) bool { return !flat(i) }), vtables, flatOnly)
 		table = []*builtSection{summary, names, offsets, records, flatOffsets, flatRecords, symbolList, metadata}

@@ -80,9 +80,9 @@ func (d *Draft) reset() {
 
 func renumber(entries []Entry, numbers []uint32) {
 	for i := range entries {
-		if e := &entries[i]; e.Key.HasSym() {
-			e.Sym = numbers[e.Sym]
-		}
+		// A mask, because a branch on the kind cannot be predicted.
+		e := &entries[i]
+		e.Sym = numbers[e.Sym] & -uint32(e.Key&1)
 	}
 }
 

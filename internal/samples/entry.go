@@ -11,6 +11,7 @@ package samples
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 )
 
 // A Loc is a line offset above a 32-bit discriminator, so it sorts as a number.
@@ -28,16 +29,17 @@ func (l Loc) Discriminator() uint32 { return uint32(l) }
 // A Key is the kind of an entry and its location. Siblings sort by it.
 type Key uint64
 
-// The kinds of entry, which are also their keys at location zero. Lines and
-// targets differ only in the lowest bit, so each line is followed by its targets.
+// The kinds of entry, which are also their keys at location zero. The lowest bit
+// says that there is a Sym. Lines and targets differ only in it, so each line is
+// followed by its targets.
 const (
 	Checksum   Key = 1 << 56 // Count is the checksum; never 0
 	Head       Key = 2 << 56 // only under a root; never 0
 	Attributes Key = 3 << 56 // Count is the bits; never 0
 	Line       Key = 4 << 56
-	Target     Key = 4<<56 | 1 // has a Sym; its Line is always present
-	VTable     Key = 5 << 56   // has a Sym
-	Record     Key = 6 << 56   // has a Sym; Count is the total; the deeper entries that follow are its own
+	Target     Key = 4<<56 | 1 // its Line is always present
+	VTable     Key = 5<<56 | 1
+	Record     Key = 6<<56 | 1 // Count is the total; the deeper entries that follow are its own
 
 	kindMask Key = 0xff<<56 | 0xff
 )
@@ -48,6 +50,13 @@ func (k Key) At(l Loc) Key { return k | Key(l)<<8 }
 // Kind returns the key without its location.
 func (k Key) Kind() Key { return k & kindMask }
 
+// NumKinds is above every [Key.Number].
+const NumKinds = 16
+
+// Number returns a small number for the kind. Indexing by it beats a switch,
+// whose branches cannot be predicted.
+func (k Key) Number() int { return int(k>>55|k&1) % NumKinds }
+
 // Loc returns the key's location.
 func (k Key) Loc() Loc { return Loc(k&^kindMask) >> 8 }
 
@@ -55,7 +64,7 @@ func (k Key) Loc() Loc { return Loc(k&^kindMask) >> 8 }
 func (k Key) IsRecord() bool { return k >= Record }
 
 // HasSym reports whether entries of this kind name a symbol.
-func (k Key) HasSym() bool { return k >= VTable || k&1 != 0 }
+func (k Key) HasSym() bool { return k&1 != 0 }
 
 // IsCount reports whether entries of this kind hold a count, which weights scale.
 func (k Key) IsCount() bool { return k != Checksum && k != Attributes }
@@ -103,7 +112,7 @@ func End(entries []Entry, at int) int {
 // TargetsAfter returns the call targets of the line at entries[at].
 func TargetsAfter(entries []Entry, at int) []Entry {
 	end := at + 1
-	for end < len(entries) && entries[end].Key&1 != 0 {
+	for end < len(entries) && entries[end].Key.Kind() == Target {
 		end++
 	}
 	return entries[at+1 : end]
@@ -143,3 +152,8 @@ type Function struct {
 
 // Root returns the function's own record.
 func (f *Function) Root() Entry { return f.Entries[0] }
+
+// HasInlinees reports whether any record is inlined into the function.
+func (f *Function) HasInlinees() bool {
+	return slices.ContainsFunc(f.Entries[1:], func(e Entry) bool { return e.Key.IsRecord() })
+}

@@ -59,16 +59,16 @@ func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
 }
 
 // survey returns which symbols are in use, the union of the attributes, and the number of entries.
-func (d *Draft) survey() (used []bool, attributes uint64, size int) {
-	used = make([]bool, d.Table.next.Load())
+func (d *Draft) survey() (used []uint8, attributes uint64, size int) {
+	used = make([]uint8, d.Table.next.Load())
 	for _, f := range d.Functions {
 		for _, frame := range f.Context {
-			used[frame.Sym] = true
+			used[frame.Sym] = 1
 		}
 		for i := range f.Entries {
-			if e := &f.Entries[i]; e.Key.HasSym() {
-				used[e.Sym] = true
-			} else if e.Key == Attributes {
+			e := &f.Entries[i]
+			used[e.Sym] |= uint8(e.Key & 1) // see renumber
+			if e.Key == Attributes {
 				attributes |= e.Count
 			}
 		}
@@ -79,11 +79,11 @@ func (d *Draft) survey() (used []bool, attributes uint64, size int) {
 
 // sortSymbols returns the used symbols in order, and each old number's new one.
 // A bare GUID takes the number of its name, unless it is ambiguous.
-func sortSymbols(symbols []Symbol, used []bool, workers int) (sorted []Symbol, numbers []uint32, ambiguous []Symbol) {
+func sortSymbols(symbols []Symbol, used []uint8, workers int) (sorted []Symbol, numbers []uint32, ambiguous []Symbol) {
 	var order []uint32
 	bare := map[funcref.GUID][]uint32{} // the names of each bare GUID
 	for sym, symbol := range symbols {
-		if used[sym] {
+		if used[sym] != 0 {
 			order = append(order, uint32(sym))
 			if !symbol.Named {
 				bare[symbol.GUID] = nil

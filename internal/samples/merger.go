@@ -36,6 +36,8 @@ type sum struct {
 	Function
 	// pending holds additions too small to be worth a pass over Entries yet.
 	pending []Entry
+	// unsorted means that Entries is still as the first input gave it.
+	unsorted bool
 }
 
 // A workspace is the memory for one input, reused for later ones.
@@ -61,19 +63,12 @@ func (m *Merger) Add(name string, weight uint64, decode func(*Draft) error) erro
 	for i, s := range w.sums {
 		f := &w.draft.Functions[i]
 		f.Saturated = scale(f.Entries, weight) || f.Saturated
-		entries := f.Entries
-		if first {
-			w.sorter.sortInPlace(f)
-			entries = f.Entries
-		} else {
-			entries = w.sorter.sort(entries)
-		}
 		s.mu.Lock()
-		s.Saturated = s.Saturated || f.Saturated || w.sorter.saturated
+		s.Saturated = s.Saturated || f.Saturated
 		if first && s.Entries == nil {
-			s.Entries = entries
+			s.Entries, s.unsorted = f.Entries, true
 		} else {
-			s.add(entries, w)
+			s.add(f.Entries, w)
 		}
 		s.mu.Unlock()
 	}
@@ -168,18 +163,23 @@ func scale(entries []Entry, weight uint64) (saturated bool) {
 	return saturated
 }
 
-// add joins sorted entries into the sum. Each pass over the sum is paid for by
+// add joins entries into the sum. Each pass over the sum is paid for by
 // additions of a fixed share of its size, so many small inputs cost no more than
 // one large one.
 func (s *sum) add(entries []Entry, w *workspace) {
 	const share = 16
+	if s.unsorted {
+		w.sorter.sortInPlace(&s.Function)
+		s.unsorted = false
+	}
 	if len(entries)*share < len(s.Entries) {
 		if s.pending = append(s.pending, entries...); len(s.pending)*share < len(s.Entries) {
 			return
 		}
-		entries, s.pending = w.sorter.sort(s.pending), nil
-		s.Saturated = s.Saturated || w.sorter.saturated
+		entries, s.pending = s.pending, nil
 	}
+	entries = w.sorter.sort(entries)
+	s.Saturated = s.Saturated || w.sorter.saturated
 	if s.Entries == nil {
 		s.Entries = slices.Clone(entries)
 		return

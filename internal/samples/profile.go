@@ -74,6 +74,18 @@ func (p *Profile) ByFallingTotal() []int {
 	return order
 }
 
+// Pieces cuts a list of functions into runs that are each worth a goroutine's while.
+func (p *Profile) Pieces(order []int) (pieces [][]int) {
+	const entriesPerPiece = 1 << 13
+	start, size := 0, 0
+	for i, function := range order {
+		if size += len(p.Functions[function].Entries); size >= entriesPerPiece || i == len(order)-1 {
+			pieces, start, size = append(pieces, order[start:i+1]), i+1, 0
+		}
+	}
+	return pieces
+}
+
 // Census says how much of each optional kind of data a profile holds.
 type Census struct {
 	Checksums, Attributes, VTables int
@@ -86,24 +98,18 @@ type Census struct {
 // Census counts the profile's optional data.
 func (p *Profile) Census() Census {
 	var c Census
+	var kinds [NumKinds]int
 	for i := range p.Functions {
 		for _, e := range p.Functions[i].Entries {
-			switch e.Key.Kind() {
-			case VTable:
-				c.VTables++
-				continue
-			case Checksum:
-				c.Checksums++
-			case Attributes:
-				c.Attributes++
-				c.AttributeBits |= e.Count
-			default:
-				continue
-			}
-			if e.Depth > 1 {
+			kinds[e.Key.Number()]++
+			if !e.Key.IsCount() && e.Depth > 1 {
 				c.Inlined++
+			}
+			if e.Key == Attributes {
+				c.AttributeBits |= e.Count
 			}
 		}
 	}
+	c.Checksums, c.Attributes, c.VTables = kinds[Checksum.Number()], kinds[Attributes.Number()], kinds[VTable.Number()]
 	return c
 }

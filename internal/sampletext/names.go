@@ -26,6 +26,8 @@ const (
 // as something else. first is the function that is written first.
 func checkNames(p *samples.Profile, first *samples.Function) error {
 	roles := make([]role, len(p.Symbols))
+	var roleOfKind [samples.NumKinds]role
+	roleOfKind[samples.Record.Number()], roleOfKind[samples.Target.Number()], roleOfKind[samples.VTable.Number()] = asInlinee, asTarget, asVTable
 	for _, f := range p.Functions {
 		for _, frame := range f.Context {
 			roles[frame.Sym] |= asFrame
@@ -34,14 +36,7 @@ func checkNames(p *samples.Profile, first *samples.Function) error {
 			roles[f.Root().Sym] |= asFunction
 		}
 		for _, e := range f.Entries[1:] {
-			switch e.Key.Kind() {
-			case samples.Record:
-				roles[e.Sym] |= asInlinee
-			case samples.Target:
-				roles[e.Sym] |= asTarget
-			case samples.VTable:
-				roles[e.Sym] |= asVTable
-			}
+			roles[e.Sym] |= roleOfKind[e.Key.Number()]
 		}
 	}
 	if len(first.Context) == 0 {

@@ -6,13 +6,17 @@ import (
 	"strconv"
 
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/samples"
 )
 
-const flushSize = 128 << 10
+// flushSize bounds what a writer holds while it waits for earlier pieces.
+const flushSize = 2 << 20
 
+// A writer formats one piece of the profile at a time.
 type writer struct {
-	w       io.Writer
+	out     *parallel.Sequence
+	piece   int
 	err     error
 	buf     []byte
 	symbols []samples.Symbol
@@ -35,20 +39,28 @@ func Write(w io.Writer, p *samples.Profile, markFlat bool, onLoss loss.Func) err
 		p.ReportUnstored(unstoredFlags(p), onLoss)
 	}
 
-	t := writer{w: w, symbols: p.Symbols, probes: p.Flags&samples.ProbeBased != 0}
-	for _, i := range order {
-		f := &p.Functions[i]
-		t.header(f)
-		t.record(f.Entries, 0)
-		if markFlat && !slices.ContainsFunc(f.Entries[1:], func(e samples.Entry) bool { return e.Key.IsRecord() }) {
-			t.buf = append(t.buf, " !Flat\n"...)
+	out, pieces := parallel.NewSequence(w), p.Pieces(order)
+	writers := make([]writer, parallel.Workers(0))
+	parallel.For(len(pieces), len(writers), func(worker, piece int) {
+		t := writers[worker]
+		t.out, t.piece, t.symbols, t.probes = out, piece, p.Symbols, p.Flags&samples.ProbeBased != 0
+		for _, i := range pieces[piece] {
+			if t.err == nil {
+				t.function(&p.Functions[i], markFlat)
+			}
 		}
-		if t.err != nil {
-			return t.err
-		}
+		t.flush(true)
+		writers[worker] = t
+	})
+	return out.Err()
+}
+
+func (t *writer) function(f *samples.Function, markFlat bool) {
+	t.header(f)
+	t.record(f.Entries, 0)
+	if markFlat && !f.HasInlinees() {
+		t.buf = append(t.buf, " !Flat\n"...)
 	}
-	t.flush()
-	return t.err
 }
 
 // unstoredFlags returns the flags that a reader cannot infer from the records.
@@ -66,16 +78,13 @@ func unstoredFlags(p *samples.Profile) samples.Flags {
 	return flags
 }
 
-func (t *writer) flush() {
-	if t.err == nil && len(t.buf) > 0 {
-		_, t.err = t.w.Write(t.buf)
-	}
-	t.buf = t.buf[:0]
+func (t *writer) flush(end bool) {
+	t.err, t.buf = t.out.Write(t.piece, t.buf, end), t.buf[:0]
 }
 
 func (t *writer) endLine() {
 	if t.buf = append(t.buf, '\n'); len(t.buf) >= flushSize {
-		t.flush()
+		t.flush(false)
 	}
 }
 
@@ -108,7 +117,10 @@ func (t *writer) record(entries []samples.Entry, at int) int {
 		i++
 	}
 	// A location's vtables follow its line or, if it has none, its inlinees.
-	vtables, ofInlinees := splitVTables(entries, entries[at+1:linesEnd], entries[linesEnd:i], i, depth)
+	var vtables, ofInlinees []samples.Entry
+	if linesEnd < i {
+		vtables, ofInlinees = splitVTables(entries, entries[at+1:linesEnd], entries[linesEnd:i], i, depth)
+	}
 
 	for j := at + 1; j < linesEnd; j++ {
 		if entries[j].Key.Kind() == samples.Line {
