@@ -28,7 +28,7 @@ func (p *Instr) data() *instr.Profile { return (*instr.Handle)(p).Profile() }
 func (*Instr) Kind() Kind { return KindInstr }
 
 // Flags returns the properties of the profile as a whole.
-func (p *Instr) Flags() InstrFlags { return InstrFlags(p.data().Flags >> instrFlagShift) }
+func (p *Instr) Flags() InstrFlags { return InstrFlags(p.data().Flags >> instr.PublicShift) }
 
 // Version returns the version of the indexed format that the records belong to:
 // that of the file they came from, or of the compiler that wrote a raw one. It is

@@ -46,7 +46,7 @@ func (b *InstrBuilder) AddRecord(function funcref.Ref, hash uint64, counters ...
 
 // AddFlags sets flags.
 func (b *InstrBuilder) AddFlags(flags InstrFlags) {
-	b.header.Flags |= instr.Flags(flags) << instrFlagShift
+	b.header.Flags |= instr.Flags(flags) << instr.PublicShift
 	b.check(b.header.Flags&^instr.KnownFlags == 0, "unknown instrumentation flags in %#x", uint32(flags))
 }
 

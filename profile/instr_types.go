@@ -12,26 +12,24 @@ import (
 // InstrFlags are properties of a whole [Instr].
 type InstrFlags uint32
 
-const instrFlagShift = 32
-
 // The flags of an Instr.
 const (
 	// InstrIR means IR-level instrumentation (-fprofile-generate). Without it,
 	// the front end placed the counters (-fprofile-instr-generate).
-	InstrIR = InstrFlags(instr.IR >> instrFlagShift)
+	InstrIR = InstrFlags(instr.IR >> instr.PublicShift)
 	// InstrContextSensitive means that there are records from after inlining
 	// (-fcs-profile-generate). It implies InstrIR.
-	InstrContextSensitive = InstrFlags(instr.Context >> instrFlagShift)
+	InstrContextSensitive = InstrFlags(instr.Context >> instr.PublicShift)
 	// InstrEntryFirst means that the first counter counts a function's entries.
-	InstrEntryFirst = InstrFlags(instr.EntryFirst >> instrFlagShift)
+	InstrEntryFirst = InstrFlags(instr.EntryFirst >> instr.PublicShift)
 	// InstrLoopEntries means that the entries of loops have counters.
-	InstrLoopEntries = InstrFlags(instr.LoopEntries >> instrFlagShift)
+	InstrLoopEntries = InstrFlags(instr.LoopEntries >> instr.PublicShift)
 	// InstrByteCoverage means that a counter counts the runs that reached it.
-	InstrByteCoverage = InstrFlags(instr.ByteCoverage >> instrFlagShift)
+	InstrByteCoverage = InstrFlags(instr.ByteCoverage >> instr.PublicShift)
 	// InstrEntryOnly means that only the entries of functions have counters.
-	InstrEntryOnly = InstrFlags(instr.EntryOnly >> instrFlagShift)
+	InstrEntryOnly = InstrFlags(instr.EntryOnly >> instr.PublicShift)
 	// InstrTemporal means that the order of first calls was recorded. A trace implies it.
-	InstrTemporal = InstrFlags(instr.Temporal >> instrFlagShift)
+	InstrTemporal = InstrFlags(instr.Temporal >> instr.PublicShift)
 )
 
 // String lists the flags, such as "ir, entry-first", or returns "none".

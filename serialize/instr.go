@@ -1,4 +1,90 @@
 package serialize
 
-// instrModel is not implemented yet.
-type instrModel struct{ model }
+import (
+	"io"
+
+	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/instrindexed"
+	"github.com/pgokit/pgokit/internal/instrraw"
+	"github.com/pgokit/pgokit/internal/instrtext"
+	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/profile"
+)
+
+type instrModel struct{}
+
+func instrData(p profile.Profile) *instr.Profile {
+	return (*instr.Handle)(p.(*profile.Instr)).Profile()
+}
+
+// read is a merge of one input, since a file may repeat a record.
+func (m instrModel) read(src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func) (profile.Profile, error) {
+	sum := m.newAccumulator(1)
+	if err := sum.add(src, format, 1, opts, onLoss); err != nil {
+		return nil, err
+	}
+	return sum.result(onLoss)
+}
+
+func (instrModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLoss loss.Func) error {
+	data := instrData(p)
+	if opts.Format == InstrText {
+		return instrtext.Write(w, data, onLoss)
+	}
+	// LLVM sorts records into the two summaries by bit 60 of the hash even in a
+	// front-end profile, where the bit means nothing. Compilers take their
+	// thresholds from the stored summary, so it has to be the same here.
+	asIR := new(instr.Handle)
+	asIR.Profile().Flags, asIR.Profile().Records = instr.IR, data.Records
+	summaries := [2]instrindexed.Summary{storedSummary((*profile.Instr)(asIR).Summary())}
+	if data.Flags&instr.Context != 0 {
+		summaries[1] = storedSummary((*profile.Instr)(asIR).ContextSummary())
+	}
+	return instrindexed.Write(w, data, opts.IndexedVersion, summaries, onLoss)
+}
+
+func storedSummary(s profile.Summary) instrindexed.Summary {
+	stored := instrindexed.Summary{
+		Fields: []uint64{s.NumFunctions, s.NumCounts, s.MaxFunctionCount, s.MaxCount, s.MaxInternalCount, s.TotalCount},
+	}
+	for _, c := range s.Cutoffs {
+		stored.Cutoffs = append(stored.Cutoffs, [3]uint64{uint64(c.Millionths), c.MinCount, c.NumCounts})
+	}
+	return stored
+}
+
+func (instrModel) newAccumulator(int) accumulator {
+	sum := new(instr.Merger)
+	return &instrAccumulator{sum: sum, raw: instrraw.NewFleet(sum), indexed: instrindexed.Reader{Merger: sum}}
+}
+
+type instrAccumulator struct {
+	sum     *instr.Merger
+	raw     *instrraw.Fleet
+	indexed instrindexed.Reader
+}
+
+func (a *instrAccumulator) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
+	switch format {
+	case InstrRaw:
+		return a.raw.Add(opts.Name, src, weight, onLoss)
+	case InstrIndexed:
+		return a.indexed.Add(opts.Name, src, weight, opts.DropMemProf, onLoss)
+	}
+	p, err := instrtext.Read(src)
+	if err == nil {
+		a.sum.AddProfile(opts.Name, weight, p)
+	}
+	return err
+}
+
+func (a *instrAccumulator) addProfile(name string, weight uint64, p profile.Profile) {
+	a.sum.AddProfile(name, weight, instrData(p))
+}
+
+func (a *instrAccumulator) result(onLoss loss.Func) (profile.Profile, error) {
+	a.raw.Flush()
+	merged, err := a.sum.Result(onLoss)
+	return (*profile.Instr)(merged), err
+}

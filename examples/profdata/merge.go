@@ -42,6 +42,8 @@ func setUpMerge(flags *flag.FlagSet) action {
 	flags.BoolVar(&job.write.MD5, "use-md5", false, "store GUIDs in place of names (extbinary)")
 	flags.BoolVar(&job.write.Compress, "compress-all-sections", false, "compress the output (extbinary, pprof)")
 	flags.BoolVar(&job.write.SplitLayout, "split-layout", false, "store functions with and without inlinees apart (extbinary)")
+	flags.IntVar(&job.write.IndexedVersion, "indexed-version", 0, "write indexed version `N`, from 7 to 14 (default: the oldest that keeps the data's meaning)")
+	flags.BoolVar(&job.merge.Read.DropMemProf, "drop-memprof", false, "read indexed files that hold a memory profile, and leave that out")
 	flags.Func("weighted-input", "add an input with its counts multiplied: `WEIGHT,FILE`", job.inputs.addWeighted)
 	flags.Func("input-files", "add the inputs in this `list`, one [WEIGHT,]FILE a line", job.inputs.addList)
 	alias(flags, "f", "input-files")

@@ -42,7 +42,7 @@ func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Wri
 	defer f.Close() //nolint:errcheck // only read
 	losses := newLossLog(stderr)
 	defer losses.close()
-	opts := &serialize.ReadOptions{Name: paths[0], OnLoss: losses.add}
+	opts := &serialize.ReadOptions{Name: paths[0], OnLoss: losses.add, DropMemProf: true}
 	format, r, err := serialize.Detect(f, opts)
 	if err != nil {
 		return err
@@ -60,6 +60,8 @@ func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Wri
 	switch p := p.(type) {
 	case *profile.Sample:
 		err = job.showSample(w, p)
+	case *profile.Instr:
+		err = job.showInstr(w, p, format)
 	default:
 		err = fmt.Errorf("cannot show %v data; --sample converts pprof", p.Kind())
 	}

@@ -221,7 +221,7 @@ func (v *variant) add(e *Entry, weight uint64) {
 		if x.uniformCounts == nil {
 			x.uniformCounts = make([]uint64, len(v.counters))
 		}
-		addCounts(x.uniformCounts, e.UniformCounts, weight)
+		AddCounts(x.uniformCounts, e.UniformCounts, weight)
 	}
 	if e.Extra == nil {
 		return
@@ -242,7 +242,7 @@ func (v *variant) needExtra() *extraSum {
 
 func (v *variant) addCounters(counters []uint64, mark Mark, weight uint64) {
 	if mark == Unmarked {
-		addCounts(v.counters, counters, weight)
+		AddCounts(v.counters, counters, weight)
 		return
 	}
 	// Behind a mark the counters only hold their places.
@@ -260,9 +260,7 @@ func (v *variant) addBitmap(bitmap []byte) {
 	if x.bitmap == nil {
 		x.bitmap = make([]byte, len(bitmap))
 	}
-	for i, b := range bitmap {
-		x.bitmap[i] |= b
-	}
+	OrBits(x.bitmap, bitmap)
 }
 
 func (v *variant) addUniformity(bits []byte) {
@@ -291,7 +289,15 @@ func (v *variant) addSites(kind Kind, sites []Site, weight uint64) {
 	}
 }
 
-func addCounts(sum, counts []uint64, weight uint64) {
+// OrBits sets in sum each bit that is set in bits.
+func OrBits(sum, bits []byte) {
+	for i, b := range bits {
+		sum[i] |= b
+	}
+}
+
+// AddCounts adds weighted counts to the start of sum, saturating.
+func AddCounts(sum, counts []uint64, weight uint64) {
 	sum = sum[:len(counts)]
 	for i, count := range counts {
 		sum[i] = sat.Add(sum[i], sat.Mul(count, weight))

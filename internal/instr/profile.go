@@ -39,6 +39,9 @@ const (
 	KnownFlags = LoopEntries | IR | Context | EntryFirst | ByteCoverage | EntryOnly | Temporal
 )
 
+// PublicShift is how far package profile moves the flags down, to fit 32 bits.
+const PublicShift = 32
+
 // A Header is all of a profile but its records. In a Profile its lists are
 // sorted and hold no duplicates, traces aside.
 type Header struct {
@@ -227,4 +230,15 @@ func (p *Profile) Lookup(function funcref.Ref, hash uint64) (*Record, error) {
 		return nil, fmt.Errorf("%w: %v has no record with hash %#x", ErrHashMismatch, function, hash)
 	}
 	return &records[i], nil
+}
+
+// LooseSymbols returns the Symbols that name neither a record nor a vtable.
+func (p *Profile) LooseSymbols() []funcref.Ref {
+	return slices.DeleteFunc(slices.Clone(p.Symbols), func(name funcref.Ref) bool {
+		if _, err := p.Function(name); err == nil {
+			return true
+		}
+		_, isVTable := slices.BinarySearchFunc(p.VTables, name, funcref.Ref.Compare)
+		return isVTable
+	})
 }

@@ -189,7 +189,7 @@ func reconcile(variants []*variant, onLoss loss.Func) *variant {
 
 // heaviest groups the variants that have some part by its length, returns the
 // group with the largest total, and reports the others. A mark weighs nothing,
-// and wins a tie; after that the longer part does.
+// and wins a tie; after that the shorter part does.
 func heaviest(variants []*variant, onLoss loss.Func, part string, measure func(*variant) (length uint32, marked bool)) []*variant {
 	type group struct {
 		rank     uint64 // the mark, then the length
@@ -217,7 +217,7 @@ func heaviest(variants []*variant, onLoss loss.Func, part string, measure func(*
 		}
 	}
 	ranked := slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(b.total, a.total), cmp.Compare(b.rank, a.rank))
+		return cmp.Or(cmp.Compare(b.total, a.total), cmp.Compare(b.rank>>32, a.rank>>32), cmp.Compare(a.rank, b.rank))
 	})
 	if len(ranked) == 0 {
 		return nil

@@ -134,7 +134,7 @@ func (s *SiteSum) addUnknown(counts []uint64) {
 	slices.Reverse(counts)
 	rare := s.needRare()
 	paired := min(len(counts), len(rare.unknown))
-	addCounts(rare.unknown, counts[:paired], 1)
+	AddCounts(rare.unknown, counts[:paired], 1)
 	rare.unknown = append(rare.unknown, counts[paired:]...)
 }
 

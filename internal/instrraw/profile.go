@@ -1,0 +1,187 @@
+package instrraw
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/instrwire"
+)
+
+// maxCounter is the largest counter that LLVM takes for a count, and not for damage.
+const maxCounter = 1 << 56
+
+// A profile is what one binary wrote. A file has several if shared libraries were
+// instrumented too.
+type profile struct {
+	header
+	sections
+	layout *layout
+
+	ids        []string
+	addresses  []uint64 // of each record's function
+	bound      uint64   // no counter is larger
+	valueless  bool     // the records declare sites, but no value data follows
+	siteSizes  []byte   // for each of the layout's sites
+	siteValues []instr.Value
+}
+
+// normalize takes out of the data records all that differs between two runs of
+// a binary, so that plain comparison recognizes them.
+func (p *profile) normalize() {
+	fields, data := p.recordFields(), p.sections.records.data
+	p.addresses = slices.Grow(p.addresses[:0], len(data)/fields.size)[:len(data)/fields.size]
+	if p.pointerSize == 8 && !p.Big {
+		takeAddresses(p.addresses, data, fields.address, fields.size)
+	} else {
+		for i := range p.addresses {
+			pointers := data[i*fields.size+fields.address:][:2*p.pointerSize]
+			p.addresses[i] = p.pointer(pointers)
+			clear(pointers)
+		}
+	}
+	if p.version >= versionRelative {
+		return
+	}
+	var order binary.AppendByteOrder = binary.LittleEndian
+	if p.Big {
+		order = binary.BigEndian
+	}
+	for record := range slices.Chunk(data, fields.size) {
+		field := record[fields.counterPointer:]
+		if offset := p.pointer(field) - p.countersDelta; p.pointerSize == 4 {
+			order.AppendUint32(field[:0], uint32(offset))
+		} else {
+			order.AppendUint64(field[:0], offset)
+		}
+	}
+	p.countersDelta = 0
+}
+
+func takeAddresses(addresses []uint64, records []byte, at, stride int) {
+	for i := range addresses {
+		pointers := (*[16]byte)(records[at:])
+		addresses[i] = binary.LittleEndian.Uint64(pointers[:])
+		*pointers = [16]byte{}
+		at += stride
+	}
+}
+
+// checkCounters sets p.bound.
+func (p *profile) checkCounters() error {
+	if p.counterSize() == 1 {
+		p.bound = 1
+		return nil
+	}
+	p.bound = 0
+	data := p.sections.counters.data
+	for _, piece := range p.layout.counters.pieces {
+		p.bound |= orWords(data[piece.start:piece.end], p.Order)
+	}
+	if p.bound <= maxCounter {
+		return nil
+	}
+	for _, piece := range p.layout.counters.pieces {
+		for at := piece.start; at < piece.end; at += 8 {
+			if count := p.Uint64(data[at:]); count > maxCounter {
+				return fault.AtOffset(p.sections.counters.offset+int64(at), fault.ErrMalformed,
+					"a counter of %d is above 2^56, which no run reaches", count)
+			}
+		}
+	}
+	return nil
+}
+
+func orWords(data []byte, order instrwire.Order) uint64 {
+	word := binary.LittleEndian.Uint64
+	var a, b uint64
+	for ; len(data) > 64; data = data[64:] {
+		a |= word(data) | word(data[8:]) | word(data[16:]) | word(data[24:])
+		b |= word(data[32:]) | word(data[40:]) | word(data[48:]) | word(data[56:])
+	}
+	for at := 0; at < len(data); at += 8 {
+		a |= word(data[at:])
+	}
+	return order.Uint64(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), a|b))
+}
+
+// nextProfile returns how many zeros come before the next profile, or before the
+// end of the file, or false if something else follows them.
+func nextProfile(rest []byte) (zeros int, ok bool) {
+	zeros = len(rest) - len(bytes.TrimLeft(rest, "\x00"))
+	_, ok = formatOf(rest[zeros:])
+	return zeros, ok || zeros == len(rest)
+}
+
+// readValues consumes the value data.
+func (p *profile) readValues(c *cursor.Cursor, targets *resolver) error {
+	p.siteSizes, p.siteValues, p.valueless = p.siteSizes[:0], p.siteValues[:0], false
+	if len(p.layout.valued) == 0 {
+		return nil
+	}
+	// In continuous mode a runtime maps the counters into the file, and writes no values.
+	if _, p.valueless = nextProfile(c.Rest()); p.valueless {
+		return nil
+	}
+	targets.reset(p)
+	var block instrwire.Block
+	for _, f := range p.layout.valued {
+		offset := c.Offset()
+		if block.Read(c); c.Err() != nil {
+			return c.Err()
+		}
+		for kind := range instr.NumKinds {
+			group := &block[kind]
+			if len(group.Lengths) != int(f.sites[kind]) {
+				return fault.AtOffset(offset, fault.ErrMalformed, "%v has %d %v sites, but value data for %d",
+					p.layout.functions[f.index].name, f.sites[kind], kind, len(group.Lengths))
+			}
+			if len(group.Lengths) == 0 {
+				continue
+			}
+			start := len(p.siteValues)
+			p.siteSizes = append(p.siteSizes, group.Lengths...)
+			p.siteValues = group.AppendValues(p.siteValues, p.Order)
+			switch values := p.siteValues[start:]; kind {
+			case instr.CallTarget:
+				for i := range values {
+					values[i].Value = targets.function(values[i].Value)
+				}
+			case instr.VTable:
+				for i := range values {
+					values[i].Value = targets.vtable(values[i].Value)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// trace returns the functions that ran, in the order of their timestamps, which
+// are common to all profiles of a file.
+func trace(profiles []*profile) []funcref.GUID {
+	type call struct {
+		time     uint64
+		function funcref.GUID
+	}
+	var calls []call
+	for _, p := range profiles {
+		for i, at := range p.layout.timestamps {
+			if time := p.Uint64(p.sections.counters.data[at:]); time != 0 && time != math.MaxUint64 {
+				calls = append(calls, call{time, p.layout.functions[i].name.GUID()})
+			}
+		}
+	}
+	slices.SortFunc(calls, func(a, b call) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.function, b.function)) })
+	functions := make([]funcref.GUID, len(calls))
+	for i, c := range calls {
+		functions[i] = c.function
+	}
+	return functions
+}

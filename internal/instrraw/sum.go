@@ -1,0 +1,135 @@
+package instrraw
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/instrwire"
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+// A sum adds up profiles of one layout. One goroutine uses it at a time.
+type sum struct {
+	counters []uint64
+	bound    uint64 // no counter is larger
+	bitmap   []byte
+	uniform  []uint64
+	sites    []instr.SiteSum
+}
+
+func newSum(l *layout) *sum {
+	return &sum{
+		counters: make([]uint64, l.counters.items),
+		bitmap:   make([]byte, l.bitmap.items),
+		uniform:  make([]uint64, l.uniform.items),
+		sites:    make([]instr.SiteSum, len(l.siteKinds)),
+	}
+}
+
+// zip calls add with each piece of a section, and with the sums from that piece's on.
+func zip[T any](sums []T, r ranges, in section, itemSize int, add func(sums []T, data []byte)) {
+	for _, piece := range r.pieces {
+		n := (piece.end - piece.start) / itemSize
+		add(sums[:n], in.data[piece.start:piece.end])
+		sums = sums[n:]
+	}
+}
+
+func (s *sum) add(p *profile, weight uint64) {
+	l := p.layout
+	saturating := func(sums []uint64, data []byte) { addSaturating(sums, data, p.Order, weight) }
+	s.bound = sat.Add(s.bound, sat.Mul(p.bound, weight))
+	switch {
+	case p.counterSize() == 1:
+		zip(s.counters, l.counters, p.sections.counters, 1, func(sums []uint64, marks []byte) {
+			for i, mark := range marks {
+				if mark == 0 {
+					sums[i] = sat.Add(sums[i], weight)
+				}
+			}
+		})
+	case weight == 1 && !p.Big && s.bound < math.MaxUint64:
+		zip(s.counters, l.counters, p.sections.counters, 8, addWords)
+	default:
+		zip(s.counters, l.counters, p.sections.counters, 8, saturating)
+	}
+	zip(s.uniform, l.uniform, p.uniform, 8, saturating)
+	zip(s.bitmap, l.bitmap, p.bitmap, 1, instr.OrBits)
+
+	values := p.siteValues
+	for i, size := range p.siteSizes {
+		if size > 0 {
+			s.sites[i].Add(l.siteKinds[i], values[:size], weight)
+			values = values[size:]
+		}
+	}
+}
+
+// addWords adds little-endian words that are known not to overflow.
+func addWords(sums []uint64, data []byte) {
+	word := binary.LittleEndian.Uint64
+	for ; len(sums) > 8 && len(data) > 64; sums, data = sums[8:], data[64:] {
+		sums[0] += word(data)
+		sums[1] += word(data[8:])
+		sums[2] += word(data[16:])
+		sums[3] += word(data[24:])
+		sums[4] += word(data[32:])
+		sums[5] += word(data[40:])
+		sums[6] += word(data[48:])
+		sums[7] += word(data[56:])
+	}
+	for i := range sums {
+		sums[i] += word(data[8*i:])
+	}
+}
+
+func addSaturating(sums []uint64, data []byte, order instrwire.Order, weight uint64) {
+	for i := range sums {
+		sums[i] = sat.Add(sums[i], sat.Mul(order.Uint64(data[8*i:]), weight))
+	}
+}
+
+// absorb adds another sum of the layout, and uses it up.
+func (s *sum) absorb(o *sum, l *layout) {
+	instr.AddCounts(s.counters, o.counters, 1)
+	instr.AddCounts(s.uniform, o.uniform, 1)
+	instr.OrBits(s.bitmap, o.bitmap)
+	for i, kind := range l.siteKinds {
+		s.sites[i].Add(kind, o.sites[i].Take(), 1)
+	}
+}
+
+// flush gives the sum to a merger, and uses it up.
+func (s *sum) flush(l *layout, to *instr.Merger) {
+	to.AddSymbols(nil, l.vtables)
+	to.AddEntries(1, func(yield func(*instr.Entry) bool) {
+		var extra instr.Extra
+		e := instr.Entry{Summed: true, Record: instr.Record{Extra: &extra}}
+		for i := range l.functions {
+			f := &l.functions[i]
+			e.Function, e.Hash, e.UniformCounts = f.name, f.hash, nil
+			e.Counters = cut(&s.counters, f.counters)
+			extra.Bitmap = cut(&s.bitmap, f.bitmap)
+			if f.uniform {
+				e.UniformCounts = cut(&s.uniform, f.counters)
+			}
+			for kind, count := range f.sites {
+				extra.Sites[kind] = extra.Sites[kind][:0]
+				for _, site := range cut(&s.sites, int(count)) {
+					extra.Sites[kind] = append(extra.Sites[kind], site.Take())
+				}
+			}
+			if !yield(&e) {
+				return
+			}
+		}
+	}, len(l.functions))
+}
+
+// cut removes the first n items of a slice, and returns them.
+func cut[T any](s *[]T, n int) []T {
+	head := (*s)[:n]
+	*s = (*s)[n:]
+	return head
+}

@@ -1,0 +1,68 @@
+package serialize
+
+import (
+	"io"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/instrindexed"
+	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// An InstrFile finds functions in an [InstrIndexed] file through the file's own
+// hash table, and decodes only those. It is safe for concurrent use if its
+// reader is. Make one with [OpenInstr].
+type InstrFile struct {
+	name string
+	file *instrindexed.File
+}
+
+// OpenInstr reads the header of an indexed profile of the given size. It keeps
+// r, which must stay readable and unchanged. An error is a *[ReadError], whose
+// cause is [ErrUnsupported] for a raw or text profile: those have no index.
+//
+// The size limit applies to each part that is read, not to the file. A memory
+// profile needs no consent, since it stays in the file.
+func OpenInstr(r io.ReaderAt, size int64, opts *ReadOptions) (*InstrFile, error) {
+	opts = copyOf(opts)
+	format, err := detect(source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{}), profile.KindInstr)
+	if err == nil && format != InstrIndexed {
+		err = fault.AtOffset(0, fault.ErrUnsupported, "%v has no index to look up functions in", format)
+	}
+	if err != nil {
+		return nil, fault.Named(opts.Name, err)
+	}
+	file, err := instrindexed.Open(r, size, opts.limits())
+	if err != nil {
+		return nil, fault.Named(opts.Name, err)
+	}
+	return &InstrFile{opts.Name, file}, nil
+}
+
+// Flags returns the flags of the profile.
+func (f *InstrFile) Flags() profile.InstrFlags {
+	return profile.InstrFlags(f.file.Flags() >> instr.PublicShift)
+}
+
+// Version returns the version of the file's format.
+func (f *InstrFile) Version() int { return f.file.Version() }
+
+// Lookup is like [profile.Instr.Lookup]. Damage to the file gives a *[ReadError].
+func (f *InstrFile) Lookup(function funcref.Ref, hash uint64) (profile.InstrRecord, error) {
+	loaded, err := f.file.Load(function)
+	if err != nil {
+		return profile.InstrRecord{}, fault.Named(f.name, err)
+	}
+	return (*profile.Instr)(loaded).Lookup(function, hash)
+}
+
+// LookupAll is like [profile.Instr.LookupAll]. Damage to the file gives a *[ReadError].
+func (f *InstrFile) LookupAll(function funcref.Ref) ([]profile.InstrRecord, error) {
+	loaded, err := f.file.Load(function)
+	if err != nil {
+		return nil, fault.Named(f.name, err)
+	}
+	return (*profile.Instr)(loaded).LookupAll(function)
+}
