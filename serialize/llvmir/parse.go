@@ -116,7 +116,8 @@ func (p *parser) entity() {
 	case p.Is("attributes"):
 		p.attributeGroup()
 	default:
-		for p.Next(); !p.atEntityEnd(); {
+		isThinLTO := p.Is("^") // such entries have fields, as in "^0 = flags: 8"
+		for p.Next(); isThinLTO && p.Kind == irtoken.Label || !p.atEntityEnd(); {
 			p.Skip()
 		}
 	}
