@@ -24,8 +24,8 @@ type MergeOptions struct {
 	// SkipBadInputs leaves out an input that cannot be read, and reports it,
 	// where the merge would otherwise fail. Such an input adds nothing at all.
 	SkipBadInputs bool
-	// Workers limits the goroutines that the merge runs. The default is one per
-	// core. The result does not depend on it.
+	// Workers is how many cores the merge aims to keep busy. The default is
+	// all of them. The result does not depend on it.
 	Workers int
 
 	// OnProgress is called after each input, never concurrently.

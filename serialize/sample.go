@@ -2,6 +2,7 @@ package serialize
 
 import (
 	"io"
+	"sync/atomic"
 
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
@@ -61,10 +62,17 @@ func (sampleModel) newAccumulator(workers int) accumulator {
 type sampleAccumulator struct {
 	sum     samples.Merger
 	workers int
+	reading atomic.Int32
 }
 
 func (a *sampleAccumulator) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
-	return a.sum.Add(opts.Name, weight, func(d *samples.Draft) error { return decodeSample(d, src, format, opts, onLoss) })
+	// Inputs that are read at the same time share the workers.
+	workers := max(a.workers/int(a.reading.Add(1)), 1)
+	defer a.reading.Add(-1)
+	return a.sum.Add(opts.Name, weight, func(d *samples.Draft) error {
+		d.Workers = workers
+		return decodeSample(d, src, format, opts, onLoss)
+	})
 }
 
 func (a *sampleAccumulator) addProfile(name string, weight uint64, p profile.Profile) {

@@ -13,6 +13,8 @@ type Draft struct {
 
 	// Input is a decoder's buffer for the whole input, kept for the next one.
 	Input []byte
+	// Workers is how many goroutines a decoder may use; 0 means one per core.
+	Workers int
 
 	chunks [][]Entry // where Add puts entries
 	filled int       // chunks before this one take no more

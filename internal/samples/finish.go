@@ -60,7 +60,7 @@ func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
 
 // survey returns which symbols are in use, the union of the attributes, and the number of entries.
 func (d *Draft) survey() (used []uint8, attributes uint64, size int) {
-	used = make([]uint8, d.Table.next.Load())
+	used = make([]uint8, len(d.Table.symbols()))
 	for _, f := range d.Functions {
 		for _, frame := range f.Context {
 			used[frame.Sym] = 1

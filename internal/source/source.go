@@ -34,7 +34,7 @@ func (l Limits) OrDefault() Limits {
 		// The caps keep sizes, and a little more, inside an int.
 		MaxSize:        min(cmp.Or(max(l.MaxSize, 0), DefaultMaxSize), math.MaxInt/2),
 		MaxInlineDepth: min(cmp.Or(max(l.MaxInlineDepth, 0), DefaultMaxInlineDepth), math.MaxInt32/2),
-		MaxNameLength:  min(cmp.Or(max(l.MaxNameLength, 0), DefaultMaxNameLength), math.MaxInt/4),
+		MaxNameLength:  min(cmp.Or(max(l.MaxNameLength, 0), DefaultMaxNameLength), math.MaxInt32/2),
 	}
 }
 
