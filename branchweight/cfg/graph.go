@@ -3,9 +3,10 @@
 // A [Graph] is block numbers and successor slots, and nothing else, so any IR can
 // be described by one. Three things can be asked of it:
 //
-//   - how often each block runs per call, given branch weights;
-//   - which block and edge counts best explain noisy samples;
-//   - a total order of definitions and uses, and the predicate that covers each use.
+//   - [Graph.Frequencies]: how often each block runs per call, given branch weights;
+//   - [Graph.Infer]: which block and edge counts best explain noisy samples;
+//   - [Graph.Dominators]: a total order of definitions and uses, and the predicate
+//     that covers each use.
 //
 // Results depend only on the arguments: never on addresses, map order or the
 // machine. No function recurses to a depth that the graph decides.
@@ -30,8 +31,8 @@ import (
 type Graph struct {
 	// Edges are numbered in block and slot order. Those of block b are
 	// start[b] to start[b+1]-1.
-	start  []int
-	target []int
+	start          []int
+	source, target []int
 }
 
 // An Edge is one successor slot of one block.
@@ -63,16 +64,29 @@ func NewGraph(successors [][]int) (*Graph, error) {
 	if len(successors) == 0 {
 		return nil, graphErrorf(-1, "the graph has no entry block")
 	}
-	start := make([]int, len(successors)+1)
+	g := emptyGraph(len(successors), len(successors))
 	for b, targets := range successors {
 		for slot, target := range targets {
 			if target < 0 || target >= len(successors) {
 				return nil, graphErrorf(b, "slot %d leads to block %d, but the graph has %d blocks", slot, target, len(successors))
 			}
 		}
-		start[b+1] = start[b] + len(targets)
+		g.addBlock(targets...)
 	}
-	return &Graph{start, slices.Concat(successors...)}, nil
+	return g, nil
+}
+
+// emptyGraph returns a graph with room for so many blocks and edges.
+func emptyGraph(blocks, edges int) *Graph {
+	return &Graph{make([]int, 1, blocks+1), make([]int, 0, edges), make([]int, 0, edges)}
+}
+
+func (g *Graph) addBlock(targets ...int) {
+	for range targets {
+		g.source = append(g.source, g.NumBlocks())
+	}
+	g.target = append(g.target, targets...)
+	g.start = append(g.start, len(g.target))
 }
 
 // NumBlocks returns the number of blocks.
@@ -96,3 +110,21 @@ func (g *Graph) Equal(o *Graph) bool {
 }
 
 func (g *Graph) successors(block int) []int { return g.target[g.start[block]:g.start[block+1]] }
+
+// edge returns the number of an edge that the caller named.
+func (g *Graph) edge(e Edge) (int, error) {
+	if err := g.checkBlock(e.Block); err != nil {
+		return 0, err
+	}
+	if e.Slot < 0 || e.Slot >= g.NumSlots(e.Block) {
+		return 0, graphErrorf(e.Block, "there is no slot %d", e.Slot)
+	}
+	return g.start[e.Block] + e.Slot, nil
+}
+
+func (g *Graph) checkBlock(block int) error {
+	if block < 0 || block >= g.NumBlocks() {
+		return graphErrorf(-1, "there is no block %d", block)
+	}
+	return nil
+}

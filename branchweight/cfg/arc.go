@@ -1,0 +1,54 @@
+package cfg
+
+import "math"
+
+// An arc carries flow between two nodes of a network, at a cost that is convex
+// in the flow.
+type arc struct {
+	from, to int
+	flow     uint64
+	// A priced arc costs least where its flow equals target. Any other is free.
+	target uint64
+	priced bool
+	// required puts a flow of at least 1 before all costs.
+	required bool
+}
+
+// unitPrice is the price that stands for a cost of 1.
+const unitPrice = 0x1p48
+
+// aim makes the arc's cost that of a sampled count.
+func (a *arc) aim(count uint64) { a.target, a.priced = count, true }
+
+// slope returns the cost per unit of raising the flow from x to x+step: the
+// derivative of Poisson's negative log-likelihood, flow - target * ln(flow), at the
+// middle of the step. It never falls as x grows, even after rounding, and changes
+// sign exactly at the target, even where a float64 cannot tell the two apart.
+func (a *arc) slope(x, step uint64) price {
+	var p price
+	if a.priced {
+		middle := float64(x) + float64(float64(step)/2)
+		slope := unitPrice * (1 - float64(a.target)/middle)
+		if x+step/2 >= a.target {
+			p = positivePrice(slope)
+		} else {
+			p = p.sub(positivePrice(-slope))
+		}
+	}
+	if a.required && x == 0 {
+		p.hi -= requiredHi
+	}
+	return p
+}
+
+// prices returns the cost per unit of raising and of lowering the flow by step.
+func (a *arc) prices(step uint64) [2]price {
+	both := [2]price{{hi: blockedHi}, {hi: blockedHi}}
+	if a.flow <= math.MaxUint64-step {
+		both[0] = a.slope(a.flow, step)
+	}
+	if a.flow >= step {
+		both[1] = price{}.sub(a.slope(a.flow-step, step))
+	}
+	return both
+}

@@ -1,0 +1,91 @@
+package cfg
+
+import "slices"
+
+// connected marks the blocks that flow reaches from the entry.
+func (in *inference) connected(flows []uint64) []bool {
+	if flows[in.callsArc()] == 0 {
+		return make([]bool, in.NumBlocks())
+	}
+	return in.reachedBy(func(e int) bool { return flows[in.arcOf[e]] > 0 })
+}
+
+// reroutes bounds the search for a connected flow at no extra cost. To find one
+// whenever there is one would solve the Hamiltonian path problem.
+const reroutes = 4
+
+// connectedFlows turns the cheapest flow into one in which no sampled block is an
+// island, where flow circles without being entered.
+func (in *inference) connectedFlows(fit *network) []uint64 {
+	arcs := fit.arcs
+	flows := in.evenOut(arcs)
+	tree := in.connectingTree(arcs, flows)
+	needsCost := func(a int) bool { return flows[a] == 0 && arcs[a].priced }
+	for try := 0; try < reroutes && tree != nil && !slices.ContainsFunc(tree, needsCost); try++ {
+		for _, a := range tree {
+			arcs[a].required = arcs[a].required || flows[a] == 0
+		}
+		flows = in.evenOut(arcs)
+		tree = in.connectingTree(arcs, flows)
+	}
+	if tree == nil {
+		return flows
+	}
+	// Requiring the whole tree keeps the change from cutting off other blocks.
+	for _, a := range tree {
+		arcs[a].required = true
+	}
+	fit.refine(1)
+	return in.evenOut(arcs)
+}
+
+// connectingTree returns the arcs of a tree that joins every sampled block with
+// flow to the entry, or nil if the flow does that already.
+func (in *inference) connectingTree(arcs []arc, flows []uint64) []int {
+	var sampled []int
+	island, connected := false, in.connected(flows)
+	for b, c := range in.counts {
+		if c.Known && flows[b] > 0 {
+			sampled, island = append(sampled, b), island || !connected[b]
+		}
+	}
+	if !island {
+		return nil
+	}
+	tree, via := []int{in.callsArc()}, in.waysIn(arcs, flows)
+	for _, b := range sampled {
+		for via[b] != none {
+			e := via[b]
+			tree, via[b], b = append(tree, in.arcOf[e], b), none, in.source[e]
+		}
+	}
+	return tree
+}
+
+// waysIn returns, for each block, the last edge of the path from the entry that
+// crosses the fewest empty arcs with a cost, and then the fewest without.
+func (in *inference) waysIn(arcs []arc, flows []uint64) []int {
+	var queue heap
+	leave := func(b int, distance price) {
+		for e := in.start[b]; e < in.start[b+1]; e++ {
+			d := distance
+			for _, a := range [...]int{in.arcOf[e], in.target[e]} {
+				if flows[a] == 0 && arcs[a].priced {
+					d.hi++
+				} else if flows[a] == 0 {
+					d.lo++
+				}
+			}
+			queue.push(d, e)
+		}
+	}
+	via := filled(in.NumBlocks(), none)
+	for leave(0, price{}); !queue.empty(); {
+		distance, e := queue.pop()
+		if b := in.target[e]; b != 0 && via[b] == none {
+			via[b] = e
+			leave(b, distance)
+		}
+	}
+	return via
+}

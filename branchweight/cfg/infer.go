@@ -1,0 +1,251 @@
+package cfg
+
+import "slices"
+
+// A Count is what samples say of how often a block ran. The zero Count is unknown,
+// which differs from a known count of 0.
+type Count struct {
+	Value uint64
+	Known bool
+}
+
+// InferOptions adjusts [Graph.Infer]. A nil pointer means the defaults.
+type InferOptions struct {
+	// Unlikely lists edges that are rarely taken, such as those that unwind. They
+	// carry flow only where samples call for it: each unit costs as much as one
+	// in a block sampled at 0. That cost is waived where there is no other way:
+	// to a block that has samples, or for a call to end.
+	Unlikely []Edge
+}
+
+// A Flow is a count for every block and edge.
+//
+// A block's count is the sum of the edges into it, plus Calls for the entry. It is
+// also the sum of the edges out of it, except where calls end: in a block without
+// successors, and, in a loop that cannot be left, in a block that leads back to
+// the loop's head. Edges with counts lead from the entry to every block with one.
+type Flow struct {
+	Calls  uint64
+	Blocks []uint64
+	Edges  [][]uint64 // by block and slot
+	// Guessed is set for a block of two or more slots whose paths all meet again
+	// before any of them passes a known count. The samples say nothing of such a
+	// branch, and its split is merely even.
+	Guessed []bool
+}
+
+// Infer returns the flow that best explains one sampled count per block.
+//
+// Samples are taken to arrive at random, so a count c has Poisson noise of about
+// √c. Infer finds the integer flow of greatest likelihood: raising a known block
+// from k to k+1 costs 1 - c/(k+½), and the total cost is the least possible. Near c
+// that prices a change d at d²/2c, so large counts give way before small ones; yet
+// one count that is far too low cannot drag the rest down with it. Counts that
+// already conserve flow come back unchanged.
+//
+// Unknown blocks cost nothing, and flow that the counts leave open is spread about
+// evenly over the slots. Unreachable blocks get 0. Counts may take any uint64 value,
+// and the result is the same on every machine.
+//
+// Connection comes before cost. If the cheapest flow circles in a sampled loop that
+// nothing enters, and a short search finds no other as cheap, a way in is chosen and
+// made to carry at least 1.
+//
+// The error, if counts or options do not fit the graph, is a [*GraphError].
+func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
+	if len(counts) != g.NumBlocks() || len(counts) == 0 {
+		return nil, graphErrorf(none, "counts for %d blocks, but the graph has %d", len(counts), g.NumBlocks())
+	}
+	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming(), unlikely: make([]bool, len(g.target))}
+	if opts != nil {
+		for _, edge := range opts.Unlikely {
+			e, err := g.edge(edge)
+			if err != nil {
+				return nil, err
+			}
+			in.unlikely[e] = true
+		}
+	}
+	in.findEnds()
+	if slices.Contains(in.unlikely, true) {
+		in.waiveUnlikely()
+	}
+	fit := newNetwork(in.outside()+1, in.makeArcs())
+	fit.minimize()
+	return in.result(in.connectedFlows(fit)), nil
+}
+
+// An inference states the problem as a circulation. Its arcs are, in order, the
+// blocks, the calls, the places where a call can end, and some of the edges.
+type inference struct {
+	*Graph
+	counts   []Count
+	order    walk
+	into     groups
+	unlikely []bool // by edge
+	ends     []int  // the blocks in which a call can end
+	arcOf    []int  // by edge, the arc that has its flow
+}
+
+// Each block has a node at its top and one at its bottom.
+func top(block int) int    { return 2 * block }
+func bottom(block int) int { return 2*block + 1 }
+
+// outside is the node that calls come from and return to.
+func (in *inference) outside() int { return 2 * in.NumBlocks() }
+
+func (in *inference) callsArc() int    { return in.NumBlocks() }
+func (in *inference) endArc(i int) int { return in.callsArc() + 1 + i }
+
+func (in *inference) findEnds() {
+	regions, _ := in.regions(in.order, in.into)
+	for _, r := range regions {
+		for _, b := range r.blocks {
+			if in.NumSlots(b) == 0 || r.endless && slices.Contains(in.successors(b), r.blocks[0]) {
+				in.ends = append(in.ends, b)
+			}
+		}
+	}
+}
+
+func (in *inference) canEnd() []bool {
+	marked := make([]bool, in.NumBlocks())
+	for _, b := range in.ends {
+		marked[b] = true
+	}
+	return marked
+}
+
+// reachedBy marks the blocks that the entry leads to by the edges that pass a test.
+func (in *inference) reachedBy(passes func(edge int) bool) []bool {
+	reached := make([]bool, in.NumBlocks())
+	reached[0] = true
+	spread(reached, func(b int, visit func(int)) {
+		for e := in.start[b]; e < in.start[b+1]; e++ {
+			if passes(e) {
+				visit(in.target[e])
+			}
+		}
+	})
+	return reached
+}
+
+// waiveUnlikely clears the mark of the edges that flow cannot avoid.
+func (in *inference) waiveUnlikely() {
+	canEnd := in.canEnd()
+	spread(canEnd, func(b int, visit func(int)) {
+		for _, e := range in.into.of(b) {
+			if !in.unlikely[e] {
+				visit(in.source[e])
+			}
+		}
+	})
+	for e, from := range in.source {
+		in.unlikely[e] = in.unlikely[e] && canEnd[from]
+	}
+	ordinary := in.reachedBy(func(e int) bool { return !in.unlikely[e] })
+	needed := make([]bool, in.NumBlocks())
+	for b, c := range in.counts {
+		needed[b] = !ordinary[b] && c.Known && c.Value > 0
+	}
+	spread(needed, func(b int, visit func(int)) {
+		for _, e := range in.into.of(b) {
+			in.unlikely[e] = false
+			if from := in.source[e]; !ordinary[from] {
+				visit(from)
+			}
+		}
+	})
+}
+
+// makeArcs returns the network without flow. The arcs of unreachable blocks are
+// free loops, which never get any.
+//
+// Most edges are the only way out of a block, or into one. Such an edge needs no
+// arc: its two nodes become one, and its flow is the block's.
+func (in *inference) makeArcs() []arc {
+	arcs := make([]arc, in.NumBlocks(), 2*in.NumBlocks())
+	arcs = append(arcs, arc{from: in.outside(), to: top(0)})
+	for _, b := range in.ends {
+		arcs = append(arcs, arc{from: bottom(b), to: in.outside()})
+	}
+	canEnd, merged := in.canEnd(), filled(in.outside()+1, none)
+	in.arcOf = slices.Clone(in.source)
+	for _, b := range in.order.preorder {
+		arcs[b] = arc{from: top(b), to: bottom(b), target: in.counts[b].Value, priced: in.counts[b].Known}
+		for e := in.start[b]; e < in.start[b+1]; e++ {
+			switch to := in.target[e]; {
+			case !in.unlikely[e] && in.NumSlots(b) == 1 && !canEnd[b]:
+				merged[bottom(b)] = top(to)
+			case !in.unlikely[e] && len(in.into.of(to)) == 1 && to != 0:
+				merged[top(to)], in.arcOf[e] = bottom(b), to
+			default:
+				in.arcOf[e] = len(arcs)
+				arcs = append(arcs, arc{from: bottom(b), to: top(to), priced: in.unlikely[e]})
+			}
+		}
+	}
+	for i := range arcs {
+		for _, node := range [...]*int{&arcs[i].from, &arcs[i].to} {
+			if merged[*node] != none {
+				*node = merged[*node]
+			}
+		}
+	}
+	return arcs
+}
+
+// result leaves out flow that still circles on its own, which is conserved without it.
+func (in *inference) result(flows []uint64) *Flow {
+	n, connected, edges := in.NumBlocks(), in.connected(flows), make([]uint64, len(in.target))
+	f := &Flow{flows[in.callsArc()], make([]uint64, n), make([][]uint64, n), in.guessed()}
+	for b := range n {
+		f.Edges[b] = slices.Clip(edges[in.start[b]:in.start[b+1]])
+		if connected[b] {
+			f.Blocks[b] = flows[b]
+			for slot := range f.Edges[b] {
+				f.Edges[b][slot] = flows[in.arcOf[in.start[b]+slot]]
+			}
+		}
+	}
+	return f
+}
+
+// guessed finds the branches that no count bears on. In a graph where the top of
+// every known block leads straight out, they are those that have a post-dominator.
+func (in *inference) guessed() []bool {
+	// That graph is built reversed. Node 0 is the way out, node 1 is the end of
+	// a call, and the blocks' nodes follow.
+	const shift = 2
+	exits, ends := []int{1}, []int{}
+	for b, c := range in.counts {
+		if c.Known {
+			exits = append(exits, shift+top(b))
+		}
+	}
+	for _, b := range in.ends {
+		ends = append(ends, shift+bottom(b))
+	}
+	reversed := emptyGraph(shift+in.outside(), len(in.target)+2*in.NumBlocks())
+	reversed.addBlock(exits...)
+	reversed.addBlock(ends...)
+	var sources []int
+	for b, c := range in.counts {
+		sources = sources[:0]
+		for _, e := range in.into.of(b) {
+			sources = append(sources, shift+bottom(in.source[e]))
+		}
+		reversed.addBlock(sources...)
+		if c.Known {
+			reversed.addBlock()
+		} else {
+			reversed.addBlock(shift + top(b))
+		}
+	}
+	meeting := reversed.immediateDominators(reversed.walk(), reversed.incoming())
+	guessed := make([]bool, in.NumBlocks())
+	for b := range guessed {
+		guessed[b] = in.NumSlots(b) > 1 && meeting[shift+bottom(b)] != 0
+	}
+	return guessed
+}

@@ -1,0 +1,132 @@
+package cfg
+
+import "slices"
+
+// none stands for no block, edge or item.
+const none = -1
+
+func filled[T any](n int, value T) []T { return slices.Repeat([]T{value}, n) }
+
+// groups holds a list of numbers for each key, in one allocation.
+type groups struct{ start, members []int }
+
+// groupBy lists, for each key below n, the indexes at which keys holds it, in
+// ascending order. It leaves out those that hold none.
+func groupBy(n int, keys []int) groups {
+	start := make([]int, n+1)
+	for _, k := range keys {
+		if k != none {
+			start[k]++
+		}
+	}
+	for k := range n {
+		start[k+1] += start[k]
+	}
+	members := make([]int, start[n])
+	for i, k := range slices.Backward(keys) {
+		if k != none {
+			start[k]--
+			members[start[k]] = i
+		}
+	}
+	return groups{start, members}
+}
+
+func (g groups) of(key int) []int { return g.members[g.start[key]:g.start[key+1]] }
+
+// incoming lists the edges into each block.
+func (g *Graph) incoming() groups { return groupBy(g.NumBlocks(), g.target) }
+
+// A walk is a depth-first search from the entry, which takes slots in order.
+type walk struct {
+	preorder []int
+	// forward is the reverse postorder, in which only the edges that close a
+	// cycle lead back.
+	forward []int
+	number  []int // each block's index in preorder, or none if it is unreachable
+	parent  []int
+}
+
+func (g *Graph) walk() walk {
+	n := g.NumBlocks()
+	if n == 0 {
+		return walk{}
+	}
+	w := walk{make([]int, 1, n), make([]int, 0, n), filled(n, none), filled(n, none)}
+	w.number[0] = 0
+	next := slices.Clone(g.start)
+	for b := 0; b != none; {
+		if next[b] == g.start[b+1] {
+			w.forward = append(w.forward, b)
+			b = w.parent[b]
+			continue
+		}
+		to := g.target[next[b]]
+		next[b]++
+		if w.number[to] == none {
+			w.number[to], w.parent[to] = len(w.preorder), b
+			w.preorder = append(w.preorder, to)
+			b = to
+		}
+	}
+	slices.Reverse(w.forward)
+	return w
+}
+
+// A region is a strongly connected component of the reachable blocks.
+type region struct {
+	blocks []int // the first is the head: the one that the walk reached first
+	// endless is set for a cycle that no edge leaves.
+	endless bool
+}
+
+// regions returns the regions in an order in which no edge leads back, and each
+// block's index among them, or none. This is Kosaraju's algorithm.
+func (g *Graph) regions(w walk, incoming groups) ([]region, []int) {
+	var regions []region
+	index, blocks := filled(g.NumBlocks(), none), make([]int, 0, len(w.forward))
+	for _, head := range w.forward {
+		if index[head] != none {
+			continue
+		}
+		first := len(blocks)
+		index[head], blocks = len(regions), append(blocks, head)
+		for i := first; i < len(blocks); i++ {
+			for _, e := range incoming.of(blocks[i]) {
+				if from := g.source[e]; w.number[from] != none && index[from] == none {
+					index[from], blocks = len(regions), append(blocks, from)
+				} else if index[from] != none && index[from] != len(regions) {
+					regions[index[from]].endless = false
+				}
+			}
+		}
+		regions = append(regions, region{blocks[first:], g.NumSlots(head) > 0})
+	}
+	return regions, index
+}
+
+// spread marks every node that can be reached from a marked one. The function
+// next calls visit for each neighbour of a node.
+func spread(marked []bool, next func(node int, visit func(int))) {
+	var stack []int
+	for node, m := range marked {
+		if m {
+			stack = append(stack, node)
+		}
+	}
+	visit := func(node int) {
+		if !marked[node] {
+			marked[node], stack = true, append(stack, node)
+		}
+	}
+	for len(stack) > 0 {
+		next(pop(&stack), visit)
+	}
+}
+
+func pop[T any](stack *[]T) T {
+	last := len(*stack) - 1
+	top := (*stack)[last]
+	*stack = (*stack)[:last]
+	return top
+}

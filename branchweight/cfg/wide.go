@@ -1,0 +1,46 @@
+package cfg
+
+import "math"
+
+// A wide is the non-negative number fraction * 2^(512*scale). Products of
+// probabilities leave the range of a float64 after a thousand branches, even where
+// the frequencies that they lead to do not.
+//
+// A fraction is zero, or within 2^-256 and 2^256. Each product is converted to
+// float64, which forbids the compiler to fuse it with a sum on some machines.
+type wide struct {
+	fraction float64
+	scale    int
+}
+
+func widen(fraction float64, scale int) wide {
+	switch {
+	case fraction >= 0x1p256:
+		return wide{float64(fraction * 0x1p-512), scale + 1}
+	case fraction < 0x1p-256 && fraction != 0:
+		return wide{float64(fraction * 0x1p512), scale - 1}
+	}
+	return wide{fraction, scale}
+}
+
+func (a wide) mul(b wide) wide { return widen(float64(a.fraction*b.fraction), a.scale+b.scale) }
+
+func (a wide) div(b wide) wide { return widen(a.fraction/b.fraction, a.scale-b.scale) }
+
+func (a wide) add(b wide) wide {
+	if a.scale == b.scale {
+		return widen(a.fraction+b.fraction, a.scale)
+	}
+	if a.fraction == 0 || b.fraction != 0 && a.scale < b.scale {
+		a, b = b, a
+	}
+	if a.scale != b.scale+1 {
+		return a
+	}
+	return widen(a.fraction+float64(b.fraction*0x1p-512), a.scale)
+}
+
+// float returns the nearest finite float64.
+func (a wide) float() float64 {
+	return min(math.Ldexp(a.fraction, 512*max(-4, min(a.scale, 4))), math.MaxFloat64)
+}
