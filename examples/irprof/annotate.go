@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
+	"github.com/pgokit/pgokit/serialize/llvmir"
+)
+
+func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
+	profilePath := flags.String("profile", "", "the sample profile, a `file` in any format")
+	output := flags.String("o", "-", "the `file` to write, or - for standard output")
+
+	return func(c console, files []string) error {
+		if *profilePath == "" {
+			return errors.New("annotate needs --profile")
+		}
+		module, err := c.readOnlyModule(files)
+		if err != nil {
+			return err
+		}
+		onLoss := func(loss profile.Loss) { fmt.Fprintln(c.stderr, "irprof:", loss) }
+		samples, err := serialize.ReadFile[*profile.Sample](context.Background(), *profilePath, &serialize.ReadOptions{OnLoss: onLoss})
+		if err != nil {
+			return err
+		}
+		annotations, err := module.Annotate(samples, nil)
+		if err != nil {
+			return err
+		}
+		reportMatches(c.stderr, module, annotations)
+		if *output != "-" {
+			return module.WriteFile(*output)
+		}
+		_, err = module.WriteTo(c.stdout)
+		return err
+	}
+}
+
+// readOnlyModule reads the input of a command that takes just one.
+func (c console) readOnlyModule(files []string) (*llvmir.Module, error) {
+	if len(files) != 1 {
+		return nil, fmt.Errorf("%d input files, but this command takes one", len(files))
+	}
+	return c.readModule(files[0])
+}
+
+// reportMatches says how well the profile fits, and where it fits worst.
+func reportMatches(w io.Writer, module *llvmir.Module, annotations []llvmir.Annotation) {
+	fmt.Fprintf(w, "irprof: the profile has %d of %d functions", len(annotations), len(slices.Collect(module.Functions())))
+	var matched, samples float64
+	for _, a := range annotations {
+		matched, samples = matched+float64(a.Result.Matched), samples+float64(a.Result.Samples)
+	}
+	if samples > 0 {
+		fmt.Fprintf(w, "; %.1f%% of their samples matched", 100*matched/samples)
+	}
+	fmt.Fprintln(w)
+
+	const poorShare, mostListed = 0.5, 5
+	poor := slices.DeleteFunc(annotations, func(a llvmir.Annotation) bool { return a.Result.MatchedShare() >= poorShare })
+	slices.SortStableFunc(poor, func(a, b llvmir.Annotation) int { return cmp.Compare(b.Result.Samples, a.Result.Samples) })
+	for _, a := range poor[:min(len(poor), mostListed)] {
+		advice := "is the profile stale?"
+		if _, ok := a.Function.Subprogram(); !ok {
+			advice = "it has no debug locations; compile with -gline-tables-only"
+		}
+		fmt.Fprintf(w, "irprof: %s: only %.1f%% matched; %s\n", printable(a.Function.Name()), 100*a.Result.MatchedShare(), advice)
+	}
+	if len(poor) > mostListed {
+		fmt.Fprintf(w, "irprof: and %d more like these\n", len(poor)-mostListed)
+	}
+}

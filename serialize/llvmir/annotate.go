@@ -1,0 +1,89 @@
+package llvmir
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/annotate"
+)
+
+// AnnotateOptions adjust [Module.Annotate]. A nil *AnnotateOptions means the defaults.
+type AnnotateOptions struct {
+	// MaxTargets limits the targets listed at an indirect call. The default is 3,
+	// as in LLVM. If it is negative, none are.
+	MaxTargets int
+}
+
+// An Annotation is what a profile says of one function of a module.
+type Annotation struct {
+	Function *Function
+	Result   *annotate.Result
+}
+
+// Annotate puts a sample profile on the module, as entry counts, branch weights,
+// call counts, call targets and a profile summary. See [annotate.Functions] for
+// how they are found, and for the errors, after which the module is unchanged.
+//
+// The module needs debug locations: give clang -gline-tables-only and
+// -fdebug-info-for-profiling. A function is looked up by its exact name, and then
+// without the suffixes that its "sample-profile-suffix-elision-policy" cuts.
+//
+// Measured data replaces any !prof that was there. A branch without data keeps what
+// it had, and so does all of a function that the profile does not mention, or whose
+// samples all miss its lines.
+//
+// The annotations are those of the functions that the profile mentions, in the
+// order of the text.
+func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotation, error) {
+	maxTargets := cmp.Or(cmp.Or(opts, &AnnotateOptions{}).MaxTargets, 3)
+	describer := newDescriber(m, p)
+	bodies, sampled := make([]annotate.Body, len(m.functions)), make([][][]Instruction, len(m.functions))
+	for i, f := range m.functions {
+		bodies[i], sampled[i] = describer.body(f)
+	}
+	results, err := annotate.Functions(p, bodies)
+	if err != nil {
+		return nil, err
+	}
+	var annotations []Annotation
+	for i, r := range results {
+		if r == nil {
+			continue
+		}
+		annotations = append(annotations, Annotation{m.functions[i], r})
+		if r.MatchedShare() > 0 {
+			m.functions[i].apply(r, sampled[i], maxTargets)
+		}
+	}
+	format := SampleProfile
+	if p.Flags()&profile.SamplePartial != 0 {
+		format = PartialSampleProfile
+	}
+	m.SetSummary(format, p.Summary())
+	return annotations, nil
+}
+
+// apply attaches a result, whose sites are the sampled instructions.
+func (f *Function) apply(r *annotate.Result, sampled [][]Instruction, maxTargets int) {
+	f.SetProf(branchweight.EntryCountNode(min(r.EntryCount, branchweight.NoEntryCount-1)))
+	for b, weights := range r.Weights {
+		end := f.Block(b).Terminator()
+		if weights != nil && slices.Contains([]string{"br", "switch", "indirectbr", "invoke", "callbr"}, end.Opcode()) {
+			end.SetProf(branchweight.WeightsNode(weights))
+		}
+	}
+	// An instruction has one !prof. On an invoke, targets come before branch
+	// weights, and those before a count.
+	for _, call := range r.Calls {
+		in := sampled[call.Block][call.Site]
+		weighted := in == f.Block(call.Block).Terminator() && (r.Weights[call.Block] != nil || in.Opcode() == "callbr")
+		if targets := branchweight.ValueProfileNode(call.ValueProfile(maxTargets)); !targets.IsZero() {
+			in.SetProf(targets)
+		} else if call.Count > 0 && !weighted && !in.IsIndirectCall() {
+			in.SetProf(branchweight.WeightsNode([]uint32{uint32(min(call.Count, math.MaxUint32))}))
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package llvmir
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/branchweight/cfg"
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/annotate"
+)
+
+// A describer puts a module's functions in the terms of one profile.
+type describer struct {
+	module  *Module
+	profile *profile.Sample
+	// selected is LLVM's policy of that name, whose meaning depends on the profile.
+	selected funcref.Elision
+	callees  map[string]funcref.Ref
+	stacks   map[[2]nodeRef][]annotate.InlinedCall // by inlinedAt and subprogram
+}
+
+func newDescriber(m *Module, p *profile.Sample) *describer {
+	d := &describer{m, p, funcref.ElideSelectedAndUniq, map[string]funcref.Ref{}, map[[2]nodeRef][]annotate.InlinedCall{}}
+	if p.Flags()&profile.SampleUniqueNames != 0 {
+		d.selected = funcref.ElideSelected
+	}
+	return d
+}
+
+// body also returns the instruction behind each site.
+func (d *describer) body(f *Function) (annotate.Body, [][]Instruction) {
+	body := annotate.Body{Function: d.function(f), Graph: f.graph, Sites: make([][]annotate.Site, len(f.blocks))}
+	sampled := make([][]Instruction, len(f.blocks))
+	for b, block := range f.Blocks() {
+		for in := range block.Instructions() {
+			if site, ok := d.site(in); ok {
+				body.Sites[b], sampled[b] = append(body.Sites[b], site), append(sampled[b], in)
+			}
+		}
+		invokes := block.Terminator().Opcode() == "invoke"
+		for slot, to := range f.graph.Successors(b) {
+			if invokes && slot == 1 || !invokes && f.graph.NumSlots(b) > 1 && f.Block(to).Terminator().Opcode() == "unreachable" {
+				body.Unlikely = append(body.Unlikely, cfg.Edge{Block: b, Slot: slot})
+			}
+		}
+	}
+	return body, sampled
+}
+
+func (d *describer) function(f *Function) funcref.Ref {
+	policy, _ := f.Attribute("sample-profile-suffix-elision-policy")
+	switch policy {
+	case "none":
+		return funcref.Name(f.name)
+	case "selected":
+		return d.ref(f.name, d.selected)
+	}
+	return d.ref(f.name, funcref.ElideAll)
+}
+
+func (d *describer) callee(name string) funcref.Ref {
+	ref, ok := d.callees[name]
+	if !ok {
+		ref = d.ref(name, d.selected)
+		d.callees[name] = ref
+	}
+	return ref
+}
+
+// ref cuts a name's suffixes, unless the profile has the name as it is.
+func (d *describer) ref(name string, elision funcref.Elision) funcref.Ref {
+	exact := funcref.Name(name)
+	if short := elision.Canonical(name); short != name {
+		if _, err := d.profile.LookupAll(exact); err != nil {
+			return funcref.Name(short)
+		}
+	}
+	return exact
+}
+
+// site leaves out what LLVM does: instructions whose locations say little about
+// their block.
+func (d *describer) site(in Instruction) (annotate.Site, bool) {
+	callee, direct := in.Callee()
+	if opcode := in.Opcode(); opcode == "br" || opcode == "phi" || strings.HasPrefix(callee, "llvm.") {
+		return annotate.Site{}, false
+	}
+	for frame := range in.Frames() {
+		site := annotate.Site{Inlined: d.stack(in), Location: d.location(frame), Indirect: in.IsIndirectCall()}
+		if direct {
+			site.Callee = d.callee(callee)
+		}
+		return site, true
+	}
+	return annotate.Site{}, false
+}
+
+func (d *describer) stack(in Instruction) []annotate.InlinedCall {
+	location := &d.module.metadata.nodes[in.dbg]
+	key := [2]nodeRef{location.inlinedAt, location.scope}
+	stack, ok := d.stacks[key]
+	if !ok {
+		frames := slices.Collect(in.Frames())
+		for i := len(frames) - 1; i > 0; i-- {
+			stack = append(stack, annotate.InlinedCall{Location: d.location(frames[i]), Callee: d.callee(frames[i-1].Subprogram.Name)})
+		}
+		d.stacks[key] = stack
+	}
+	return stack
+}
+
+func (d *describer) location(f Frame) profile.Location {
+	at := profile.Location{Offset: uint16(f.LineOffset()), Discriminator: f.BaseDiscriminator()}
+	if d.profile.Flags()&profile.SampleFlowSensitive != 0 {
+		at.Discriminator = f.Discriminator
+	}
+	return at
+}
