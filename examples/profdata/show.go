@@ -56,6 +56,7 @@ func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Wri
 	if job.function.IsZero() {
 		field(w, "Kind", p.Kind().String())
 		field(w, "Format", format.String())
+		field(w, "Fingerprint", fmt.Sprintf("%016x", serialize.Fingerprint(p)))
 	}
 	switch p := p.(type) {
 	case *profile.Sample:
