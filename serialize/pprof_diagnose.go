@@ -38,13 +38,17 @@ func (d GoDiagnosis) Usable() bool {
 type GoFinding struct {
 	Problem   GoProblem
 	Effect    GoEffect
-	Functions []string // all the functions concerned, sorted, if it is about some
+	Functions []string // all the functions concerned, sorted, if only some are
 	Detail    string   // for people: the wording may change
 }
 
-// String describes the finding in one line.
+// String describes the finding in one line, with the first few functions.
 func (f GoFinding) String() string {
-	return fmt.Sprintf("%v: %s: %s", f.Effect, f.Problem, f.Detail)
+	text := fmt.Sprintf("%v: %s: %s", f.Effect, f.Problem, f.Detail)
+	if len(f.Functions) > 0 {
+		text += ": " + listed(f.Functions, len(f.Functions))
+	}
+	return text
 }
 
 // A GoEffect is what a problem does to the build.
@@ -126,7 +130,7 @@ func (d *GoDiagnosis) add(problem GoProblem, effect GoEffect, functions []string
 // addAbout adds a finding about functions, if there are any.
 func (d *GoDiagnosis) addAbout(problem GoProblem, effect GoEffect, functions []string, detail string) {
 	if len(functions) > 0 {
-		d.add(problem, effect, functions, "%s: %s", detail, listed(functions, len(functions)))
+		d.add(problem, effect, functions, "%s", detail)
 	}
 }
 
@@ -197,7 +201,7 @@ func rejection(p *pprof.Profile, a *pprof.Analysis) (GoFinding, bool) {
 	case a.Unnamed == a.Frames:
 		f.Problem, f.Detail = GoNoNames, "no frame has a function name: the profile was not symbolized"+misleading
 	default:
-		f.Problem, f.Functions = GoNoStartLines, a.NoStartLine
+		f.Problem = GoNoStartLines
 		f.Detail = "no function has a start line; Go has recorded them since 1.20, but some profilers and converters leave them out"
 	}
 	return f, true

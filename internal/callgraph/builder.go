@@ -54,6 +54,12 @@ func (b *Builder) Add(key Key, weight Sum) bool {
 	return !seen
 }
 
+// Has reports whether an edge has been added.
+func (b *Builder) Has(key Key) bool {
+	_, ok := b.sums[key]
+	return ok
+}
+
 // AddGraph adds every edge of g, with its weight multiplied by factor.
 func (b *Builder) AddGraph(g *Graph, factor uint64) {
 	b.AddEdges(g.edges, b.IDs(g.names), factor)

@@ -25,7 +25,8 @@ type Profile struct {
 	NumTypes, NumSamples int
 	NonZero, Negative    int // samples, by their value in Column
 	OtherNonZero         int // samples with a value in another column
-	Deeper, Labelled     int // samples with a third location, and with labels
+	Stackless, Deeper    int // non-zero samples with no location, and with a third
+	Labelled             int // non-zero samples with labels
 }
 
 // A ValueType says what a column of values measures.

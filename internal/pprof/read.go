@@ -288,9 +288,11 @@ func (d *decoder) sample(outer *field) {
 	if depth > len(ids) {
 		p.Deeper++
 	}
-	if depth > 0 {
-		d.addStack(outer, ids[:min(depth, len(ids))], value)
+	if depth == 0 {
+		p.Stackless++
+		return
 	}
+	d.addStack(outer, ids[:min(depth, len(ids))], value)
 }
 
 // addStack resolves only the locations that count, so like Go it lets a bad ID pass elsewhere.

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
+)
+
+// readGraph takes an empty file for an empty profile, as Go does.
+func (c *command) readGraph(ctx context.Context, path string) (*profile.CallGraph, error) {
+	g, err := serialize.ReadFile[*profile.CallGraph](ctx, path, &serialize.ReadOptions{OnLoss: c.warn})
+	if errors.Is(err, serialize.ErrEmpty) {
+		fmt.Fprintf(c.stderr, "gopgo: warning: %s is empty\n", path)
+		return new(profile.CallGraph), nil
+	}
+	return g, err
+}
+
+func edges(ctx context.Context, c *command) error {
+	paths, err := c.inputs(1)
+	if err != nil {
+		return err
+	}
+	g, err := c.readGraph(ctx, paths[0])
+	if err != nil {
+		return err
+	}
+	return serialize.Write(c.stdout, g, &serialize.WriteOptions{Format: serialize.Preprofile})
+}
+
+func check(_ context.Context, c *command) error {
+	paths, err := c.inputs(1)
+	if err != nil {
+		return err
+	}
+	f, err := os.Open(paths[0])
+	if err != nil {
+		return err
+	}
+	defer f.Close() //nolint:errcheck // only read
+	d, err := serialize.DiagnoseGo(f, &serialize.ReadOptions{Name: paths[0]})
+	if err != nil {
+		return err
+	}
+	for _, finding := range d.Findings {
+		fmt.Fprintf(c.stdout, "%s: %v: %s: %s\n", paths[0], finding.Effect, finding.Problem, finding.Detail)
+		for _, name := range finding.Functions {
+			fmt.Fprintf(c.stdout, "\t%v\n", funcref.Name(name))
+		}
+	}
+	if !d.Usable() {
+		return fmt.Errorf("%s is of no use to Go", paths[0])
+	}
+	hot := slices.Collect(d.Graph.HotEdges(profile.DefaultHotPercent))
+	fmt.Fprintf(c.stdout, "%s: Go can use this profile: %d edges, %d of them hot\n", paths[0], d.Graph.Len(), len(hot))
+	return nil
+}
+
+func diff(ctx context.Context, c *command) error {
+	percent := c.Float64("hot", profile.DefaultHotPercent, "the `percentage` of the weight that is hot")
+	paths, err := c.inputs(2)
+	if err != nil {
+		return err
+	}
+	if !(*percent > 0 && *percent <= 100) {
+		return c.misuse("-hot must be above 0, and at most 100")
+	}
+	var graphs [2]*profile.CallGraph
+	for i, path := range paths {
+		if graphs[i], err = c.readGraph(ctx, path); err != nil {
+			return err
+		}
+	}
+	o := graphs[0].Overlap(graphs[1], *percent)
+	fmt.Fprintf(c.stdout, "overlap: %.2f%%\n", 100*o.Similarity)
+	list := func(what, sign string, edges []profile.CallEdge) {
+		fmt.Fprintf(c.stdout, "%s the hot set: %d\n", what, len(edges))
+		for _, e := range edges {
+			fmt.Fprintf(c.stdout, "%s %v -> %v (line %+d, weight %d)\n", sign, funcref.Name(e.Caller), funcref.Name(e.Callee), e.Offset, e.Weight)
+		}
+	}
+	list("entered", "+", o.Entered)
+	list("left", "-", o.Left)
+	return nil
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
+)
+
+func merge(ctx context.Context, c *command) error {
+	output := c.String("o", "", "write to this `file`, or - for standard output")
+	compress := c.Bool("gzip", false, "compress the output; its bytes then depend on the compressor's version")
+	skipBad := c.Bool("skip-bad", false, "leave out inputs that cannot be used, with a warning")
+	renames := map[string]string{}
+	c.Func("rename", "give a function another name, as `OLD=NEW`; may be repeated", func(value string) error {
+		old, name, ok := strings.Cut(value, "=")
+		if !ok {
+			return errors.New("want OLD=NEW")
+		}
+		renames[old] = name
+		return nil
+	})
+	paths, err := c.inputs(0)
+	if err != nil {
+		return err
+	}
+	if *output == "" {
+		return c.misuse("-o is required")
+	}
+
+	var files []serialize.File
+	for _, path := range paths {
+		files = append(files, serialize.File{Path: path})
+	}
+	g, report, err := serialize.MergeFiles[*profile.CallGraph](ctx, files, &serialize.MergeOptions{SkipBadInputs: *skipBad, OnLoss: c.warn})
+	if err != nil {
+		return err
+	}
+	for _, path := range report.Empty {
+		fmt.Fprintf(c.stderr, "gopgo: warning: %s is empty\n", path)
+	}
+	if report.Merged == 0 && len(report.Skipped) > 0 {
+		return errors.New("no input could be used")
+	}
+	if g, err = c.rename(g, renames); err != nil {
+		return err
+	}
+
+	opts := &serialize.WriteOptions{Format: serialize.Pprof, Compress: *compress}
+	if *output == "-" {
+		return serialize.Write(c.stdout, g, opts)
+	}
+	return serialize.WriteFile(ctx, *output, g, opts)
+}
+
+func (c *command) rename(g *profile.CallGraph, renames map[string]string) (*profile.CallGraph, error) {
+	if len(renames) == 0 {
+		return g, nil
+	}
+	g = g.Rename(func(old string) string {
+		name, ok := renames[old]
+		if !ok {
+			return old
+		}
+		delete(renames, old)
+		return name
+	}, &profile.MergeOptions{OnLoss: c.warn})
+	if len(renames) > 0 {
+		return nil, fmt.Errorf("-rename: no edge has the function %q", slices.Min(slices.Collect(maps.Keys(renames))))
+	}
+	return g, nil
+}
