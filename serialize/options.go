@@ -22,6 +22,11 @@ type ReadOptions struct {
 	// profile, which no model holds. Such a file is ErrUnsupported otherwise.
 	DropMemProf bool
 
+	// HeadsFromCalls applies when Pprof is read as a Sample. It makes a function's
+	// head count the sum of the call targets that name it, in place of zero.
+	// That is time spent in the function: pprof does not count calls.
+	HeadsFromCalls bool
+
 	// OnLoss is told of what the input holds but the model does not.
 	OnLoss func(profile.Loss)
 }

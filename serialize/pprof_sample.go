@@ -3,19 +3,28 @@ package serialize
 import (
 	"io"
 
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/pprof"
 	"github.com/pgokit/pgokit/internal/samples"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )
 
-// decodePprofSample is not implemented yet.
-func decodePprofSample(_ *samples.Draft, _ *source.Source, _ *ReadOptions, _ loss.Func) error {
-	return fault.ErrUnsupported
+func decodePprofSample(d *samples.Draft, src *source.Source, opts *ReadOptions, onLoss loss.Func) error {
+	p, err := pprof.Read(src)
+	if err != nil {
+		return err
+	}
+	// What keeps Go from using a profile would leave this one empty.
+	if !p.HasPlacedSample() {
+		if rejected, ok := rejection(p, pprof.Analyze(p, nil)); ok {
+			return rejected.err()
+		}
+	}
+	p.AddSamples(d, opts.HeadsFromCalls, onLoss)
+	return nil
 }
 
-// writePprofSample is not implemented yet.
-func writePprofSample(_ io.Writer, _ *profile.Sample, _ *WriteOptions, _ loss.Func) error {
-	return fault.ErrUnsupported
+func writePprofSample(w io.Writer, s *profile.Sample, opts *WriteOptions, onLoss loss.Func) error {
+	return pprof.WriteSamples(w, sampleData(s), opts.Compress, onLoss)
 }

@@ -25,6 +25,11 @@ type converter struct {
 	entries []samples.Entry // scratch
 }
 
+// HasPlacedSample reports whether a positive sample ends in a frame with a start line.
+func (p *Profile) HasPlacedSample() bool {
+	return slices.ContainsFunc(p.Stacks, func(s Stack) bool { return s.Positive > 0 && p.Locations[s.Leaf].Frames[0].Start != 0 })
+}
+
 // AddSamples adds the profile to a draft. A sample counts at the innermost line
 // of its leaf, under the functions that the line was inlined into, and as a call
 // from the next location. With heads, the calls also count as head samples.
