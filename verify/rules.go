@@ -53,3 +53,17 @@ const (
 	RuleFlowOut          Rule = "flow-out"          // a block's count differs from that of the edges out of it
 	RuleFlowDisconnected Rule = "flow-disconnected" // a block runs, but no edges that run lead to it from the entry
 )
+
+// The rules of [Profile].
+const (
+	RuleNoSamples       Rule = "no-samples"       // there is no count above 0
+	RuleSaturated       Rule = "saturated"        // a count, or the sum of all, is at its limit
+	RuleCountTooLarge   Rule = "count-too-large"  // a count is larger than LLVM can use or believe
+	RuleAmbiguousGUID   Rule = "ambiguous-guid"   // two names have one GUID
+	RuleUnmatchableName Rule = "unmatchable-name" // the compiler will never look a function up by this name
+	RuleZeroTotal       Rule = "zero-total"       // a function has samples, but its total is 0
+	RuleMissingChecksum Rule = "missing-checksum" // a function of a probe-based profile has no checksum
+	RuleTooNew          Rule = "too-new"          // the target release cannot read the profile
+	RuleCoverageOnly    Rule = "coverage-only"    // the counters say whether code ran, not how often
+	RuleContextOnly     Rule = "context-only"     // there are only the records from after inlining
+)

@@ -43,10 +43,7 @@ func verifyCommand(flags *flag.FlagSet) func(console, []string) error {
 
 func printFindings(w io.Writer, found []verify.Diagnostic, asJSON bool) error {
 	if asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(found)
+		return json.NewEncoder(w).Encode(found)
 	}
 	out := bufio.NewWriter(w)
 	for _, d := range found {
