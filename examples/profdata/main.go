@@ -37,6 +37,7 @@ func commands() []command {
 	return []command{
 		{"merge", "FILE|DIR...", "add up profiles, or convert one", setUpMerge},
 		{"show", "FILE", "print a profile's summary and hottest functions, or one function", setUpShow},
+		{"overlap", "BASE TEST", "score how alike two profiles are, and list the functions that moved most", setUpOverlap},
 		{"verify", "FILE...", "check for what would make a compiler ignore or misuse a profile", setUpVerify},
 	}
 }

@@ -19,6 +19,8 @@ type mergeJob struct {
 	format string       // the last format flag given
 	merge  serialize.MergeOptions
 	write  serialize.WriteOptions
+
+	transforms transforms
 }
 
 // outputFormats says what each format flag means for each kind of profile.
@@ -55,6 +57,7 @@ func setUpMerge(flags *flag.FlagSet) action {
 		}
 		return nil
 	})
+	job.transforms.declare(flags)
 	return job.run
 }
 
@@ -90,6 +93,9 @@ func (job *mergeJob) run(ctx context.Context, paths []string, stdout, stderr io.
 
 	merged, err := job.mergeInputs(ctx, losses, stderr)
 	if err != nil {
+		return err
+	}
+	if merged, err = job.transforms.apply(merged, losses); err != nil {
 		return err
 	}
 	if job.format != "" {

@@ -78,6 +78,8 @@ func readAs(kind profile.Kind, r io.Reader, opts *serialize.ReadOptions) (profil
 		return serialize.ReadSample(r, opts)
 	case profile.KindInstr:
 		return serialize.ReadInstr(r, opts)
+	case profile.KindCallGraph:
+		return serialize.ReadCallGraph(r, opts)
 	}
 	return serialize.Read(r, opts)
 }

@@ -46,16 +46,17 @@ func showSampleRecords(w io.Writer, function funcref.Ref, records []profile.Samp
 }
 
 // sampleKey spells a top-level record's function, or its context.
-func sampleKey(r profile.SampleRecord) string {
-	context := r.Context()
+func sampleKey(r profile.SampleRecord) string { return spellKey(r.Function(), r.Context()) }
+
+func spellKey(function funcref.Ref, context []profile.Frame) string {
 	if context == nil {
-		return r.Function().String()
+		return function.String()
 	}
 	var callers strings.Builder
 	for _, frame := range context[:len(context)-1] {
 		fmt.Fprintf(&callers, "%v:%v @ ", frame.Function, frame.Location)
 	}
-	return fmt.Sprintf("[%s%v]", &callers, r.Function())
+	return fmt.Sprintf("[%s%v]", &callers, function)
 }
 
 // showSampleBody ends a record's first line, and prints the rest.

@@ -1,0 +1,108 @@
+package profile
+
+import (
+	"math"
+
+	"github.com/pgokit/pgokit/internal/sampleedit"
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+// Overlap compares s, the base, with test, by the scores of "llvm-profdata
+// overlap --sample". It pairs the counts of lines by top-level record, inline
+// stack and location; totals, heads and call targets play no part. A function
+// known by name in one profile and by GUID in the other is one function.
+//
+// A function's similarity is 1 less half the distance between the two
+// distributions of its counts. The profiles' similarity is the mean of those,
+// weighted by each function's share of the counts, and reduced by as much as
+// that share has changed.
+//
+// Profiles that [Merge] would not mix give a *[MixError].
+func (s *Sample) Overlap(test *Sample, _ *OverlapOptions) (Overlap, error) {
+	pair, err := sampleedit.NewPair(s.data(), test.data())
+	if err != nil {
+		return Overlap{}, err
+	}
+	c := sampleComparison{baseHot: hotFrom(s), testHot: hotFrom(test)}
+	for base, test := range pair.Functions() {
+		c.lines = pair.AppendLines(c.lines[:0], base, test)
+		record := SampleRecord{data: pair.Base, function: base}
+		if base < 0 {
+			record = SampleRecord{data: pair.Test, function: test}
+		}
+		c.addFunction(record, base >= 0, test >= 0)
+	}
+	return c.result(), nil
+}
+
+// hotFrom returns the least hot count. Zero is never hot, even where all counts are.
+func hotFrom(s *Sample) uint64 { return max(s.Summary().HotThreshold(), 1) }
+
+// A sampleComparison adds up an Overlap. Ratios come from sums in floating
+// point, which go on where the integers saturate.
+type sampleComparison struct {
+	Overlap
+	baseHot, testHot uint64
+	lines            []sampleedit.LinePair // of the current function
+	functionSums     []sumPair             // parallel to Moved
+	sums             sumPair
+	smaller, larger  float64
+}
+
+type sumPair struct{ base, test float64 }
+
+func (c *sampleComparison) addFunction(record SampleRecord, inBase, inTest bool) {
+	f := FunctionOverlap{Function: record.Function(), Context: record.Context()}
+	var sums sumPair
+	var baseHot, testHot bool
+	for _, line := range c.lines {
+		f.addLine(line)
+		c.addLine(line)
+		sums.base, sums.test = sums.base+float64(line.Base), sums.test+float64(line.Test)
+		c.smaller += float64(min(line.Base, line.Test))
+		c.larger += float64(max(line.Base, line.Test))
+		c.HotCounts.add(line.Base >= c.baseHot, line.Test >= c.testHot)
+		baseHot, testHot = baseHot || line.Base >= c.baseHot, testHot || line.Test >= c.testHot
+	}
+	if inBase && inTest {
+		var distance float64
+		for _, line := range c.lines {
+			distance += math.Abs(shareOf(float64(line.Base), sums.base) - shareOf(float64(line.Test), sums.test))
+		}
+		f.Similarity = max(2-distance, 0) / 2
+	}
+	c.Functions.add(inBase, inTest)
+	c.HotFunctions.add(baseHot, testHot)
+	c.Moved, c.functionSums = append(c.Moved, f), append(c.functionSums, sums)
+	c.sums.base, c.sums.test = c.sums.base+sums.base, c.sums.test+sums.test
+}
+
+func (s *OverlapScore) addLine(line sampleedit.LinePair) {
+	s.BaseTotal, s.TestTotal = sat.Add(s.BaseTotal, line.Base), sat.Add(s.TestTotal, line.Test)
+	if !line.InBoth {
+		s.BaseOnly, s.TestOnly = sat.Add(s.BaseOnly, line.Base), sat.Add(s.TestOnly, line.Test)
+	}
+}
+
+func (c *sampleComparison) result() Overlap {
+	var kept, weights float64
+	for i, sums := range c.functionSums {
+		base, test := shareOf(sums.base, c.sums.base), shareOf(sums.test, c.sums.test)
+		// The conversions forbid fused operations, which round differently.
+		weight := float64((base + test) / 2)
+		score := float64(weight * float64(c.Moved[i].Similarity*(1-math.Abs(base-test))))
+		c.Moved[i].Drift = weight - score
+		kept, weights = kept+score, weights+weight
+	}
+	c.Similarity, c.Common = 1, 1
+	if c.larger > 0 {
+		c.Common = c.smaller / c.larger
+		// The weights add up to 1 but for rounding, which this cancels.
+		c.Similarity = kept / weights
+	}
+	if (c.sums.base == 0) != (c.sums.test == 0) {
+		c.Similarity = 0
+	}
+	c.Moved = byFallingDrift(c.Moved)
+	return c.Overlap
+}
