@@ -126,7 +126,7 @@ func BenchmarkVersusLLVMAs(b *testing.B) {
 	for _, c := range []struct {
 		flag      string
 		instances int
-	}{{"-g", 70}, {"-g0", 150}} {
+	}{{"-g", 36}, {"-g0", 90}} {
 		b.Run(c.flag[1:], func(b *testing.B) {
 			path := largeModule(b, c.instances, c.flag)
 			oracle.Race(b, []string{irprof, "verify", path}, []string{"llvm-as-22", "-disable-output", path})

@@ -216,12 +216,47 @@ func (s *Scanner) commentEnd(i int) int {
 		s.truncated(i, "this comment is never closed")
 		return len(s.Source)
 	}
-	for n := range len(rest) {
-		if rest[n] == '\n' || rest[n] == '\r' {
-			return i + n
+	// Searching a piece at a time keeps this linear in a text whose lines end in CR alone.
+	const piece = 256
+	for ; i < len(s.Source); i += piece {
+		rest = s.Source[i:min(i+piece, len(s.Source))]
+		line, _, ended := strings.Cut(rest, "\n")
+		if line, _, cr := strings.Cut(line, "\r"); ended || cr {
+			return i + len(line)
 		}
 	}
 	return len(s.Source)
+}
+
+// NextNotable is like Next, but may pass over the commonest tokens inside an
+// instruction: numbers, local operands, the commas between them, "ptr", "align"
+// and integer types. It never passes a label, an assignment or a comma that an
+// attachment follows.
+func (s *Scanner) NextNotable() {
+	src, end := s.Source, s.End
+	for i := end; i+2 < len(src); i = end {
+		if src[i] == ',' {
+			i++
+		}
+		if src[i] != ' ' {
+			break
+		}
+		i++
+		c := src[i]
+		if c != '%' && c != 'p' && c != 'a' && c != 'i' && !isDigit(c) {
+			break
+		}
+		j := nameEnd(src, i+1)
+		if j == len(src) || src[j] == ':' {
+			break
+		}
+		if word := src[i:j]; c == '%' && src[j] != ',' || c == 'p' && word != "ptr" || c == 'a' && word != "align" || c == 'i' && !isDigit(src[i+1]) {
+			break
+		}
+		end = j
+	}
+	s.End = end
+	s.Next()
 }
 
 // Skip moves past the token or, if it opens a bracket, past the whole group.

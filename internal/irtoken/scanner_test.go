@@ -75,3 +75,29 @@ func TestNumber(t *testing.T) {
 		}
 	}
 }
+
+// NextNotable yields the tokens that Next does, less some that are plain operands.
+func TestNextNotable(t *testing.T) {
+	pieces := []string{" ", " ", " ", ",", ", ", "ptr", "align", "add", "phi", "i32", "icmp", "7", "%x", "%", ":", "=", "!prof", "\n", `"`}
+	rapid.Check(t, func(t *rapid.T) {
+		text := "first " + strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40).Draw(t, "pieces"), "")
+		for fast, slow := At(text, 0), At(text, 0); fast.Kind != EOF; {
+			fast.NextNotable()
+			for slow.Next(); slow.Start < fast.Start; slow.Next() {
+				next := slow.Peek().Kind
+				plain := slow.Is("ptr") || slow.Is("align") || slow.Kind == Word && strings.ContainsAny(slow.Text(), "37") ||
+					slow.Kind == Comma && next != MetaName || slow.Kind == Local && next != Equals
+				if !plain {
+					t.Fatalf("%q was passed over in %q", slow.Text(), text)
+				}
+			}
+			if fast.Kind != slow.Kind || fast.End != slow.End || fast.PrevEnd != slow.PrevEnd {
+				t.Fatalf("got %+v, want %+v", fast, slow)
+			}
+		}
+	})
+	s := At("store i32 7, ptr %x, align 4, !prof !0 ;"+strings.Repeat("long ", 200)+"\nret", 0)
+	if s.NextNotable(); s.Start != len("store i32 7, ptr %x, align 4") || At(s.Source, strings.Index(s.Source, ";")).Kind != Word {
+		t.Errorf("stopped at %d", s.Start)
+	}
+}

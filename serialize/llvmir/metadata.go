@@ -49,8 +49,12 @@ type metadata struct {
 
 func newMetadata(text string) metadata {
 	most := min(len(text)/16, 1<<30)
+	// LLVM prints the highest number last, which tells how much room to make.
+	tail := text[max(len(text)-4096, 0):]
+	last, _, _ := strings.Cut(strings.TrimPrefix(tail[strings.LastIndex(tail, "\n!")+1:], "!"), " ")
+	highest, _ := irtoken.Number(last)
 	return metadata{
-		nodes:    make([]node, 1, 1+min(strings.Count(text, "\n!"), most)),
+		nodes:    make([]node, 1, 2+min(highest, uint32(most))),
 		maxDense: uint32(most),
 		sparse:   map[uint32]nodeRef{},
 		names:    map[nodeRef]string{},

@@ -1,8 +1,6 @@
 package llvmir
 
 import (
-	"strings"
-
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/irtoken"
 	"github.com/pgokit/pgokit/internal/source"
@@ -65,8 +63,14 @@ func (p *parser) name(text string) string {
 
 // atAssignment reports whether "=" follows the token.
 func (p *parser) atAssignment() bool {
-	if rest := p.Source[p.End:]; strings.HasPrefix(rest, ",") || strings.HasPrefix(rest, " =") {
-		return rest[0] == ' '
+	if rest := p.Source[p.End:]; len(rest) > 3 {
+		// The usual cases need no token: the end of an operand, or a line that starts with a name.
+		switch {
+		case rest[:2] == " =":
+			return true
+		case rest[0] == ',', rest[:3] == "\n  " && (rest[3] == '%' || 'a' <= rest[3] && rest[3] <= 'z'):
+			return false
+		}
 	}
 	return p.Peek().Kind == irtoken.Equals
 }

@@ -116,7 +116,7 @@ func (p *parser) instruction() bool {
 		return true
 	}
 	in := instruction{site: site{start: p.Start}}
-	if p.Next(); opcode == "atomicrmw" {
+	if p.NextNotable(); opcode == "atomicrmw" {
 		p.Accept("volatile")
 		p.Next() // the operation, which may be spelt like an opcode
 	}
@@ -177,9 +177,11 @@ func (p *parser) operands(in *instruction, class opcodeClass) (void bool) {
 			p.Next()
 		case class&calls != 0:
 			void = p.callToken(in, void)
-			fallthrough
-		default:
 			p.Skip()
+		case p.Kind == irtoken.Open:
+			p.Skip()
+		default:
+			p.NextNotable()
 		}
 	}
 	if lists > 0 {
