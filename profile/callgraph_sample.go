@@ -21,7 +21,7 @@ import (
 //
 // Calls to or from a bare GUID are left out and reported. A [SampleProbeBased]
 // profile has no lines, and gives an error that wraps [errors.ErrUnsupported].
-func (s *Sample) CallGraph(opts *MergeOptions) (*CallGraph, error) {
+func (s *Sample) CallGraph(opts *TransformOptions) (*CallGraph, error) {
 	p := s.data()
 	if p.Flags&samples.ProbeBased != 0 {
 		return nil, fmt.Errorf("profile: a call graph needs lines, and a probe-based profile has none: %w", errors.ErrUnsupported)
@@ -46,7 +46,7 @@ func (s *Sample) CallGraph(opts *MergeOptions) (*CallGraph, error) {
 		c.add(f.Context[len(f.Context)-2], f.Root().Sym, weights[i])
 	}
 
-	onLoss := lossFunc(orZero(opts).OnLoss)
+	onLoss := opts.onLoss()
 	onLoss.Report(loss.Unstored, funcref.Ref{}, c.unnamed, "%d calls involve a function known only by its GUID", c.unnamed)
 	return (*CallGraph)(c.edges.Graph(onLoss)), nil
 }

@@ -81,7 +81,7 @@ func TestSampleCallGraph(t *testing.T) {
 			t.Fatal(err)
 		}
 		lost := 0
-		got, err := s.CallGraph(&profile.MergeOptions{OnLoss: func(l profile.Loss) { lost += l.Count }})
+		got, err := s.CallGraph(&profile.TransformOptions{OnLoss: func(l profile.Loss) { lost += l.Count }})
 		if err != nil || !got.Equal(graphOf(want...)) || lost != wantLost {
 			t.Errorf("got %v, %v, and lost %d", got, err, lost)
 		}
@@ -114,5 +114,57 @@ func TestSampleCallGraph(t *testing.T) {
 	}
 	if !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("probe-based: got %v", err)
+	}
+}
+
+func TestCallGraphTransforms(t *testing.T) {
+	g := graphOf(callEdge("f", "g", 1, 5), callEdge("f", "h", 1, 3), callEdge("g", "k", 2, 1))
+	var losses []string
+	opts := &profile.TransformOptions{OnLoss: func(l profile.Loss) { losses = append(losses, l.Kind.String()+" "+l.Function.String()) }}
+
+	renamed := g.Rename(func(function funcref.Ref) funcref.Ref {
+		switch function.String() {
+		case "g":
+			return funcref.Name("h")
+		case "k":
+			return funcref.FromGUID(7)
+		}
+		return function
+	}, opts)
+	filtered := g.Filter(func(e profile.CallEdge) bool { return e.Weight > 1 }, opts)
+	if !renamed.Equal(graphOf(callEdge("f", "h", 1, 8), callEdge("h", "k", 2, 1))) ||
+		!filtered.Equal(graphOf(callEdge("f", "g", 1, 5), callEdge("f", "h", 1, 3))) ||
+		!slices.Equal(losses, []string{"unstored k", "removed g"}) {
+		t.Errorf("renamed %v, filtered %v, losses %q", renamed, filtered, losses)
+	}
+}
+
+func TestGoldenCallGraphOverlap(t *testing.T) {
+	base := graphOf(callEdge("f", "a", 1, 8), callEdge("f", "b", 2, 4), callEdge("g", "a", 1, 4), callEdge("h", "a", 1, -1))
+	test := graphOf(callEdge("f", "a", 1, 4), callEdge("f", "b", 2, 20), callEdge("k", "a", 1, 8))
+	got, err := base.Overlap(test, &profile.OverlapOptions{HotPercent: 70})
+	want := profile.Overlap{
+		OverlapScore: profile.OverlapScore{Similarity: 0.375, BaseTotal: 16, TestTotal: 32, BaseOnly: 4, TestOnly: 8},
+		Functions:    profile.OverlapSets{Both: 1, BaseOnly: 2, TestOnly: 1},
+		Moved: []profile.FunctionOverlap{
+			{Function: funcref.Name("f"), OverlapScore: profile.OverlapScore{Similarity: 0.5, BaseTotal: 12, TestTotal: 24}, Drift: 0.375},
+			{Function: funcref.Name("g"), OverlapScore: profile.OverlapScore{BaseTotal: 4, BaseOnly: 4}, Drift: 0.125},
+			{Function: funcref.Name("k"), OverlapScore: profile.OverlapScore{TestTotal: 8, TestOnly: 8}, Drift: 0.125},
+		},
+		Common:       0.2,
+		HotFunctions: profile.OverlapSets{Both: 1, TestOnly: 1},
+		HotCounts:    profile.OverlapSets{Both: 1, BaseOnly: 1, TestOnly: 1},
+		Entered:      []profile.CallEdge{callEdge("k", "a", 1, 8)},
+		Left:         []profile.CallEdge{callEdge("f", "a", 1, 8)},
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+
+	empty := graphOf()
+	for pair, want := range map[[2]*profile.CallGraph]float64{{base, base}: 1, {empty, empty}: 1, {base, empty}: 0, {empty, base}: 0} {
+		if got, err := pair[0].Overlap(pair[1], nil); err != nil || got.Similarity != want || got.Common != want {
+			t.Errorf("%v: got %+v, %v", pair, got, err)
+		}
 	}
 }

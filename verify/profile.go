@@ -19,6 +19,8 @@ func Profile(p profile.Profile, opts *Options) []Diagnostic {
 		c.sample(p)
 	case *profile.Instr:
 		c.instr(p)
+	case *profile.CallGraph:
+		c.callGraph(p)
 	case nil:
 		c.errorf(RuleNoSamples, "there is no profile; expected one with counts")
 	}

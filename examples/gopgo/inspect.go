@@ -77,7 +77,10 @@ func diff(ctx context.Context, c *command) error {
 			return err
 		}
 	}
-	o := graphs[0].Overlap(graphs[1], *percent)
+	o, err := graphs[0].Overlap(graphs[1], &profile.OverlapOptions{HotPercent: *percent})
+	if err != nil {
+		return err
+	}
 	fmt.Fprintf(c.stdout, "overlap: %.2f%%\n", 100*o.Similarity)
 	list := func(what, sign string, edges []profile.CallEdge) {
 		fmt.Fprintf(c.stdout, "%s the hot set: %d\n", what, len(edges))

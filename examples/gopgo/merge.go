@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
@@ -62,14 +63,14 @@ func (c *command) rename(g *profile.CallGraph, renames map[string]string) (*prof
 	if len(renames) == 0 {
 		return g, nil
 	}
-	g = g.Rename(func(old string) string {
-		name, ok := renames[old]
-		if !ok {
-			return old
+	g = g.Rename(func(function funcref.Ref) funcref.Ref {
+		old, _ := function.Name()
+		if name, ok := renames[old]; ok {
+			delete(renames, old)
+			return funcref.Name(name)
 		}
-		delete(renames, old)
-		return name
-	}, &profile.MergeOptions{OnLoss: c.warn})
+		return function
+	}, &profile.TransformOptions{OnLoss: c.warn})
 	if len(renames) > 0 {
 		return nil, fmt.Errorf("-rename: no edge has the function %q", slices.Min(slices.Collect(maps.Keys(renames))))
 	}

@@ -72,9 +72,6 @@ func (b *Builder) AddEdges(edges []Edge, ids []ID, factor uint64) {
 	}
 }
 
-// Renumbered returns the key with each ID looked up in ids.
-func (k Key) Renumbered(ids []ID) Key { return Key{ids[k.Caller], ids[k.Callee], k.Offset} }
-
 // Graph returns what has been added so far, and reports the weights that saturate.
 func (b *Builder) Graph(onLoss loss.Func) *Graph {
 	used := make([]bool, len(b.names))
@@ -105,7 +102,7 @@ func (b *Builder) Graph(onLoss loss.Func) *Graph {
 		if a.Weight != b.Weight {
 			return cmp.Compare(b.Weight, a.Weight)
 		}
-		return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Callee, b.Callee), cmp.Compare(a.Offset, b.Offset))
+		return a.Compare(b.Key)
 	})
 	for caller, count := range saturated {
 		if count > 0 {

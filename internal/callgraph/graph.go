@@ -2,7 +2,10 @@
 // by number, so that a long name costs its length once, not once per edge.
 package callgraph
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // An ID is the number of a name, in one Graph or one Builder.
 type ID int
@@ -12,6 +15,14 @@ type Key struct {
 	Caller, Callee ID
 	Offset         int64
 }
+
+// Compare orders keys by caller, callee and offset.
+func (k Key) Compare(o Key) int {
+	return cmp.Or(cmp.Compare(k.Caller, o.Caller), cmp.Compare(k.Callee, o.Callee), cmp.Compare(k.Offset, o.Offset))
+}
+
+// Renumbered returns the key with each ID looked up in ids.
+func (k Key) Renumbered(ids []ID) Key { return Key{ids[k.Caller], ids[k.Callee], k.Offset} }
 
 // An Edge is a key and its weight.
 type Edge struct {
