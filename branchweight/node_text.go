@@ -86,14 +86,14 @@ type nodeParser struct{ irtoken.Scanner }
 // tuple reads from an opening brace on.
 func (p *nodeParser) tuple(depth int) Node {
 	p.Expect("{")
-	operands := make([]Operand, 0, 3)
+	operands := make([]Operand, 0, 8) // on the stack
 	for more := !p.Is("}"); more; more = p.Accept(",") {
 		operands = append(operands, p.operand(depth))
 	}
 	if !p.Accept("}") {
 		p.Unexpected("',' or '}'")
 	}
-	return Node{operands}
+	return NewNode(operands...)
 }
 
 func (p *nodeParser) operand(depth int) Operand {

@@ -42,8 +42,8 @@ type tally struct {
 	last     int // the index in found of the latest one reported
 }
 
-func newChecker(opts *Options) *checker {
-	c := new(checker)
+func newChecker(opts *Options) checker {
+	var c checker
 	if opts != nil {
 		c.Options = *opts
 	}

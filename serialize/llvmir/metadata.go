@@ -39,12 +39,13 @@ type metadata struct {
 	nodes []node
 	// LLVM's numbers are dense, so a slice finds most. Its length is held to a
 	// share of the text's, and a map takes the rest.
-	dense    []nodeRef
-	maxDense uint32
-	sparse   map[uint32]nodeRef
-	highest  uint32
-	names    map[nodeRef]string // of subprograms
-	tuples   map[nodeRef]branchweight.Node
+	dense      []nodeRef
+	maxDense   uint32
+	sparse     map[uint32]nodeRef
+	highest    uint32
+	names      map[nodeRef]string  // of subprograms
+	tuples     []branchweight.Node // those that have been parsed
+	tupleIndex []int32             // by nodeRef: one more than the index in tuples, or 0
 }
 
 func newMetadata(text string) metadata {
@@ -58,7 +59,6 @@ func newMetadata(text string) metadata {
 		maxDense: uint32(most),
 		sparse:   map[uint32]nodeRef{},
 		names:    map[nodeRef]string{},
-		tuples:   map[nodeRef]branchweight.Node{},
 	}
 }
 
@@ -177,8 +177,8 @@ func (p *parser) checkDefined() {
 // has none that could make a !prof, and is returned as the one operand of a tuple.
 func (p *parser) tuple(ref nodeRef) branchweight.Node {
 	md := &p.module.metadata
-	if tuple, ok := md.tuples[ref]; ok {
-		return tuple
+	if md.tupleIndex[ref] != 0 {
+		return md.parsed(ref)
 	}
 	start := md.nodes[ref].start
 	s := irtoken.At(p.Source, start)
@@ -192,6 +192,10 @@ func (p *parser) tuple(ref nodeRef) branchweight.Node {
 	if syntax, ok := errors.AsType[*branchweight.SyntaxError](err); ok {
 		p.Fail(min(start+syntax.Offset, s.PrevEnd), "%s", syntax.Reason)
 	}
-	md.tuples[ref] = tuple
+	md.tuples = append(md.tuples, tuple)
+	md.tupleIndex[ref] = int32(len(md.tuples))
 	return tuple
 }
+
+// parsed returns what parser.tuple did.
+func (md *metadata) parsed(ref nodeRef) branchweight.Node { return md.tuples[md.tupleIndex[ref]-1] }

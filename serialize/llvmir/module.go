@@ -21,7 +21,7 @@ type Module struct {
 	globals   []global // declarations, and other globals that have a !prof
 	groups    map[uint32]*attributes
 	metadata  metadata
-	profs     []prof
+	profs     []*prof
 	flags     moduleFlags
 
 	indexOnce sync.Once
@@ -54,12 +54,13 @@ func (m *Module) Lookup(ref funcref.Ref) (*Function, error) {
 // A Function is a function definition.
 type Function struct {
 	site
-	module       *Module
-	name         string
-	attributes   attributes
-	graph        *cfg.Graph
-	blocks       []block
-	instructions []instruction
+	module         *Module
+	name           string
+	attributes     attributes
+	graph          *cfg.Graph
+	blocks         []block
+	instructions   []instruction
+	hasUnreachable bool
 }
 
 type block struct {

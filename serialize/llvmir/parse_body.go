@@ -13,14 +13,15 @@ import (
 
 // A body is the function being parsed. Its storage serves the next one too.
 type body struct {
-	blocks       []block
-	instructions []instruction
-	targets      []target // of all the terminators, in order
-	targetEnds   []int    // for each block, where its targets end
-	named        map[string]int
-	numbered     []int  // the blocks without names; their numbers rise
-	next         uint32 // the number of the next value or block that has no name
-	unlisted     bool   // the latest target stands outside any square brackets
+	blocks         []block
+	instructions   []instruction
+	targets        []target // of all the terminators, in order
+	targetEnds     []int    // for each block, where its targets end
+	named          map[string]int
+	numbered       []int  // the blocks without names; their numbers rise
+	next           uint32 // the number of the next value or block that has no name
+	hasUnreachable bool
+	unlisted       bool // the latest target stands outside any square brackets
 }
 
 // A target is a mention of a block, which may be defined later.
@@ -34,7 +35,10 @@ func (b *body) reset() {
 		b.named = map[string]int{}
 	}
 	clear(b.named)
-	*b = body{b.blocks[:0], b.instructions[:0], b.targets[:0], b.targetEnds[:0], b.named, b.numbered[:0], 0, false}
+	*b = body{
+		blocks: b.blocks[:0], instructions: b.instructions[:0], targets: b.targets[:0], targetEnds: b.targetEnds[:0],
+		named: b.named, numbered: b.numbered[:0],
+	}
 }
 
 // define accounts for a value or block, given its name as written or "" for none.
@@ -71,7 +75,7 @@ func (p *parser) blocks(f *Function) {
 	}
 	p.Expect("}")
 	if p.Err == nil {
-		f.graph = p.graph()
+		f.graph, f.hasUnreachable = p.graph(), p.body.hasUnreachable
 		f.blocks, f.instructions = slices.Clone(p.body.blocks), slices.Clone(p.body.instructions)
 	}
 }

@@ -130,6 +130,7 @@ func (p *parser) instruction() bool {
 	if class&terminates == 0 {
 		return false
 	}
+	p.body.hasUnreachable = p.body.hasUnreachable || opcode == "unreachable"
 	targets := p.body.targets[firstTarget:]
 	if least, most := successorRange(opcode); len(targets) < least && p.Kind == irtoken.EOF {
 		p.Unexpected("a label")

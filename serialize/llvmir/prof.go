@@ -16,11 +16,7 @@ type site struct {
 // A prof is the !prof attachments of one site.
 type prof struct {
 	written []attachment
-
-	replaced     bool
-	replacement  branchweight.Node
-	insertAt     int    // where it goes if none is written
-	introduction string // and what must precede its number there
+	edit    *splice // what replaces them, placed as if there were none; nil if they stay
 }
 
 // An attachment is one "!prof !7" in the text, with the offsets of its parts.
@@ -48,6 +44,9 @@ func (p *parser) attachment(s *site, from int) {
 
 // resolveProfs parses every attached node, so that Read reports bad syntax in one.
 func (p *parser) resolveProfs() {
+	md := &p.module.metadata
+	md.tupleIndex = make([]int32, len(md.nodes))
+	md.tuples = make([]branchweight.Node, 0, min(len(p.module.profs), len(md.nodes))+len(p.module.flags.all))
 	for _, prof := range p.module.profs {
 		for _, a := range prof.written {
 			p.tuple(a.node)
@@ -57,10 +56,10 @@ func (p *parser) resolveProfs() {
 
 func (m *Module) profFor(s *site) *prof {
 	if s.prof == 0 {
-		m.profs = append(m.profs, prof{})
+		m.profs = append(m.profs, new(prof))
 		s.prof = int32(len(m.profs))
 	}
-	return &m.profs[s.prof-1]
+	return m.profs[s.prof-1]
 }
 
 // original returns the node that LLVM would keep of those in the text.
@@ -68,16 +67,16 @@ func (m *Module) original(p *prof) branchweight.Node {
 	if len(p.written) == 0 {
 		return branchweight.Node{}
 	}
-	return m.metadata.tuples[p.written[len(p.written)-1].node]
+	return m.metadata.parsed(p.written[len(p.written)-1].node)
 }
 
 func (m *Module) profOf(s *site) branchweight.Node {
 	if s.prof == 0 {
 		return branchweight.Node{}
 	}
-	p := &m.profs[s.prof-1]
-	if p.replaced {
-		return p.replacement
+	p := m.profs[s.prof-1]
+	if p.edit != nil {
+		return p.edit.node
 	}
 	return m.original(p)
 }
@@ -87,6 +86,7 @@ func (m *Module) setProf(s *site, node branchweight.Node, introduction string) {
 		return
 	}
 	p := m.profFor(s)
-	p.replaced = len(p.written) > 1 || !node.Equal(m.original(p))
-	p.replacement, p.insertAt, p.introduction = node, s.end, introduction
+	if p.edit = nil; len(p.written) > 1 || !node.Equal(m.original(p)) {
+		p.edit = &splice{s.end, s.end, introduction, node}
+	}
 }

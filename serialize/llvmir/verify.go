@@ -103,7 +103,10 @@ func (v *verifier) function(f *Function) {
 			}
 			site := verify.Site{Kind: verify.SiteKind(in.Opcode())}
 			if in == b.Terminator() {
-				if site.Successors = f.graph.NumSlots(number); dead == nil {
+				site.Successors = f.graph.NumSlots(number)
+			}
+			if site.Successors > 1 && f.hasUnreachable {
+				if dead == nil {
 					dead = v.deadBlocks(f)
 				}
 				for _, target := range f.graph.Successors(number) {
@@ -121,16 +124,15 @@ func (v *verifier) site(s *site, site verify.Site) {
 		return
 	}
 	m := v.module
-	p := &m.profs[s.prof-1]
-	if p.replaced {
-		offset := s.start
+	p := m.profs[s.prof-1]
+	if p.edit != nil {
+		offset, node := s.start, p.edit.node
 		if n := len(p.written); n > 0 {
 			offset = p.written[n-1].name
 		}
-		found := verify.Node(p.replacement, site, &v.opts)
-		v.add(offset, found)
+		v.add(offset, verify.Node(node, site, &v.opts))
 		hint := m.original(p)
-		if measured, ok := p.replacement.Weights(); ok && hint.IsExpected() && !p.replacement.IsExpected() && hint.Len() == len(measured)+2 {
+		if measured, ok := node.Weights(); ok && hint.IsExpected() && !node.IsExpected() && hint.Len() == len(measured)+2 {
 			v.add(offset, verify.Misexpect(hint, measured, &v.opts))
 		}
 		return
@@ -138,7 +140,7 @@ func (v *verifier) site(s *site, site verify.Site) {
 	for i, a := range p.written {
 		// A function keeps all its attachments, and an instruction only the last.
 		if site.Repeated = i > 0; site.Kind == verify.Definition || i == len(p.written)-1 {
-			node := m.metadata.tuples[a.node]
+			node := m.metadata.parsed(a.node)
 			v.add(a.name, v.node(a.node, node, site, node.Len() > site.Successors+32))
 		}
 	}
@@ -189,18 +191,24 @@ func (v *verifier) neverReturns(call Instruction) bool {
 	if v.noReturn == nil {
 		v.noReturn = map[string]bool{}
 		for _, g := range m.globals {
-			v.noReturn[g.name] = m.hasNoReturn(g.attributes)
+			if m.hasNoReturn(g.attributes) {
+				v.noReturn[g.name] = true
+			}
 		}
 		for _, f := range m.functions {
-			v.noReturn[f.name] = m.hasNoReturn(f.attributes)
+			if m.hasNoReturn(f.attributes) {
+				v.noReturn[f.name] = true
+			}
 		}
+	}
+	// LLVM knows the attributes of its intrinsics, whether or not they are written.
+	callee, direct := call.Callee()
+	if direct && v.noReturn[callee] || strings.HasPrefix(callee, "llvm.") && strings.HasSuffix(callee, "trap") {
+		return true
 	}
 	var own attributes
 	for p := (parser{Scanner: irtoken.At(m.text[:call.end], call.start)}); p.Kind != irtoken.EOF; {
 		p.attribute(&own)
 	}
-	// LLVM knows the attributes of its intrinsics, whether or not they are written.
-	callee, direct := call.Callee()
-	isTrap := strings.HasPrefix(callee, "llvm.") && strings.HasSuffix(callee, "trap")
-	return m.hasNoReturn(own) || direct && v.noReturn[callee] || isTrap
+	return m.hasNoReturn(own)
 }

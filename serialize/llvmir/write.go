@@ -66,15 +66,15 @@ func (m *Module) WriteTo(w io.Writer) (int64, error) {
 func (m *Module) profSplices() []splice {
 	splices := make([]splice, 0, len(m.profs))
 	for _, p := range m.profs {
-		if !p.replaced {
+		if p.edit == nil {
 			continue
 		}
 		if len(p.written) == 0 {
-			splices = append(splices, splice{p.insertAt, p.insertAt, p.introduction, p.replacement})
+			splices = append(splices, *p.edit)
 		}
 		for i, a := range p.written {
-			if i == len(p.written)-1 && !p.replacement.IsZero() {
-				splices = append(splices, splice{start: a.value, end: a.end, node: p.replacement})
+			if i == len(p.written)-1 && !p.edit.node.IsZero() {
+				splices = append(splices, splice{start: a.value, end: a.end, node: p.edit.node})
 			} else {
 				splices = append(splices, splice{start: a.from, end: a.end})
 			}
