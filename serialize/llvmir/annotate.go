@@ -70,8 +70,15 @@ func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotatio
 func (f *Function) apply(r *annotate.Result, sampled [][]Instruction, maxTargets int) {
 	f.SetProf(branchweight.EntryCountNode(min(r.EntryCount, branchweight.NoEntryCount-1)))
 	for b, weights := range r.Weights {
+		for slot := range weights {
+			if f.impossible(b, slot) {
+				weights[slot] = 0 // whatever the noise in the samples suggests
+			}
+		}
 		end := f.Block(b).Terminator()
-		if weights != nil && slices.Contains([]string{"br", "switch", "indirectbr", "invoke", "callbr"}, end.Opcode()) {
+		if weights == nil || slices.Max(weights) == 0 {
+			r.Weights[b] = nil
+		} else if slices.Contains([]string{"br", "switch", "indirectbr", "invoke", "callbr"}, end.Opcode()) {
 			end.SetProf(branchweight.WeightsNode(weights))
 		}
 	}

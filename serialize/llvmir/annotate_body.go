@@ -38,14 +38,28 @@ func (d *describer) body(f *Function) (annotate.Body, [][]Instruction) {
 				body.Sites[b], sampled[b] = append(body.Sites[b], site), append(sampled[b], in)
 			}
 		}
-		invokes := block.Terminator().Opcode() == "invoke"
-		for slot, to := range f.graph.Successors(b) {
-			if invokes && slot == 1 || !invokes && f.graph.NumSlots(b) > 1 && f.Block(to).Terminator().Opcode() == "unreachable" {
+		for slot := range f.graph.Successors(b) {
+			if f.unlikely(b, slot) {
 				body.Unlikely = append(body.Unlikely, cfg.Edge{Block: b, Slot: slot})
 			}
 		}
 	}
 	return body, sampled
+}
+
+// unlikely reports whether a slot unwinds, or leads to the end of the program.
+func (f *Function) unlikely(block, slot int) bool {
+	if f.Block(block).Terminator().Opcode() == "invoke" {
+		// A call that cannot return, such as a throw, has to unwind.
+		return (slot == 0) == f.impossible(block, 0)
+	}
+	return f.graph.NumSlots(block) > 1 && f.Block(f.graph.Successor(block, slot)).Terminator().Opcode() == "unreachable"
+}
+
+// impossible reports whether a slot leads straight to an unreachable instruction.
+func (f *Function) impossible(block, slot int) bool {
+	to := f.Block(f.graph.Successor(block, slot))
+	return len(to.instructions) == 1 && to.Terminator().Opcode() == "unreachable"
 }
 
 func (d *describer) function(f *Function) funcref.Ref {
@@ -79,11 +93,10 @@ func (d *describer) ref(name string, elision funcref.Elision) funcref.Ref {
 	return exact
 }
 
-// site leaves out what LLVM does: instructions whose locations say little about
-// their block.
+// site leaves out the instructions whose locations say little about their block.
 func (d *describer) site(in Instruction) (annotate.Site, bool) {
 	callee, direct := in.Callee()
-	if opcode := in.Opcode(); opcode == "br" || opcode == "phi" || strings.HasPrefix(callee, "llvm.") {
+	if opcode := in.Opcode(); opcode == "br" || opcode == "phi" || opcode == "unreachable" || strings.HasPrefix(callee, "llvm.") {
 		return annotate.Site{}, false
 	}
 	for frame := range in.Frames() {
