@@ -18,14 +18,15 @@ const reroutes = 4
 // island, where flow circles without being entered.
 func (in *inference) connectedFlows(fit *network) []uint64 {
 	arcs := fit.arcs
-	flows := in.evenOut(arcs)
+	expected := in.expectedFlows(arcs)
+	flows := in.evenOut(arcs, expected)
 	tree := in.connectingTree(arcs, flows)
 	needsCost := func(a int) bool { return flows[a] == 0 && arcs[a].priced }
 	for try := 0; try < reroutes && tree != nil && !slices.ContainsFunc(tree, needsCost); try++ {
 		for _, a := range tree {
 			arcs[a].required = arcs[a].required || flows[a] == 0
 		}
-		flows = in.evenOut(arcs)
+		flows = in.evenOut(arcs, expected)
 		tree = in.connectingTree(arcs, flows)
 	}
 	if tree == nil {
@@ -36,7 +37,7 @@ func (in *inference) connectedFlows(fit *network) []uint64 {
 		arcs[a].required = true
 	}
 	fit.refine(1)
-	return in.evenOut(arcs)
+	return in.evenOut(arcs, expected)
 }
 
 // connectingTree returns the arcs of a tree that joins every sampled block with

@@ -1,14 +1,10 @@
 package cfg
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // evenOut chooses among the flows that cost the same as that of the arcs. It holds
 // each arc that has a cost, and brings the others close to their expected flows.
-func (in *inference) evenOut(arcs []arc) []uint64 {
-	expected := in.expectedFlows(arcs)
+func (in *inference) evenOut(arcs []arc, expected []float64) []uint64 {
 	flows, free := make([]uint64, len(arcs)), make([]arc, 0, len(arcs))
 	for i, a := range arcs {
 		flows[i] = a.flow
@@ -35,99 +31,106 @@ func (in *inference) evenOut(arcs []arc) []uint64 {
 	return flows
 }
 
-// sweeps bounds the effort of expectedFlows, whose result is only a preference.
-const sweeps = 24
-
 // expectedFlows estimates the flow on each free arc, of walks that take every slot
 // alike, given how often they cross the arcs that have a cost.
-//
-// That flow is the product of a factor for what lies before the arc and one for
-// what lies after it. Iterative proportional fitting finds the factors.
 func (in *inference) expectedFlows(arcs []arc) []float64 {
-	n := in.NumBlocks()
-	// What the free arcs must carry into and out of each known block.
-	inflow, outflow := make([]float64, n), make([]float64, n)
-	chance, ending := make([]float64, n), make([]float64, n)
-	calls := float64(arcs[in.callsArc()].flow)
-	inflow[0] = calls
+	// Node 0 is the outside, and the blocks follow in forward order.
+	node := make([]int, in.NumBlocks())
+	for i, b := range in.order.forward {
+		node[b] = i + 1
+	}
+	endArc := make([]int, in.NumBlocks())
 	for i, b := range in.ends {
-		ending[b], chance[b], outflow[b] = 1, 1, float64(arcs[in.endArc(i)].flow)
+		endArc[b] = in.endArc(i)
 	}
-	for e, from := range in.source {
-		if !in.unlikely[e] {
-			flow := float64(arcs[in.arcOf[e]].flow)
-			inflow[in.target[e]] += flow
-			outflow[from] += flow
-			chance[from]++
-		}
-	}
-	for b := range chance {
-		chance[b] = 1 / max(chance[b], 1)
-	}
-	// before is the factor for the arcs out of a block, with their chance, and
-	// after the one for the arcs into it.
-	before, after := make([]float64, n), filled(n, 1.0)
-	beforeCalls, afterEnds := 0.0, 1.0
-	behind := func(b int) (sum float64) {
-		if b == 0 {
-			sum = beforeCalls
-		}
-		for _, e := range in.into.of(b) {
-			if !in.unlikely[e] {
-				sum += before[in.source[e]]
-			}
-		}
-		return sum
-	}
-	ahead := func(b int) float64 {
-		sum := float64(ending[b] * afterEnds)
+	g, arcOf, fixed := emptyGraph(len(node)+1, len(in.target)+1), []int{in.callsArc()}, []bool{true}
+	g.addBlock(node[0])
+	var targets []int
+	for _, b := range in.order.forward {
+		targets = targets[:0]
 		for e := in.start[b]; e < in.start[b+1]; e++ {
 			if !in.unlikely[e] {
-				sum += after[in.target[e]]
+				targets, arcOf = append(targets, node[in.target[e]]), append(arcOf, in.arcOf[e])
 			}
 		}
-		return sum
+		if endArc[b] != 0 {
+			targets, arcOf = append(targets, 0), append(arcOf, endArc[b])
+		}
+		g.addBlock(targets...)
+		fixed = append(fixed, in.counts[b].Known)
 	}
-	for sweep := range sweeps {
-		for _, b := range slices.Backward(in.order.forward) {
-			if !in.counts[b].Known {
-				after[b] = float64(chance[b] * ahead(b))
-			} else if sweep > 0 {
-				after[b] = factor(inflow[b], behind(b))
-			}
-		}
-		beforeCalls = factor(calls, after[0])
-		var ended float64
-		for _, b := range in.order.forward {
-			if in.counts[b].Known {
-				before[b] = factor(outflow[b], ahead(b))
-			} else {
-				before[b] = float64(chance[b] * behind(b))
-			}
-			ended += float64(ending[b] * before[b])
-		}
-		if sweep < sweeps-1 {
-			afterEnds = factor(calls, ended)
-		}
+	flows := make([]float64, len(arcOf))
+	for e, a := range arcOf {
+		flows[e] = float64(arcs[a].flow)
 	}
+	g.spreadEvenly(flows, fixed)
+
 	expected := make([]float64, len(arcs))
-	for e, from := range in.source {
-		expected[in.arcOf[e]] = before[from] * after[in.target[e]]
+	for e, a := range arcOf {
+		expected[a] = flows[e]
 	}
-	for b := range n {
-		expected[b] = before[b] * ahead(b)
-	}
-	expected[in.callsArc()] = calls
-	for i, b := range in.ends {
-		expected[in.endArc(i)] = before[b] * afterEnds
+	for _, b := range in.order.forward {
+		expected[b] = 0
+		for _, flow := range flows[g.start[node[b]]:g.start[node[b]+1]] {
+			expected[b] += flow
+		}
 	}
 	return expected
 }
 
-// factor returns flow / sum, kept small enough that no product overflows.
-func factor(flow, sum float64) float64 {
-	if flow == 0 {
+// sweeps bounds the effort of spreadEvenly, whose result is only a preference.
+const sweeps = 24
+
+// spreadEvenly replaces the edges' flows by those of greatest entropy that have the
+// same totals into and out of each fixed block. Blocks should be in forward order.
+//
+// Each such flow is the product of a factor for what lies before the edge and one
+// for what lies after it. Iterative proportional fitting finds the factors.
+func (g *Graph) spreadEvenly(flows []float64, fixed []bool) {
+	n, incoming := g.NumBlocks(), g.incoming()
+	inflow, outflow := make([]float64, n), make([]float64, n)
+	for e, flow := range flows {
+		inflow[g.target[e]] += flow
+		outflow[g.source[e]] += flow
+	}
+	before, after := make([]float64, n), filled(n, 1.0)
+	behind := func(b int) (sum float64) {
+		for _, e := range incoming.of(b) {
+			sum += before[g.source[e]]
+		}
+		return sum
+	}
+	ahead := func(b int) (sum float64) {
+		for _, to := range g.successors(b) {
+			sum += after[to]
+		}
+		return sum
+	}
+	for sweep := range sweeps {
+		for b := n - 1; b >= 0; b-- {
+			if !fixed[b] {
+				after[b] = factor(ahead(b), float64(g.NumSlots(b)))
+			} else if sweep > 0 {
+				after[b] = factor(inflow[b], behind(b))
+			}
+		}
+		for b := range n {
+			if fixed[b] {
+				before[b] = factor(outflow[b], ahead(b))
+			} else {
+				before[b] = factor(behind(b), float64(g.NumSlots(b)))
+			}
+		}
+	}
+	for e := range flows {
+		flows[e] = before[g.source[e]] * after[g.target[e]]
+	}
+}
+
+// factor returns a / b, kept small enough that no product overflows.
+func factor(a, b float64) float64 {
+	if a == 0 {
 		return 0
 	}
-	return min(flow/sum, 0x1p400)
+	return min(a/b, 0x1p400)
 }
