@@ -55,43 +55,79 @@ func (c *core) refine(n *network) {
 			c.push(n, l)
 		}
 	}
-	// In bit-reversed order the nodes still out of balance stay evenly spread, so
-	// most searches are short. In plain order each would cross all that went before.
+	// A search that passed through a hub would scan all its links. So other nodes
+	// first settle up with the nearest hub, where most of their amounts cancel.
+	c.balance(n, quest{sign: +1, spareHubs: true})
+	c.balance(n, quest{sign: -1, spareHubs: true})
+	c.balance(n, quest{sign: +1})
+}
+
+// hubLinks is the number of links from which a node is a hub.
+const hubLinks = 32
+
+func (c *core) isHub(node int) bool { return len(c.leaving.of(node)) >= hubLinks }
+
+// A quest says where searches begin and end.
+type quest struct {
+	// sign is +1 to send a surplus away, and -1 to fetch what is lacking.
+	sign int
+	// spareHubs makes a hub the end of a search, and never its beginning.
+	spareHubs bool
+}
+
+// along returns the link that flow takes when a search follows link i.
+func (c *core) along(i int, q quest) link {
+	if q.sign < 0 {
+		i ^= 1
+	}
+	return c.links[i]
+}
+
+func (c *core) isGoal(node int, q quest) bool {
+	return q.sign*c.nodes[node].surplus < 0 || q.spareHubs && c.isHub(node)
+}
+
+// balance takes the nodes in bit-reversed order, so that those still out of balance
+// stay evenly spread and most searches are short. In plain order each would cross
+// all that went before.
+func (c *core) balance(n *network, q quest) {
 	width := bits.Len(uint(len(c.nodes)))
 	for i := range uint32(1) << width {
 		node := int(bits.Reverse32(i) >> (32 - width))
-		for node < len(c.nodes) && c.nodes[node].surplus > 0 {
-			c.drain(n, node)
+		for node < len(c.nodes) && q.sign*c.nodes[node].surplus > 0 && !c.isGoal(node, q) {
+			c.move(n, node, q)
 		}
 	}
 }
 
-// drain sends one step from source to the nearest node that is short of flow. There
-// is always a path, since the moves that upset the balance can be undone.
-func (c *core) drain(n *network, source int) {
-	sink := c.search(n, source)
-	for node := sink; node != source; node = c.links[c.nodes[node].via].from {
-		c.push(n, c.links[c.nodes[node].via])
+// move sends one step between a node and the nearest goal. There is always a path,
+// since the moves that upset the balance can be undone.
+func (c *core) move(n *network, start int, q quest) {
+	goal := c.search(n, start, q)
+	for node := goal; node != start; node = c.links[c.nodes[node].via].from {
+		c.push(n, c.along(c.nodes[node].via, q))
 	}
-	farthest := c.nodes[sink].distance
+	farthest := c.nodes[goal].distance
 	for _, node := range c.reached {
 		v := &c.nodes[node]
-		if v.settled {
-			v.potential = v.potential.add(v.distance).sub(farthest)
+		if nearer := farthest.sub(v.distance); v.settled && q.sign > 0 {
+			v.potential = v.potential.sub(nearer)
+		} else if v.settled {
+			v.potential = v.potential.add(nearer)
 		}
 		v.seen, v.settled = false, false
 	}
 }
 
-// search is Dijkstra's algorithm, stopped at the first node that is short of flow.
-func (c *core) search(n *network, source int) int {
+// search is Dijkstra's algorithm, stopped at the first goal.
+func (c *core) search(n *network, start int, q quest) int {
 	c.queue.clear()
-	c.queue.push(price{}, source)
-	c.nodes[source].distance, c.nodes[source].seen = price{}, true
-	c.reached = append(c.reached[:0], source)
+	c.queue.push(price{}, start)
+	c.nodes[start].distance, c.nodes[start].seen = price{}, true
+	c.reached = append(c.reached[:0], start)
 	for {
 		distance, node := c.queue.pop()
-		if c.nodes[node].surplus < 0 {
+		if c.isGoal(node, q) {
 			return node
 		}
 		if c.nodes[node].settled {
@@ -99,23 +135,23 @@ func (c *core) search(n *network, source int) int {
 		}
 		c.nodes[node].settled = true
 		for _, i := range c.leaving.of(node) {
-			l := c.links[i]
-			to := &c.nodes[l.to]
+			next := c.links[i].to
+			to := &c.nodes[next]
 			if to.settled {
 				continue
 			}
-			d := c.reducedPrice(n, l).and(distance)
+			d := c.reducedPrice(n, c.along(i, q)).and(distance)
 			if d.blocked() || to.seen && !d.less(to.distance) {
 				continue
 			}
 			if !to.seen {
-				c.reached = append(c.reached, l.to)
+				c.reached = append(c.reached, next)
 			}
 			to.distance, to.via, to.seen = d, i, true
-			if d == distance && to.surplus < 0 {
-				return l.to
+			if d == distance && c.isGoal(next, q) {
+				return next
 			}
-			c.queue.push(d, l.to)
+			c.queue.push(d, next)
 		}
 	}
 }

@@ -195,12 +195,19 @@ func TestInferAgainstBruteForce(t *testing.T) {
 // cost. That can be checked on networks too large for brute force.
 func TestNetworkLeavesNoCheaperCycle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		nodes := rapid.IntRange(1, 25).Draw(t, "nodes")
+		nodes := rapid.SampledFrom([]int{1, 2, 4, 8, 20, 150}).Draw(t, "nodes")
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		arcs, shift := make([]arc, random.IntN(3*nodes)), random.IntN(64)
+		hubs := rapid.IntRange(0, min(nodes, 3)).Draw(t, "hubs")
+		arcs, shift := make([]arc, random.IntN((3+hubs)*nodes)), random.IntN(64)
 		for i := range arcs {
 			arcs[i] = arc{from: random.IntN(nodes), to: random.IntN(nodes), target: random.Uint64() >> shift >> random.IntN(8),
 				priced: random.IntN(4) > 0, required: random.IntN(8) == 0}
+			if hubs > 0 && i%2 == 0 {
+				arcs[i].from %= hubs
+			}
+			if i%4 == 0 {
+				arcs[i].from, arcs[i].to = arcs[i].to, arcs[i].from
+			}
 		}
 		newNetwork(nodes, arcs).minimize()
 		distance := make([]price, nodes)
