@@ -4,7 +4,7 @@
 // [Read] detects the format and returns whichever model the input holds;
 // [ReadSample], [ReadInstr] and [ReadCallGraph] ask for one. [Write] takes any
 // model. [MergeFiles] merges files on all cores, and a [Merger] merges streams.
-// [Open] looks up single functions without loading a file.
+// [OpenSample] and [OpenInstr] look up single functions without loading a file.
 //
 // Input that cannot be read gives a *[ReadError], with a position and a cause
 // for errors.Is. Data that an operation cannot keep goes to the OnLoss field of

@@ -7,6 +7,7 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/samplebin"
+	"github.com/pgokit/pgokit/internal/samplegcov"
 	"github.com/pgokit/pgokit/internal/samples"
 	"github.com/pgokit/pgokit/internal/sampletext"
 	"github.com/pgokit/pgokit/internal/source"
@@ -26,6 +27,10 @@ func decodeSample(d *samples.Draft, src *source.Source, format Format, opts *Rea
 		return samplebin.ReadBinary(src, d)
 	case SampleExtBinary:
 		return samplebin.ReadExt(src, d, onLoss)
+	case SampleCompactBinary:
+		return samplebin.ReadCompact(src, d)
+	case SampleGCOV, SampleGCOV2:
+		return samplegcov.Read(src, d, onLoss)
 	case Pprof:
 		return decodePprofSample(d, src, opts, onLoss)
 	}
@@ -49,6 +54,10 @@ func (sampleModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onL
 		return samplebin.WriteBinary(w, s, onLoss)
 	case SampleExtBinary:
 		return samplebin.WriteExt(w, s, samplebin.ExtOptions{MD5: opts.MD5, Compress: opts.Compress, SplitLayout: opts.SplitLayout}, onLoss)
+	case SampleGCOV:
+		return samplegcov.Write(w, sampleData(s), samplegcov.VersionLLVM, onLoss)
+	case SampleGCOV2:
+		return samplegcov.Write(w, sampleData(s), samplegcov.Version2, onLoss)
 	case Pprof:
 		return writePprofSample(w, s, opts, onLoss)
 	}

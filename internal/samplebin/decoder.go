@@ -56,21 +56,28 @@ func skipSummary(c *cursor.Cursor) {
 }
 
 func (d *decoder) readNames(c *cursor.Cursor, flags uint64) {
-	size := 1
-	if flags&namesFixedWidth != 0 {
-		size = 8
-	}
-	d.names = make([]uint32, c.Count(c.Uvarint(), size, "names"))
+	d.names = make([]uint32, countNames(c, flags))
 	for i := 0; i < len(d.names) && c.Err() == nil; i++ {
-		switch {
-		case flags&namesFixedWidth != 0:
-			d.names[i] = d.draft.Table.Add(samples.Symbol{GUID: funcref.GUID(c.Uint64())})
-		case flags&namesGUIDs != 0:
-			d.names[i] = d.draft.Table.Add(samples.Symbol{GUID: funcref.GUID(c.Uvarint())})
-		default:
+		if flags&(namesGUIDs|namesFixedWidth) != 0 {
+			d.names[i] = d.draft.Table.Add(samples.Symbol{GUID: readGUID(c, flags)})
+		} else {
 			d.names[i] = d.draft.Table.Name(d.readString(c))
 		}
 	}
+}
+
+func countNames(c *cursor.Cursor, flags uint64) int {
+	if flags&namesFixedWidth != 0 {
+		return c.Count(c.Uvarint(), 8, "names")
+	}
+	return c.Count(c.Uvarint(), 1, "names")
+}
+
+func readGUID(c *cursor.Cursor, flags uint64) funcref.GUID {
+	if flags&namesFixedWidth != 0 {
+		return funcref.GUID(c.Uint64())
+	}
+	return funcref.GUID(c.Uvarint())
 }
 
 func (d *decoder) readString(c *cursor.Cursor) []byte {

@@ -91,15 +91,21 @@ func (s section) open(stored []byte, src *source.Source) (*cursor.Cursor, error)
 	return cursor.Inflated(plain, int64(s.offset)), err
 }
 
-func (d *decoder) readSection(c *cursor.Cursor, s section) error {
+func (d *decoder) takeFlags(s section) {
 	for _, pair := range flagPairs() {
 		if pair.section == s.kind && s.flags&pair.stored != 0 {
 			d.draft.Flags |= pair.flag
 		}
 	}
+	if s.kind == summarySection {
+		d.vtables = s.flags&summaryVTables != 0
+	}
+}
+
+func (d *decoder) readSection(c *cursor.Cursor, s section) error {
+	d.takeFlags(s)
 	switch s.kind {
 	case summarySection:
-		d.vtables = s.flags&summaryVTables != 0
 		skipSummary(c)
 	case namesSection:
 		d.readNames(c, s.flags)
@@ -118,6 +124,11 @@ func (d *decoder) readSection(c *cursor.Cursor, s section) error {
 			}
 		}
 	}
+	return s.finish(c)
+}
+
+// finish returns the error of a cursor that should be at the end of the section.
+func (s section) finish(c *cursor.Cursor) error {
 	if c.Len() > 0 {
 		c.Fail(fault.ErrMalformed, "%d bytes are left over in a section of type %d", c.Len(), s.kind)
 	}
