@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
@@ -21,6 +22,7 @@ type mergeJob struct {
 	write  serialize.WriteOptions
 
 	transforms transforms
+	sizeLimit  uint64 // 0 for none
 }
 
 // outputFormats says what each format flag means for each kind of profile.
@@ -29,6 +31,8 @@ func outputFormats() map[string]map[profile.Kind]serialize.Format {
 		"text":      {profile.KindSample: serialize.SampleText, profile.KindInstr: serialize.InstrText, profile.KindCallGraph: serialize.Preprofile},
 		"binary":    {profile.KindSample: serialize.SampleBinary, profile.KindInstr: serialize.InstrIndexed},
 		"extbinary": {profile.KindSample: serialize.SampleExtBinary, profile.KindInstr: serialize.InstrIndexed},
+		"gcc":       {profile.KindSample: serialize.SampleGCOV},
+		"gcc2":      {profile.KindSample: serialize.SampleGCOV2},
 		"pprof":     {profile.KindSample: serialize.Pprof, profile.KindCallGraph: serialize.Pprof},
 	}
 }
@@ -39,6 +43,9 @@ func setUpMerge(flags *flag.FlagSet) action {
 	for name := range outputFormats() {
 		switchFlag(flags, name, "write the "+name+" format (default: extbinary for samples, indexed for instrumentation)", func() { job.format = name })
 	}
+	flags.Lookup("gcc").Usage = "write GCC's AutoFDO format, in the version that LLVM reads"
+	flags.Lookup("gcc2").Usage = "write GCC's AutoFDO format, in version 2, which GCC 12 reads"
+	flags.Uint64Var(&job.sizeLimit, "output-size-limit", 0, "remove the coldest functions until a sample profile fits this many `bytes`")
 	flags.StringVar(&job.output, "o", "-", "write to this `file`; - is standard output")
 	alias(flags, "output", "o")
 	flags.BoolVar(&job.write.MD5, "use-md5", false, "store GUIDs in place of names (extbinary)")
@@ -105,6 +112,15 @@ func (job *mergeJob) run(ctx context.Context, paths []string, stdout, stderr io.
 	}
 	if job.write.MD5 && (merged.Kind() != profile.KindSample || job.format != "" && job.format != "extbinary") {
 		fmt.Fprintln(stderr, "warning: --use-md5 is ignored: only extbinary sample profiles store GUIDs")
+	}
+	if job.sizeLimit != 0 {
+		s, ok := merged.(*profile.Sample)
+		if !ok {
+			return fmt.Errorf("--output-size-limit is for sample profiles, not %v data", merged.Kind())
+		}
+		if merged, err = serialize.ShrinkSample(ctx, s, int64(min(job.sizeLimit, math.MaxInt64)), &job.write); err != nil {
+			return err
+		}
 	}
 	if job.output == "-" {
 		return serialize.Write(stdout, merged, &job.write)

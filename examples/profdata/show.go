@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -47,12 +48,15 @@ func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Wri
 	if err != nil {
 		return err
 	}
+	w := bufio.NewWriter(stdout)
+	if done, err := job.lookUp(w, f, format, opts); done {
+		return cmp.Or(err, w.Flush())
+	}
 	p, err := readAs(job.kind, r, opts)
 	if err != nil {
 		return err
 	}
 
-	w := bufio.NewWriter(stdout)
 	if job.function.IsZero() {
 		field(w, "Kind", p.Kind().String())
 		field(w, "Format", format.String())
