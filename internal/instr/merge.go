@@ -31,8 +31,10 @@ type Merger struct {
 	first    map[string]*variant // by name
 	others   map[variantKey]*variant
 	variants []*variant
-	newSum   slab[variant]
-	counters slab[uint64]
+	newSum   Slab[variant]
+	counters Slab[uint64]
+	values   Slab[Value]
+	next     int // the variant after the latest one added to
 
 	header    Header
 	binaryIDs map[string]struct{}
@@ -68,6 +70,7 @@ type variant struct {
 	counters []uint64
 	extra    *extraSum
 	shape    shape
+	index    uint32 // in Merger.variants
 	mark     Mark
 	summed   bool
 }
@@ -161,8 +164,9 @@ func (m *Merger) AddEntries(weight uint64, entries iter.Seq[*Entry], expected in
 	var traits Traits
 	for e := range entries {
 		v := m.variantFor(e)
+		m.next = int(v.index) + 1
 		v.summed = v.summed || e.Summed || weight > 1
-		v.add(e, weight)
+		v.add(e, weight, &m.values)
 		traits |= TraitsOf(e.Hash, int(v.shape.bitmap))
 	}
 	return traits
@@ -183,11 +187,19 @@ func shapeOf(e *Entry) shape {
 func (m *Merger) variantFor(e *Entry) *variant {
 	function := e.Function
 	name, named := function.Name()
-	var key variantKey
+	key := variantKey{hash: e.Hash, shape: shapeOf(e)}
+	// Inputs mostly list their functions in one order, which spares the search.
+	if m.next < len(m.variants) {
+		v := m.variants[m.next]
+		if guess, _ := v.function.Name(); v.hash == key.hash && v.shape == key.shape && (named && guess == name || !named && guess == string(e.Name)) {
+			v.summed = true
+			return v
+		}
+	}
 	if named {
-		key = variantKey{m.first[name], e.Hash, shapeOf(e)}
+		key.first = m.first[name]
 	} else {
-		key = variantKey{m.first[string(e.Name)], e.Hash, shapeOf(e)}
+		key.first = m.first[string(e.Name)]
 	}
 	if v := key.first; v != nil {
 		if v.hash != key.hash || v.shape != key.shape {
@@ -204,7 +216,7 @@ func (m *Merger) variantFor(e *Entry) *variant {
 	}
 
 	v := &m.newSum.take(1)[0]
-	*v = variant{function: function, hash: e.Hash, shape: key.shape, counters: m.counters.take(len(e.Counters))}
+	*v = variant{function: function, hash: e.Hash, shape: key.shape, index: uint32(len(m.variants)), counters: m.counters.take(len(e.Counters))}
 	m.variants = append(m.variants, v)
 	if key.first == nil {
 		m.first[name] = v
@@ -214,7 +226,7 @@ func (m *Merger) variantFor(e *Entry) *variant {
 	return v
 }
 
-func (v *variant) add(e *Entry, weight uint64) {
+func (v *variant) add(e *Entry, weight uint64, memory *Slab[Value]) {
 	v.addCounters(e.Counters, e.Mark, weight)
 	if v.shape.uniformCounts {
 		x := v.needExtra()
@@ -229,7 +241,9 @@ func (v *variant) add(e *Entry, weight uint64) {
 	v.addBitmap(e.Extra.Bitmap)
 	v.addUniformity(e.Extra.Uniformity)
 	for kind := range NumKinds {
-		v.addSites(kind, e.Extra.Sites[kind], weight)
+		if sites := e.Extra.Sites[kind]; len(sites) > 0 {
+			v.addSites(kind, sites, weight, memory)
+		}
 	}
 }
 
@@ -276,16 +290,13 @@ func (v *variant) addUniformity(bits []byte) {
 	}
 }
 
-func (v *variant) addSites(kind Kind, sites []Site, weight uint64) {
-	if len(sites) == 0 {
-		return
-	}
+func (v *variant) addSites(kind Kind, sites []Site, weight uint64, memory *Slab[Value]) {
 	x := v.needExtra()
 	if x.sites[kind] == nil {
 		x.sites[kind] = make([]SiteSum, len(sites))
 	}
 	for i, site := range sites {
-		x.sites[kind][i].Add(kind, site, weight)
+		x.sites[kind][i].Add(kind, site, weight, memory)
 	}
 }
 
@@ -304,13 +315,13 @@ func AddCounts(sum, counts []uint64, weight uint64) {
 	}
 }
 
-// A slab hands out zeroed slices from blocks that grow with the demand.
-type slab[T any] struct {
+// A Slab hands out zeroed slices from blocks that grow with the demand.
+type Slab[T any] struct {
 	free  []T
 	taken int
 }
 
-func (s *slab[T]) take(n int) []T {
+func (s *Slab[T]) take(n int) []T {
 	if n > len(s.free) {
 		s.free = make([]T, max(n, min(s.taken, 4096)))
 	}

@@ -30,9 +30,8 @@ func (m *Merger) Result(onLoss loss.Func) (*Handle, error) {
 		onLoss.Report(loss.Saturated, wholeProfile, 1, "a trace's weight, or the number of traces, stopped at its largest value")
 	}
 
-	sortVariants(m.variants)
 	p.Records = make([]Record, 0, len(m.variants))
-	for rest := m.variants; len(rest) > 0; {
+	for rest := sortVariants(m.variants); len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].hash == rest[0].hash && rest[n].function.Equal(rest[0].function) {
 			n++
@@ -50,15 +49,6 @@ func (m *Merger) Result(onLoss loss.Func) (*Handle, error) {
 	slices.SortFunc(p.VTables, funcref.Ref.Compare)
 	p.NameSymbols(known, onLoss)
 	return h, nil
-}
-
-func sortVariants(variants []*variant) {
-	slices.SortFunc(variants, func(a, b *variant) int {
-		if order := a.function.Compare(b.function); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.hash, b.hash)
-	})
 }
 
 // NameSymbols sets p.Symbols, from the names of the records and the known ones.
@@ -181,7 +171,7 @@ func reconcile(variants []*variant, onLoss loss.Func) *variant {
 	}
 	for kind := range NumKinds {
 		for _, v := range heaviest(variants, onLoss, kind.String()+" sites", func(v *variant) (uint32, bool) { return v.shape.sites[kind], false }) {
-			sum.addSites(kind, takeSites(v.extra.sites[kind]), 1)
+			sum.addSites(kind, takeSites(v.extra.sites[kind]), 1, new(Slab[Value]))
 		}
 	}
 	return sum

@@ -69,8 +69,12 @@ type rareValues struct {
 
 const maxScannedValues = 24
 
-// Add adds a site, whose values may be in any order and may repeat.
-func (s *SiteSum) Add(kind Kind, site Site, weight uint64) {
+// Add adds a site, whose values may be in any order and may repeat. The first
+// values come from memory, which keeps neighboring sites in neighboring cache lines.
+func (s *SiteSum) Add(kind Kind, site Site, weight uint64, memory *Slab[Value]) {
+	if s.values == nil && len(site) > 0 {
+		s.values = memory.take(len(site) + len(site)/2)[:0]
+	}
 	var unknown []uint64
 	for _, v := range site {
 		if weight != 1 {
@@ -105,9 +109,6 @@ func (s *SiteSum) find(value uint64) int {
 }
 
 func (s *SiteSum) insert(v Value, expected int) {
-	if s.values == nil {
-		s.values = make([]Value, 0, expected)
-	}
 	s.values = append(s.values, v)
 	if len(s.values) <= maxScannedValues {
 		return

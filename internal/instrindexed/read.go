@@ -26,7 +26,7 @@ func (r *Reader) Add(input string, src *source.Source, weight uint64, dropMemPro
 		buffer = new([]byte)
 	}
 	defer r.buffers.Put(buffer)
-	if *buffer, err = src.ReadAll(*buffer); err != nil {
+	if *buffer, err = instrwire.ReadAll(src, *buffer); err != nil {
 		return err
 	}
 	f := wholeFile{data: *buffer, maxName: src.MaxNameLength}
@@ -135,7 +135,12 @@ func (f *wholeFile) walk(yield func(*encodedRecord) bool) error {
 		if r.name = c.Bytes(nameSize); len(r.name) > f.maxName {
 			return instrwire.LongName(offset, f.maxName)
 		}
-		if more, err := r.readItem(c.Sub(dataSize), f.version, yield); !more {
+		offset = c.Offset()
+		data := c.Bytes(dataSize)
+		if c.Err() != nil {
+			return c.Err()
+		}
+		if more, err := r.readItem(cursor.New(data, offset), f.version, yield); !more {
 			return err
 		}
 	}

@@ -102,7 +102,7 @@ func (f *Fleet) Add(input string, src *source.Source, weight uint64, onLoss loss
 
 // read decodes and checks all the profiles of a file, of which there is at least one.
 func (f *Fleet) read(s *scratch, src *source.Source) (_ []*profile, err error) {
-	if s.data, err = src.ReadAll(s.data); err != nil {
+	if s.data, err = instrwire.ReadAll(src, s.data); err != nil {
 		return nil, err
 	}
 	c := cursor.New(s.data, 0)

@@ -2,7 +2,6 @@ package instrraw
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/fault"
@@ -29,9 +28,7 @@ type layout struct {
 	valued                    []valuedFunction
 	siteKinds                 []instr.Kind
 
-	// Where the functions were in the first run that was read.
-	addresses []uint64
-	targets   addressMap
+	targets addressMap // of the run that the records came from
 
 	// Guarded by the Fleet's mutex.
 	idle    []*sum
@@ -69,11 +66,6 @@ func (r *ranges) add(start, items, itemSize int) {
 	}
 }
 
-func (l *layout) matches(p *profile) bool {
-	return l.header == p.header && bytes.Equal(l.names, p.names.data) &&
-		bytes.Equal(l.vtableNames, p.vtableNames.data) && bytes.Equal(l.records, p.sections.records.data)
-}
-
 // size estimates the memory that the layout and a sum take.
 func (l *layout) size() int {
 	const perFunction, perSite = 200, 100
@@ -86,9 +78,9 @@ func newLayout(p *profile, src *source.Source) (*layout, error) {
 		records:     bytes.Clone(p.sections.records.data),
 		names:       bytes.Clone(p.names.data),
 		vtableNames: bytes.Clone(p.vtableNames.data),
-		addresses:   slices.Clone(p.addresses),
-		functions:   make([]function, len(p.addresses)),
+		functions:   make([]function, p.header.records),
 	}
+	p.motion = motion{}
 	names, err := instrwire.ReadNames(p.names.cursor(p.format), src)
 	if err != nil {
 		return nil, err
@@ -115,7 +107,7 @@ func newLayout(p *profile, src *source.Source) (*layout, error) {
 		}
 	}
 	if len(l.valued) > 0 {
-		l.targets.fill(l.addresses, l.functions)
+		l.targets.fill(p.format, l.records)
 	}
 	return l, nil
 }

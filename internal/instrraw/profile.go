@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -25,30 +26,20 @@ type profile struct {
 	layout *layout
 
 	ids        []string
-	addresses  []uint64 // of each record's function
-	bound      uint64   // no counter is larger
-	valueless  bool     // the records declare sites, but no value data follows
-	siteSizes  []byte   // for each of the layout's sites
+	motion     motion // of the functions, from where the layout has them
+	bound      uint64 // no counter is larger
+	valueless  bool   // the records declare sites, but no value data follows
+	siteSizes  []byte // for each of the layout's sites
 	siteValues []instr.Value
 }
 
-// normalize takes out of the data records all that differs between two runs of
-// a binary, so that plain comparison recognizes them.
+// normalize turns the addresses of counters in old versions into offsets, which
+// are the same in each run of a binary.
 func (p *profile) normalize() {
-	fields, data := p.recordFields(), p.sections.records.data
-	p.addresses = slices.Grow(p.addresses[:0], len(data)/fields.size)[:len(data)/fields.size]
-	if p.pointerSize == 8 && !p.Big {
-		takeAddresses(p.addresses, data, fields.address, fields.size)
-	} else {
-		for i := range p.addresses {
-			pointers := data[i*fields.size+fields.address:][:2*p.pointerSize]
-			p.addresses[i] = p.pointer(pointers)
-			clear(pointers)
-		}
-	}
 	if p.version >= versionRelative {
 		return
 	}
+	fields, data := p.recordFields(), p.sections.records.data
 	var order binary.AppendByteOrder = binary.LittleEndian
 	if p.Big {
 		order = binary.BigEndian
@@ -62,15 +53,6 @@ func (p *profile) normalize() {
 		}
 	}
 	p.countersDelta = 0
-}
-
-func takeAddresses(addresses []uint64, records []byte, at, stride int) {
-	for i := range addresses {
-		pointers := (*[16]byte)(records[at:])
-		addresses[i] = binary.LittleEndian.Uint64(pointers[:])
-		*pointers = [16]byte{}
-		at += stride
-	}
 }
 
 // checkCounters sets p.bound.
@@ -98,17 +80,23 @@ func (p *profile) checkCounters() error {
 	return nil
 }
 
+// word returns a little-endian word of a cache line.
+func word(line *[64]byte, i int) uint64 { return binary.LittleEndian.Uint64(line[8*i:]) }
+
 func orWords(data []byte, order instrwire.Order) uint64 {
-	word := binary.LittleEndian.Uint64
-	var a, b uint64
-	for ; len(data) > 64; data = data[64:] {
-		a |= word(data) | word(data[8:]) | word(data[16:]) | word(data[24:])
-		b |= word(data[32:]) | word(data[40:]) | word(data[48:]) | word(data[56:])
+	var all uint64
+	at := 0
+	for ; at+64 <= len(data); at += 64 {
+		line := (*[64]byte)(data[at : at+64])
+		all |= (word(line, 0) | word(line, 1) | word(line, 2) | word(line, 3)) | (word(line, 4) | word(line, 5) | word(line, 6) | word(line, 7))
 	}
-	for at := 0; at < len(data); at += 8 {
-		a |= word(data[at:])
+	for ; at < len(data); at += 8 {
+		all |= binary.LittleEndian.Uint64(data[at:])
 	}
-	return order.Uint64(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), a|b))
+	if order.Big {
+		return bits.ReverseBytes64(all)
+	}
+	return all
 }
 
 // nextProfile returns how many zeros come before the next profile, or before the

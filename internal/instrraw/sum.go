@@ -16,6 +16,7 @@ type sum struct {
 	bitmap   []byte
 	uniform  []uint64
 	sites    []instr.SiteSum
+	values   instr.Slab[instr.Value]
 }
 
 func newSum(l *layout) *sum {
@@ -27,7 +28,7 @@ func newSum(l *layout) *sum {
 	}
 }
 
-// zip calls add with each piece of a section, and with the sums from that piece's on.
+// zip calls add with each piece of a section, and the sums that belong to it.
 func zip[T any](sums []T, r ranges, in section, itemSize int, add func(sums []T, data []byte)) {
 	for _, piece := range r.pieces {
 		n := (piece.end - piece.start) / itemSize
@@ -60,7 +61,7 @@ func (s *sum) add(p *profile, weight uint64) {
 	values := p.siteValues
 	for i, size := range p.siteSizes {
 		if size > 0 {
-			s.sites[i].Add(l.siteKinds[i], values[:size], weight)
+			s.sites[i].Add(l.siteKinds[i], values[:size], weight, &s.values)
 			values = values[size:]
 		}
 	}
@@ -68,19 +69,20 @@ func (s *sum) add(p *profile, weight uint64) {
 
 // addWords adds little-endian words that are known not to overflow.
 func addWords(sums []uint64, data []byte) {
-	word := binary.LittleEndian.Uint64
-	for ; len(sums) > 8 && len(data) > 64; sums, data = sums[8:], data[64:] {
-		sums[0] += word(data)
-		sums[1] += word(data[8:])
-		sums[2] += word(data[16:])
-		sums[3] += word(data[24:])
-		sums[4] += word(data[32:])
-		sums[5] += word(data[40:])
-		sums[6] += word(data[48:])
-		sums[7] += word(data[56:])
+	i := 0
+	for ; i+8 <= len(sums); i += 8 {
+		s, line := (*[8]uint64)(sums[i:i+8]), (*[64]byte)(data[8*i:8*i+64])
+		s[0] += word(line, 0)
+		s[1] += word(line, 1)
+		s[2] += word(line, 2)
+		s[3] += word(line, 3)
+		s[4] += word(line, 4)
+		s[5] += word(line, 5)
+		s[6] += word(line, 6)
+		s[7] += word(line, 7)
 	}
-	for i := range sums {
-		sums[i] += word(data[8*i:])
+	for ; i < len(sums); i++ {
+		sums[i] += binary.LittleEndian.Uint64(data[8*i:])
 	}
 }
 
@@ -96,7 +98,7 @@ func (s *sum) absorb(o *sum, l *layout) {
 	instr.AddCounts(s.uniform, o.uniform, 1)
 	instr.OrBits(s.bitmap, o.bitmap)
 	for i, kind := range l.siteKinds {
-		s.sites[i].Add(kind, o.sites[i].Take(), 1)
+		s.sites[i].Add(kind, o.sites[i].Take(), 1, &s.values)
 	}
 }
 

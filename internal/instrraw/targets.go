@@ -10,7 +10,7 @@ import (
 // An addressMap gives the GUID of the function at an address. It is an
 // open-addressed table, because a Go map takes most of the time of a merge.
 type addressMap struct {
-	slots []addressSlot // a power of two, at least half of them free
+	slots []addressSlot // a power of two, at least a third of them free
 	shift int
 	seed  uint64 // random, so that no file can make the addresses collide
 }
@@ -18,13 +18,16 @@ type addressMap struct {
 type addressSlot struct{ address, guid uint64 }
 
 // fill replaces the content. Of functions at one address, the first counts.
-func (m *addressMap) fill(addresses []uint64, functions []function) {
-	order := bits.Len(uint(len(addresses))) + 1
+func (m *addressMap) fill(f format, records []byte) {
+	fields := f.recordFields()
+	n := len(records) / fields.size
+	order := bits.Len(uint(n + n/2))
 	m.slots, m.shift = append(m.slots[:0], make([]addressSlot, 1<<order)...), 64-order
 	m.seed = rand.Uint64()
-	for i, address := range addresses {
+	for record := range slices.Chunk(records, fields.size) {
+		address := f.pointer(record[fields.address:])
 		if slot := m.find(address); address != 0 && slot.address == 0 {
-			*slot = addressSlot{address, uint64(functions[i].name.GUID())}
+			*slot = addressSlot{address, f.Uint64(record)}
 		}
 	}
 }
@@ -51,10 +54,9 @@ type resolver struct {
 type vtable struct{ start, size, guid uint64 }
 
 func (r *resolver) reset(p *profile) {
-	var moved bool
-	r.functions = &p.layout.targets
-	if r.slide, moved = commonSlide(p.layout.addresses, p.addresses); !moved {
-		r.own.fill(p.addresses, p.layout.functions)
+	r.functions, r.slide = &p.layout.targets, p.motion.slide
+	if p.motion.uneven {
+		r.own.fill(p.format, p.sections.records.data)
 		r.functions, r.slide = &r.own, 0
 	}
 
@@ -67,21 +69,6 @@ func (r *resolver) reset(p *profile) {
 	}
 	slices.SortStableFunc(r.vtables, func(a, b vtable) int { return cmp.Compare(a.start, b.start) })
 	r.vtables = slices.CompactFunc(r.vtables, func(a, b vtable) bool { return a.start == b.start })
-}
-
-// commonSlide reports whether all functions have moved by one amount between two
-// runs. They have, unless some are in another shared library.
-func commonSlide(before, after []uint64) (slide uint64, ok bool) {
-	if i := slices.IndexFunc(before, func(address uint64) bool { return address != 0 }); i >= 0 {
-		slide = after[i] - before[i]
-	}
-	after = after[:len(before)]
-	for i, address := range before {
-		if address == 0 && after[i] != 0 || address != 0 && (after[i] == 0 || after[i]-address != slide) {
-			return 0, false
-		}
-	}
-	return slide, true
 }
 
 func (r *resolver) function(address uint64) uint64 {

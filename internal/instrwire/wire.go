@@ -20,6 +20,15 @@ const (
 	FlagMemProf    instr.Flags = 1 << 62
 )
 
+// ReadAll reads a file into a buffer that is reused. A new buffer gets room to
+// spare, since the next file is likely to be about as large.
+func ReadAll(src *source.Source, buffer []byte) ([]byte, error) {
+	if size := src.Size(); size <= src.MaxSize && size+bytes.MinRead > int64(cap(buffer)) {
+		buffer = make([]byte, 0, size+size/16+bytes.MinRead)
+	}
+	return src.ReadAll(buffer)
+}
+
 // SplitVersion splits the word after the magic number, and checks the version.
 func SplitVersion(word uint64, offset int64, format string, oldest, newest uint32) (int, instr.Flags, error) {
 	version := uint32(word)
