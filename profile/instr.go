@@ -154,6 +154,6 @@ func (m *instrMerger) add(name string, weight uint64, p Profile) {
 }
 
 func (m *instrMerger) result(onLoss loss.Func) (Profile, error) {
-	merged, err := m.sum.Result(onLoss)
+	merged, err := m.sum.Result(0, onLoss)
 	return (*Instr)(merged), err
 }

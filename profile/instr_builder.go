@@ -100,7 +100,7 @@ func (b *InstrBuilder) Build(opts *MergeOptions) (*Instr, error) {
 	}
 	var sum instr.Merger
 	sum.AddProfile("", 1, &draft)
-	built, err := sum.Result(lossFunc(orZero(opts).OnLoss))
+	built, err := sum.Result(0, lossFunc(orZero(opts).OnLoss))
 	return (*Instr)(built), err
 }
 

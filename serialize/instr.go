@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/internal/instrraw"
 	"github.com/pgokit/pgokit/internal/instrtext"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -20,7 +21,7 @@ func instrData(p profile.Profile) *instr.Profile {
 
 // read is a merge of one input, since a file may repeat a record.
 func (m instrModel) read(src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func) (profile.Profile, error) {
-	sum := m.newAccumulator(1)
+	sum := m.newAccumulator(parallel.Workers(0))
 	if err := sum.add(src, format, 1, opts, onLoss); err != nil {
 		return nil, err
 	}
@@ -54,12 +55,13 @@ func storedSummary(s profile.Summary) instrindexed.Summary {
 	return stored
 }
 
-func (instrModel) newAccumulator(int) accumulator {
+func (instrModel) newAccumulator(workers int) accumulator {
 	sum := new(instr.Merger)
-	return &instrAccumulator{sum: sum, raw: instrraw.NewFleet(sum), indexed: instrindexed.Reader{Merger: sum}}
+	return &instrAccumulator{workers: workers, sum: sum, raw: instrraw.NewFleet(sum, workers), indexed: instrindexed.Reader{Merger: sum}}
 }
 
 type instrAccumulator struct {
+	workers int
 	sum     *instr.Merger
 	raw     *instrraw.Fleet
 	indexed instrindexed.Reader
@@ -85,6 +87,6 @@ func (a *instrAccumulator) addProfile(name string, weight uint64, p profile.Prof
 
 func (a *instrAccumulator) result(onLoss loss.Func) (profile.Profile, error) {
 	a.raw.Flush()
-	merged, err := a.sum.Result(onLoss)
+	merged, err := a.sum.Result(a.workers, onLoss)
 	return (*profile.Instr)(merged), err
 }

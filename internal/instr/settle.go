@@ -6,17 +6,19 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
 var wholeProfile funcref.Ref
 
 // Result settles conflicts and returns the sum, or a *fault.MixError. The Merger
-// must not be used again.
-func (m *Merger) Result(onLoss loss.Func) (*Handle, error) {
+// must not be used again. It works on that many goroutines, or for 0 on all cores.
+func (m *Merger) Result(workers int, onLoss loss.Func) (*Handle, error) {
 	if err := cmp.Or(m.level.Err(), m.counting.Err()); err != nil {
 		return nil, err
 	}
@@ -30,15 +32,7 @@ func (m *Merger) Result(onLoss loss.Func) (*Handle, error) {
 		onLoss.Report(loss.Saturated, wholeProfile, 1, "a trace's weight, or the number of traces, stopped at its largest value")
 	}
 
-	p.Records = make([]Record, 0, len(m.variants))
-	for rest := sortVariants(m.variants); len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].hash == rest[0].hash && rest[n].function.Equal(rest[0].function) {
-			n++
-		}
-		p.Records = append(p.Records, settle(rest[:n], onLoss))
-		rest = rest[n:]
-	}
+	p.Records = m.settleRecords(parallel.Workers(workers), onLoss)
 
 	var known []funcref.Ref
 	for _, s := range m.symbols {
@@ -49,6 +43,65 @@ func (m *Merger) Result(onLoss loss.Func) (*Handle, error) {
 	slices.SortFunc(p.VTables, funcref.Ref.Compare)
 	p.NameSymbols(known, onLoss)
 	return h, nil
+}
+
+// A sortKey spares sorting a visit to the variant.
+type sortKey struct {
+	name    string
+	hash    uint64
+	variant *variant
+}
+
+func compareKeys(a, b sortKey) int {
+	if order := strings.Compare(a.name, b.name); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.hash, b.hash)
+}
+
+func (m *Merger) settleRecords(workers int, onLoss loss.Func) []Record {
+	count := 0
+	for i := range m.shards {
+		count += len(m.shards[i].variants)
+	}
+	keys := make([]sortKey, 0, count)
+	for i := range m.shards {
+		for _, v := range m.shards[i].variants {
+			name, _ := v.function.Name()
+			keys = append(keys, sortKey{name, v.hash, v})
+		}
+		m.shards[i].table, m.shards[i].variants = nil, nil
+	}
+	parallel.SortFunc(keys, workers, compareKeys)
+
+	// The variants of record i are keys[starts[i]:starts[i+1]].
+	starts := make([]int, 0, count+1)
+	for i := range keys {
+		if i == 0 || keys[i].hash != keys[i-1].hash || keys[i].name != keys[i-1].name {
+			starts = append(starts, i)
+		}
+	}
+	records := make([]Record, len(starts))
+	starts = append(starts, count)
+
+	const batch = 1024
+	losses := make([][]loss.Loss, (len(records)+batch-1)/batch)
+	parallel.For(len(losses), workers, func(_, b int) {
+		var variants []*variant
+		for i := b * batch; i < min(len(records), (b+1)*batch); i++ {
+			variants = variants[:0]
+			for _, key := range keys[starts[i]:starts[i+1]] {
+				variants = append(variants, key.variant)
+			}
+			records[i] = settle(variants, func(l loss.Loss) { losses[b] = append(losses[b], l) })
+		}
+	})
+	if onLoss != nil {
+		for _, l := range slices.Concat(losses...) {
+			onLoss(l)
+		}
+	}
+	return records
 }
 
 // NameSymbols sets p.Symbols, from the names of the records and the known ones.

@@ -2,6 +2,7 @@ package instr
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -59,67 +60,74 @@ func (r *Record) ReportCut(end Kind, onLoss loss.Func) {
 // A SiteSum adds up the values of one site. The zero value is empty.
 type SiteSum struct {
 	values []Value
-	rare   *rareValues
+	// A byte of the hash of each of the first values. Comparing eight at once
+	// finds a value without a branch that the processor cannot predict.
+	tags [taggedValues / 8]uint64
+	rare *rareValues
 }
 
 type rareValues struct {
-	index   map[uint64]int // into values, once they are too many to scan
+	index   map[uint64]int // of the values without tags
 	unknown []uint64       // the counts of unknown targets, falling
 }
 
-const maxScannedValues = 24
+const taggedValues = 16
 
-// Add adds a site, whose values may be in any order and may repeat. The first
-// values come from memory, which keeps neighboring sites in neighboring cache lines.
+func tagOf(value uint64) uint64 { return value * 0x9e3779b97f4a7c15 >> 56 }
+
+// Add adds a site, whose values may be in any order and may repeat.
 func (s *SiteSum) Add(kind Kind, site Site, weight uint64, memory *Slab[Value]) {
-	if s.values == nil && len(site) > 0 {
-		s.values = memory.take(len(site) + len(site)/2)[:0]
-	}
+	s.Reserve(len(site), memory)
 	var unknown []uint64
 	for _, v := range site {
-		if weight != 1 {
-			v.Count = sat.Mul(v.Count, weight)
-		}
-		if v.Value == 0 && kind.IsSymbol() {
-			unknown = append(unknown, v.Count)
-		} else if i := s.find(v.Value); i >= 0 {
-			s.values[i].Count = sat.Add(s.values[i].Count, v.Count)
+		if count := sat.Mul(v.Count, weight); v.Value == 0 && kind.IsSymbol() {
+			unknown = append(unknown, count)
 		} else {
-			s.insert(v, len(site))
+			s.AddValue(v.Value, count)
 		}
 	}
-	if unknown != nil {
-		s.addUnknown(unknown)
+	s.AddUnknown(unknown)
+}
+
+// Reserve makes room for the first values, next to those of the site before.
+func (s *SiteSum) Reserve(values int, memory *Slab[Value]) {
+	if s.values == nil && values > 0 {
+		s.values = memory.take(values + values/2)[:0]
 	}
 }
 
-func (s *SiteSum) find(value uint64) int {
-	if len(s.values) > maxScannedValues {
-		if i, ok := s.rare.index[value]; ok {
-			return i
+// AddValue adds to the count of a size or a known target.
+func (s *SiteSum) AddValue(value, count uint64) {
+	const ones = 0x0101010101010101
+	pattern := tagOf(value) * ones
+	for word, tags := range &s.tags {
+		tags ^= pattern
+		for matches := (tags - ones) &^ tags & (ones << 7); matches != 0; matches &= matches - 1 {
+			if i := 8*word + bits.TrailingZeros64(matches)/8; i < len(s.values) && s.values[i].Value == value {
+				s.values[i].Count = sat.Add(s.values[i].Count, count)
+				return
+			}
 		}
-		return -1
 	}
-	for i := range s.values {
-		if s.values[i].Value == value {
-			return i
-		}
-	}
-	return -1
+	s.addUntagged(value, count)
 }
 
-func (s *SiteSum) insert(v Value, expected int) {
-	s.values = append(s.values, v)
-	if len(s.values) <= maxScannedValues {
-		return
+func (s *SiteSum) addUntagged(value, count uint64) {
+	n := len(s.values)
+	if n < taggedValues {
+		s.tags[n/8] |= tagOf(value) << (n % 8 * 8)
+	} else {
+		rare := s.needRare()
+		if i, ok := rare.index[value]; ok {
+			s.values[i].Count = sat.Add(s.values[i].Count, count)
+			return
+		}
+		if rare.index == nil {
+			rare.index = map[uint64]int{}
+		}
+		rare.index[value] = n
 	}
-	rare := s.needRare()
-	if rare.index == nil {
-		rare.index = make(map[uint64]int, expected)
-	}
-	for i := len(rare.index); i < len(s.values); i++ {
-		rare.index[s.values[i].Value] = i
-	}
+	s.values = append(s.values, Value{value, count})
 }
 
 func (s *SiteSum) needRare() *rareValues {
@@ -129,8 +137,12 @@ func (s *SiteSum) needRare() *rareValues {
 	return s.rare
 }
 
-// addUnknown pairs unknown targets by rank, the one pairing that no order of inputs changes.
-func (s *SiteSum) addUnknown(counts []uint64) {
+// AddUnknown adds all the unknown targets that one input has at the site. It
+// pairs them by rank, the one pairing that no order of inputs changes.
+func (s *SiteSum) AddUnknown(counts []uint64) {
+	if len(counts) == 0 {
+		return
+	}
 	slices.Sort(counts)
 	slices.Reverse(counts)
 	rare := s.needRare()

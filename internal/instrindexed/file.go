@@ -163,7 +163,7 @@ func (f *File) Load(function funcref.Ref) (*instr.Handle, error) {
 		h.Symbols = append(h.Symbols, names...)
 	}
 	sum.AddHeader("", 1, &h, traits)
-	return sum.Result(nil)
+	return sum.Result(1, nil)
 }
 
 // namesOf returns the functions and vtables that have a GUID.
@@ -193,7 +193,7 @@ func (f *File) loadVTables() (map[funcref.GUID][]funcref.Ref, error) {
 	if c, err = f.read(f.vtables+8, c.Uint64()); err != nil {
 		return nil, err
 	}
-	names, err := instrwire.ReadNames(c, source.New(strings.NewReader(""), f.limits))
+	names, err := instrwire.ReadNames(c, source.New(strings.NewReader(""), f.limits), 1)
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,7 @@ func readVTables(c *cursor.Cursor, src *source.Source) ([]funcref.Ref, error) {
 	if c.Bytes(instrwire.Padding(size)); c.Err() != nil {
 		return nil, c.Err()
 	}
-	return instrwire.ReadNames(names, src)
+	return instrwire.ReadNames(names, src, 1)
 }
 
 func readTraces(c *cursor.Cursor) (traces []instr.Trace, stream uint64, err error) {

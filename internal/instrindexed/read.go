@@ -129,7 +129,7 @@ func (f *wholeFile) walk(yield func(*encodedRecord) bool) error {
 			}
 		}
 		items--
-		c.Uint64() // the GUID, which follows from the name
+		r.guid = funcref.GUID(c.Uint64())
 		nameSize, dataSize := c.Uint64(), c.Uint64()
 		offset := c.Offset()
 		if r.name = c.Bytes(nameSize); len(r.name) > f.maxName {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/instr"
@@ -13,6 +14,7 @@ import (
 // An encodedRecord is the parts of a record, checked but not decoded.
 type encodedRecord struct {
 	name               []byte
+	guid               funcref.GUID // as the file has it
 	hash               uint64
 	counters           []byte
 	bitmap, uniformity []byte
@@ -68,7 +70,7 @@ type decoder struct {
 
 func (d *decoder) decode(r *encodedRecord) *instr.Entry {
 	e := &d.entry
-	e.Name, e.Hash, e.Extra = r.name, r.hash, &d.extra
+	e.Name, e.GUID, e.Hash, e.Extra = r.name, r.guid, r.hash, &d.extra
 	e.Counters = slices.Grow(e.Counters[:0], len(r.counters)/8)[:len(r.counters)/8]
 	for i := range e.Counters {
 		e.Counters[i] = binary.LittleEndian.Uint64(r.counters[8*i:])
@@ -81,7 +83,13 @@ func (d *decoder) decode(r *encodedRecord) *instr.Entry {
 	}
 	for kind := range r.values {
 		group := &r.values[kind]
-		d.values[kind] = group.AppendValues(d.values[kind][:0], instrwire.Order{})
+		if len(group.Lengths) == 0 && len(d.extra.Sites[kind]) == 0 {
+			continue
+		}
+		d.values[kind] = d.values[kind][:0]
+		for i := range group.Len() {
+			d.values[kind] = append(d.values[kind], group.Value(i, instrwire.Order{}))
+		}
 		sites, values := d.extra.Sites[kind][:0], d.values[kind]
 		for _, length := range group.Lengths {
 			sites, values = append(sites, values[:length]), values[length:]

@@ -6,13 +6,16 @@ import (
 	"io"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/instr"
 	"github.com/pgokit/pgokit/internal/instrwire"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/parallel"
 )
 
 // A Summary is the numbers of a profile summary, in the order of the file.
@@ -60,7 +63,7 @@ type encoder struct {
 	kinds instr.Kind // how many kinds of site the version holds
 
 	functions []function // by bucket, then by name
-	sizes     []uint16   // of each bucket, in items
+	starts    []uint32   // of each bucket, in functions
 	offsets   []uint64   // of each bucket
 	padding   int        // before the table
 }
@@ -97,17 +100,17 @@ func (e *encoder) planTable(offset uint64) error {
 	}
 	bucketOf := func(records []instr.Record) int { return int(records[0].Function.GUID() & funcref.GUID(buckets-1)) }
 
-	e.sizes, e.offsets = make([]uint16, buckets), make([]uint64, buckets)
+	e.starts, e.offsets = make([]uint32, buckets+1), make([]uint64, buckets)
 	for records := range e.p.Functions {
-		size := &e.sizes[bucketOf(records)]
-		if *size++; *size == 0 {
+		size := &e.starts[bucketOf(records)+1]
+		if *size++; *size > math.MaxUint16 {
 			return fault.Refuse("more than %d names fall in one bucket of the hash table", math.MaxUint16)
 		}
 	}
-	next := make([]int, buckets+1) // each bucket's place in e.functions
-	for i, size := range e.sizes {
-		next[i+1] = next[i] + int(size)
+	for i := range buckets {
+		e.starts[i+1] += e.starts[i]
 	}
+	next := slices.Clone(e.starts)
 	e.functions = make([]function, names)
 	for records := range e.p.Functions {
 		f, bucket := function{records: records}, bucketOf(records)
@@ -207,33 +210,46 @@ func (e *encoder) encodeTail(offset uint64) ([]byte, error) {
 	return b, nil
 }
 
+// write encodes stretches of buckets on all cores, and writes them in order.
 func (e *encoder) write(w io.Writer, summaries [2]Summary, tail []byte) error {
-	const chunk = 128 << 10
-	b := e.appendHead(make([]byte, 0, min(e.table+chunk/8, 2*chunk)), summaries)
-	functions := e.functions
-	for _, size := range e.sizes {
-		if size == 0 {
-			continue
-		}
-		b = binary.LittleEndian.AppendUint16(b, size)
-		for _, f := range functions[:size] {
-			name, _ := f.records[0].Function.Name()
-			b = append(instrwire.AppendWords(b, uint64(f.records[0].Function.GUID()), uint64(len(name)), f.size), name...)
-			for i := range f.records {
-				b = e.appendRecord(b, &f.records[i])
-			}
-		}
-		if functions = functions[size:]; len(b) >= chunk {
-			if _, err := w.Write(b); err != nil {
-				return err
-			}
-			b = b[:0]
-		}
+	if _, err := w.Write(e.appendHead(nil, summaries)); err != nil {
+		return err
 	}
-	b = append(b, make([]byte, e.padding)...)
+	const stretch = 1024
+	workers := parallel.Workers(0)
+	out, buffers := parallel.NewSequence(w), make([][]byte, workers)
+	var failed atomic.Bool
+	parallel.For((len(e.offsets)+stretch-1)/stretch, workers, func(worker, piece int) {
+		b := buffers[worker][:0]
+		for bucket := piece * stretch; bucket < min(len(e.offsets), (piece+1)*stretch) && !failed.Load(); bucket++ {
+			b = e.appendBucket(b, e.functions[e.starts[bucket]:e.starts[bucket+1]])
+		}
+		if buffers[worker] = b; out.Write(piece, b, true) != nil {
+			failed.Store(true)
+		}
+	})
+	if err := out.Err(); err != nil {
+		return err
+	}
+	b := append(slices.Grow(buffers[0][:0], 8*len(e.offsets)+len(tail)+24), make([]byte, e.padding)...)
 	b = instrwire.AppendWords(b, uint64(len(e.offsets)), uint64(len(e.functions)))
 	_, err := w.Write(append(instrwire.AppendWords(b, e.offsets...), tail...))
 	return err
+}
+
+func (e *encoder) appendBucket(b []byte, functions []function) []byte {
+	if len(functions) == 0 {
+		return b
+	}
+	b = binary.LittleEndian.AppendUint16(b, uint16(len(functions)))
+	for _, f := range functions {
+		name, _ := f.records[0].Function.Name()
+		b = append(instrwire.AppendWords(b, uint64(f.records[0].Function.GUID()), uint64(len(name)), f.size), name...)
+		for i := range f.records {
+			b = e.appendRecord(b, &f.records[i])
+		}
+	}
+	return b
 }
 
 func (e *encoder) reportLosses(onLoss loss.Func) {

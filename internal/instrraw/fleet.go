@@ -28,7 +28,8 @@ const (
 
 // A Fleet adds raw files to a merger. Calls of Add may overlap.
 type Fleet struct {
-	merger *instr.Merger
+	merger  *instr.Merger
+	workers int
 
 	mu       sync.Mutex
 	layouts  []*layout // the latest used comes last
@@ -41,12 +42,12 @@ type Fleet struct {
 type scratch struct {
 	data     []byte
 	profiles []*profile
-	targets  resolver
 }
 
-// NewFleet returns a Fleet whose files are all in merger after Flush.
-func NewFleet(merger *instr.Merger) *Fleet {
-	return &Fleet{merger: merger, building: map[header]chan struct{}{}}
+// NewFleet returns a Fleet whose files are all in merger after Flush. It may
+// use that many goroutines to decode a layout.
+func NewFleet(merger *instr.Merger, workers int) *Fleet {
+	return &Fleet{merger: merger, workers: workers, building: map[header]chan struct{}{}}
 }
 
 // pop removes and returns the last item of a list that mu guards, or nil.
@@ -128,7 +129,7 @@ func (f *Fleet) read(s *scratch, src *source.Source) (_ []*profile, err error) {
 		if err := p.checkCounters(); err != nil {
 			return nil, err
 		}
-		if err := p.readValues(c, &s.targets); err != nil {
+		if err := p.readValues(c); err != nil {
 			return nil, err
 		}
 
@@ -162,30 +163,30 @@ func (f *Fleet) layoutOf(p *profile, src *source.Source) (*layout, error) {
 			if tried = append(tried, l); len(tried) < 2*minLayouts {
 				continue
 			}
-			return newRetiredLayout(p, src)
+			l, err := newLayout(p, src, 1)
+			if err == nil {
+				l.retired = true
+			}
+			return l, err
 		}
 		done, busy := f.building[p.header]
 		if !busy {
-			done = make(chan struct{})
-			f.building[p.header] = done
+			f.building[p.header] = make(chan struct{})
+		}
+		// Other goroutines have nothing better to do only while no layout is known.
+		workers := 1
+		if len(f.layouts) == 0 && len(f.building) == 1 {
+			workers = f.workers
 		}
 		f.mu.Unlock()
 		if busy {
 			<-done
 			continue
 		}
-		l, err := newLayout(p, src)
+		l, err := newLayout(p, src, workers)
 		f.publish(p.header, l)
 		return l, err
 	}
-}
-
-func newRetiredLayout(p *profile, src *source.Source) (*layout, error) {
-	l, err := newLayout(p, src)
-	if err == nil {
-		l.retired = true
-	}
-	return l, err
 }
 
 // publish ends the building of a layout, which is nil if that failed.

@@ -2,12 +2,14 @@ package instrraw
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/instr"
 	"github.com/pgokit/pgokit/internal/instrwire"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
@@ -72,26 +74,36 @@ func (l *layout) size() int {
 	return perFunction*len(l.functions) + len(l.records) + len(l.names) + 8*l.counters.items + perSite*len(l.siteKinds)
 }
 
-func newLayout(p *profile, src *source.Source) (*layout, error) {
-	l := &layout{
-		header:      p.header,
-		records:     bytes.Clone(p.sections.records.data),
-		names:       bytes.Clone(p.names.data),
-		vtableNames: bytes.Clone(p.vtableNames.data),
-		functions:   make([]function, p.header.records),
+func newLayout(p *profile, src *source.Source, workers int) (*layout, error) {
+	const manyRecords = 1024
+	if p.header.records < manyRecords {
+		workers = 1
 	}
 	p.motion = motion{}
-	names, err := instrwire.ReadNames(p.names.cursor(p.format), src)
-	if err != nil {
-		return nil, err
-	}
-	if l.vtables, err = instrwire.ReadNames(p.vtableNames.cursor(p.format), src); err != nil {
+	l := &layout{header: p.header, names: bytes.Clone(p.names.data), vtableNames: bytes.Clone(p.vtableNames.data)}
+	var names []funcref.Ref
+	var errs [2]error
+	parallel.For(len(errs), workers, func(_, task int) {
+		if task == 0 {
+			if names, errs[0] = instrwire.ReadNames(p.names.cursor(p.format), src, workers); errs[0] == nil {
+				l.vtables, errs[0] = instrwire.ReadNames(p.vtableNames.cursor(p.format), src, workers)
+			}
+		} else {
+			errs[1] = l.placeAll(p, src.MaxSize)
+		}
+	})
+	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
 	if err := l.nameFunctions(names, p.sections.records.offset); err != nil {
 		return nil, err
 	}
+	return l, nil
+}
 
+// placeAll decodes the data records.
+func (l *layout) placeAll(p *profile, maxSize int64) error {
+	l.records, l.functions = bytes.Clone(p.sections.records.data), make([]function, p.header.records)
 	// Weak symbols make records share counters, and continuous mode declares sites
 	// that take no bytes, but no real file describes many times its own size.
 	const maxItemsPerByte = 16
@@ -100,16 +112,16 @@ func newLayout(p *profile, src *source.Source) (*layout, error) {
 	for i := range l.functions {
 		offset := p.sections.records.offset + int64(i*fields.size)
 		if problem := l.place(i, &fields, &p.sections); problem != "" {
-			return nil, fault.AtOffset(offset, fault.ErrMalformed, "%v: %s", l.functions[i].name, problem)
+			return fault.AtOffset(offset, fault.ErrMalformed, "data record %d: %s", i, problem)
 		}
-		if items := int64(l.counters.items) + int64(l.bitmap.items) + int64(len(l.siteKinds)); items > min(budget, src.MaxSize) {
-			return nil, fault.AtOffset(offset, fault.ErrLimit, "the records claim %d counters and sites, far more than the file holds", items)
+		if items := int64(l.counters.items) + int64(l.bitmap.items) + int64(len(l.siteKinds)); items > min(budget, maxSize) {
+			return fault.AtOffset(offset, fault.ErrLimit, "the records claim %d counters and sites, far more than the file holds", items)
 		}
 	}
 	if len(l.valued) > 0 {
 		l.targets.fill(p.format, l.records)
 	}
-	return l, nil
+	return nil
 }
 
 // nameFunctions finds each record's name, which is usually the one in the same position.

@@ -25,12 +25,11 @@ type profile struct {
 	sections
 	layout *layout
 
-	ids        []string
-	motion     motion // of the functions, from where the layout has them
-	bound      uint64 // no counter is larger
-	valueless  bool   // the records declare sites, but no value data follows
-	siteSizes  []byte // for each of the layout's sites
-	siteValues []instr.Value
+	ids       []string
+	motion    motion            // of the functions, from where the layout has them
+	bound     uint64            // no counter is larger
+	valueless bool              // the records declare sites, but no value data follows
+	groups    []instrwire.Group // those with sites, in the order of the layout's
 }
 
 // normalize turns the addresses of counters in old versions into offsets, which
@@ -108,8 +107,8 @@ func nextProfile(rest []byte) (zeros int, ok bool) {
 }
 
 // readValues consumes the value data.
-func (p *profile) readValues(c *cursor.Cursor, targets *resolver) error {
-	p.siteSizes, p.siteValues, p.valueless = p.siteSizes[:0], p.siteValues[:0], false
+func (p *profile) readValues(c *cursor.Cursor) error {
+	p.groups, p.valueless = slices.Grow(p.groups[:0], len(p.layout.valued)), false
 	if len(p.layout.valued) == 0 {
 		return nil
 	}
@@ -117,7 +116,6 @@ func (p *profile) readValues(c *cursor.Cursor, targets *resolver) error {
 	if _, p.valueless = nextProfile(c.Rest()); p.valueless {
 		return nil
 	}
-	targets.reset(p)
 	var block instrwire.Block
 	for _, f := range p.layout.valued {
 		offset := c.Offset()
@@ -130,21 +128,8 @@ func (p *profile) readValues(c *cursor.Cursor, targets *resolver) error {
 				return fault.AtOffset(offset, fault.ErrMalformed, "%v has %d %v sites, but value data for %d",
 					p.layout.functions[f.index].name, f.sites[kind], kind, len(group.Lengths))
 			}
-			if len(group.Lengths) == 0 {
-				continue
-			}
-			start := len(p.siteValues)
-			p.siteSizes = append(p.siteSizes, group.Lengths...)
-			p.siteValues = group.AppendValues(p.siteValues, p.Order)
-			switch values := p.siteValues[start:]; kind {
-			case instr.CallTarget:
-				for i := range values {
-					values[i].Value = targets.function(values[i].Value)
-				}
-			case instr.VTable:
-				for i := range values {
-					values[i].Value = targets.vtable(values[i].Value)
-				}
+			if len(group.Lengths) > 0 {
+				p.groups = append(p.groups, *group)
 			}
 		}
 	}

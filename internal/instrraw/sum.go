@@ -17,6 +17,10 @@ type sum struct {
 	uniform  []uint64
 	sites    []instr.SiteSum
 	values   instr.Slab[instr.Value]
+
+	// Memory for adding one profile.
+	targets resolver
+	unknown []uint64
 }
 
 func newSum(l *layout) *sum {
@@ -57,12 +61,38 @@ func (s *sum) add(p *profile, weight uint64) {
 	}
 	zip(s.uniform, l.uniform, p.uniform, 8, saturating)
 	zip(s.bitmap, l.bitmap, p.bitmap, 1, instr.OrBits)
+	if len(p.groups) > 0 {
+		s.addValues(p, weight)
+	}
+}
 
-	values := p.siteValues
-	for i, size := range p.siteSizes {
-		if size > 0 {
-			s.sites[i].Add(l.siteKinds[i], values[:size], weight, &s.values)
-			values = values[size:]
+func (s *sum) addValues(p *profile, weight uint64) {
+	s.targets.reset(p)
+	site := 0
+	for g := range p.groups {
+		group, kind, next := &p.groups[g], p.layout.siteKinds[site], 0
+		for _, length := range group.Lengths {
+			sum := &s.sites[site]
+			site++
+			sum.Reserve(int(length), &s.values)
+			s.unknown = s.unknown[:0]
+			for end := next + int(length); next < end; next++ {
+				v := group.Value(next, p.Order)
+				switch kind {
+				case instr.CallTarget:
+					v.Value = s.targets.function(v.Value)
+				case instr.VTable:
+					v.Value = s.targets.vtable(v.Value)
+				}
+				if count := sat.Mul(v.Count, weight); v.Value == 0 && kind.IsSymbol() {
+					s.unknown = append(s.unknown, count)
+				} else {
+					sum.AddValue(v.Value, count)
+				}
+			}
+			if len(s.unknown) > 0 {
+				sum.AddUnknown(s.unknown)
+			}
 		}
 	}
 }

@@ -2,7 +2,6 @@ package instrwire
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
@@ -74,13 +73,13 @@ func (b *Block) readGroups(c *cursor.Cursor, data []byte, groups uint32) {
 	}
 }
 
-// AppendValues appends the values of all the group's sites.
-func (g *Group) AppendValues(values []instr.Value, order Order) []instr.Value {
-	values = slices.Grow(values, len(g.values)/valueSize)
-	for data := g.values; len(data) >= valueSize; data = data[valueSize:] {
-		values = append(values, instr.Value{Value: order.Uint64(data), Count: order.Uint64(data[8:])})
-	}
-	return values
+// Len returns the number of values at all the group's sites.
+func (g *Group) Len() int { return len(g.values) / valueSize }
+
+// Value returns one of the values, which are in the order of their sites.
+func (g *Group) Value(i int, order Order) instr.Value {
+	value := (*[valueSize]byte)(g.values[i*valueSize:])
+	return instr.Value{Value: order.Uint64(value[:]), Count: order.Uint64(value[8:])}
 }
 
 // BlockSize returns the number of bytes that AppendBlock appends.

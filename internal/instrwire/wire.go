@@ -5,12 +5,14 @@ package instrwire
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/instr"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
@@ -107,9 +109,10 @@ func ReadBinaryIDs(c *cursor.Cursor) ([]string, error) {
 // NameSeparator stands between the names of a chunk.
 const NameSeparator = "\x01"
 
-// ReadNames consumes all of c, a run of plain or compressed chunks of names.
-func ReadNames(c *cursor.Cursor, src *source.Source) ([]funcref.Ref, error) {
-	var names []funcref.Ref
+// ReadNames consumes all of c, a run of plain or compressed chunks of names. It
+// hashes the names on that many goroutines.
+func ReadNames(c *cursor.Cursor, src *source.Source, workers int) ([]funcref.Ref, error) {
+	var names [][]byte
 	for c.Len() > 0 {
 		offset := c.Offset()
 		size, compressed := c.Uvarint(), c.Uvarint()
@@ -122,21 +125,30 @@ func ReadNames(c *cursor.Cursor, src *source.Source) ([]funcref.Ref, error) {
 				return nil, err
 			}
 		}
-		if names == nil {
-			const typicalLength = 16
-			names = make([]funcref.Ref, 0, min(bytes.Count(chunk, []byte(NameSeparator)), len(chunk)/typicalLength)+1)
-		}
+		const typicalLength = 32
+		names = slices.Grow(names, len(chunk)/typicalLength)
 		for name := range bytes.SplitSeq(chunk, []byte(NameSeparator)) {
 			if len(name) > src.MaxNameLength {
 				return nil, LongName(offset, src.MaxNameLength)
 			}
 			if len(name) > 0 {
-				names = append(names, funcref.Name(string(name)))
+				names = append(names, name)
 			}
 		}
 		c.Bytes(uint64(c.Len() - len(bytes.TrimLeft(c.Rest(), "\x00"))))
 	}
-	return names, c.Err()
+	if c.Err() != nil {
+		return nil, c.Err()
+	}
+
+	const batch = 512
+	refs := make([]funcref.Ref, len(names))
+	parallel.For((len(names)+batch-1)/batch, workers, func(_, b int) {
+		for i := b * batch; i < min(len(names), (b+1)*batch); i++ {
+			refs[i] = funcref.Name(string(names[i]))
+		}
+	})
+	return refs, nil
 }
 
 // LongName is the error for a name past the limit.
