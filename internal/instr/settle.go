@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -60,18 +59,23 @@ func compareKeys(a, b sortKey) int {
 }
 
 func (m *Merger) settleRecords(workers int, onLoss loss.Func) []Record {
-	count := 0
+	var firsts [numShards + 1]int
 	for i := range m.shards {
-		count += len(m.shards[i].variants)
+		firsts[i+1] = firsts[i] + len(m.shards[i].variants)
 	}
-	keys := make([]sortKey, 0, count)
-	for i := range m.shards {
-		for _, v := range m.shards[i].variants {
-			name, _ := v.function.Name()
-			keys = append(keys, sortKey{name, v.hash, v})
+	count := firsts[numShards]
+	const batch = 1024
+	workers = min(workers, 1+count/batch)
+	keys := make([]sortKey, count)
+	parallel.For(numShards, workers, func(_, i int) {
+		s := &m.shards[i]
+		for j, v := range s.variants {
+			v.finish()
+			name, _ := v.Function.Name()
+			keys[firsts[i]+j] = sortKey{name, v.Hash, v}
 		}
-		m.shards[i].table, m.shards[i].variants = nil, nil
-	}
+		s.table, s.variants = nil, nil
+	})
 	parallel.SortFunc(keys, workers, compareKeys)
 
 	// The variants of record i are keys[starts[i]:starts[i+1]].
@@ -84,7 +88,6 @@ func (m *Merger) settleRecords(workers int, onLoss loss.Func) []Record {
 	records := make([]Record, len(starts))
 	starts = append(starts, count)
 
-	const batch = 1024
 	losses := make([][]loss.Loss, (len(records)+batch-1)/batch)
 	parallel.For(len(losses), workers, func(_, b int) {
 		var variants []*variant
@@ -143,64 +146,16 @@ func (p *Profile) NameSymbols(known []funcref.Ref, onLoss loss.Func) {
 	}
 }
 
-// settle makes one record of the variants of a function and hash.
+// settle makes one record of the finished variants of a function and hash.
 func settle(variants []*variant, onLoss loss.Func) Record {
-	for _, v := range variants {
-		if v.shape.uniformCounts {
-			v.addUniformity(uniformityBits(v.extra.uniformCounts, v.counters))
-		}
-	}
 	v := variants[0]
 	if len(variants) > 1 {
 		v = reconcile(variants, onLoss)
 	}
-
-	r := Record{Function: v.function, Hash: v.hash, Counters: v.counters, Mark: v.mark}
-	saturated := 0
-	for i, count := range r.Counters {
-		// As in LLVM, a lone input may hold more, except where it would read as a mark.
-		if count > MaxCount && (v.summed || i == 0) {
-			r.Counters[i] = MaxCount
-			saturated++
-		}
+	if v.saturated > 0 {
+		onLoss.Report(loss.Saturated, v.Function, int(v.saturated), "counts of hash %#x stopped at their largest value", v.Hash)
 	}
-	if x := v.extra; x != nil {
-		r.Extra = &Extra{Bitmap: x.bitmap, Uniformity: x.uniformity}
-		for kind, sums := range &x.sites {
-			r.Extra.Sites[kind] = takeSites(sums)
-			for _, site := range r.Extra.Sites[kind] {
-				site.sort()
-				for i := 0; v.summed && i < len(site) && site[i].Count == math.MaxUint64; i++ {
-					saturated++
-				}
-			}
-		}
-	}
-	if saturated > 0 {
-		onLoss.Report(loss.Saturated, r.Function, saturated, "%d counts of hash %#x stopped at their largest value", saturated, r.Hash)
-	}
-	return r
-}
-
-func takeSites(sums []SiteSum) []Site {
-	sites := make([]Site, len(sums))
-	for i := range sums {
-		sites[i] = sums[i].Take()
-	}
-	return sites
-}
-
-// uniformityBits sets the bit of each counter that was uniform nine times in ten, and the unused bits.
-func uniformityBits(uniform, counters []uint64) []byte {
-	set := slices.Repeat([]byte{0xff}, (len(counters)+7)/8)
-	for i, count := range counters {
-		haveHi, haveLo := bits.Mul64(uniform[i], 10)
-		needHi, needLo := bits.Mul64(count, 9)
-		if haveHi < needHi || haveHi == needHi && haveLo < needLo {
-			set[i/8] &^= 1 << (i % 8)
-		}
-	}
-	return set
+	return v.Record
 }
 
 // reconcile adds up what it can of variants that differ in shape. The counters
@@ -212,21 +167,21 @@ func reconcile(variants []*variant, onLoss loss.Func) *variant {
 		return variants[0]
 	}
 	first := variants[0]
-	sum := &variant{function: first.function, hash: first.hash, counters: make([]uint64, len(first.counters)), summed: true}
+	sum := &variant{Record: Record{Function: first.Function, Hash: first.Hash, Counters: make([]uint64, len(first.Counters))}, summed: true}
 	for _, v := range variants {
-		sum.addCounters(v.counters, v.mark, 1)
-		if v.extra != nil {
-			sum.addUniformity(v.extra.uniformity)
-		}
+		sum.addCounters(v.Counters, v.Mark, 1)
+		sum.addUniformity(v.Parts().Uniformity)
+		sum.saturated = max(sum.saturated, v.saturated)
 	}
 	for _, v := range heaviest(variants, onLoss, "bitmap bytes", func(v *variant) (uint32, bool) { return v.shape.bitmap, false }) {
-		sum.addBitmap(v.extra.bitmap)
+		sum.addBitmap(v.Extra.Bitmap)
 	}
 	for kind := range NumKinds {
 		for _, v := range heaviest(variants, onLoss, kind.String()+" sites", func(v *variant) (uint32, bool) { return v.shape.sites[kind], false }) {
-			sum.addSites(kind, takeSites(v.extra.sites[kind]), 1, new(Slab[Value]))
+			sum.addSites(kind, v.Extra.Sites[kind], 1, new(Slab[Value]))
 		}
 	}
+	sum.finish()
 	return sum
 }
 
@@ -256,7 +211,7 @@ func heaviest(variants []*variant, onLoss loss.Func, part string, measure func(*
 		}
 		g.variants = append(g.variants, v)
 		if !marked {
-			g.total = sat.Add(g.total, Total(v.counters))
+			g.total = sat.Add(g.total, Total(v.Counters))
 		}
 	}
 	ranked := slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
@@ -268,8 +223,8 @@ func heaviest(variants []*variant, onLoss loss.Func, part string, measure func(*
 	mark := func(g *group) string { return [...]string{"", " and a hot or warm mark"}[g.rank>>32] }
 	for _, g := range ranked[1:] {
 		v := g.variants[0]
-		onLoss.Report(loss.Conflict, v.function, 1, "hash %#x: dropped %d %s%s (total count %d) in favor of %d%s (total count %d)",
-			v.hash, uint32(g.rank), part, mark(g), g.total, uint32(ranked[0].rank), mark(ranked[0]), ranked[0].total)
+		onLoss.Report(loss.Conflict, v.Function, 1, "hash %#x: dropped %d %s%s (total count %d) in favor of %d%s (total count %d)",
+			v.Hash, uint32(g.rank), part, mark(g), g.total, uint32(ranked[0].rank), mark(ranked[0]), ranked[0].total)
 	}
 	return ranked[0].variants
 }

@@ -57,10 +57,10 @@ func (s *shard) find(e *Entry, guid funcref.GUID, of shape) *variant {
 		if v == nil {
 			return nil
 		}
-		if slot.guid != guid || v.hash != e.Hash || v.shape != of {
+		if slot.guid != guid || v.Hash != e.Hash || v.shape != of {
 			continue
 		}
-		if found, _ := v.function.Name(); named && found == name || !named && found == string(e.Name) {
+		if found, _ := v.Function.Name(); named && found == name || !named && found == string(e.Name) {
 			return v
 		}
 	}
@@ -73,13 +73,13 @@ func (s *shard) find(e *Entry, guid funcref.GUID, of shape) *variant {
 // create adds an empty variant, one of about as many as expected.
 func (s *shard) create(function funcref.Ref, hash uint64, of shape, expected int) *variant {
 	if want := 2 * max(len(s.variants)+1, expected); want > len(s.table) {
-		s.table, s.crowded = make([]slot, 1<<bits.Len(uint(want))), nil
+		s.table, s.crowded = Zeroed[slot](1<<bits.Len(uint(want))), nil
 		for _, v := range s.variants {
 			s.place(v)
 		}
 	}
 	v := &s.variantMemory.take(1)[0]
-	*v = variant{function: function, hash: hash, shape: of, counters: s.counterMemory.take(int(of.counters))}
+	v.Function, v.Hash, v.shape, v.Counters = function, hash, of, s.counterMemory.take(int(of.counters))
 	s.variants = append(s.variants, v)
 	s.place(v)
 	return v
@@ -87,16 +87,16 @@ func (s *shard) create(function funcref.Ref, hash uint64, of shape, expected int
 
 func (s *shard) place(v *variant) {
 	for step := range maxProbes {
-		if free := s.probe(v.function.GUID(), step); free.variant == nil {
-			*free = slot{v.function.GUID(), v}
+		if free := s.probe(v.Function.GUID(), step); free.variant == nil {
+			*free = slot{v.Function.GUID(), v}
 			return
 		}
 	}
 	if s.crowded == nil {
 		s.crowded = map[variantKey]*variant{}
 	}
-	name, _ := v.function.Name()
-	s.crowded[variantKey{name, v.hash, v.shape}] = v
+	name, _ := v.Function.Name()
+	s.crowded[variantKey{name, v.Hash, v.shape}] = v
 }
 
 // A Slab hands out zeroed slices from blocks that grow with the demand.
@@ -107,10 +107,18 @@ type Slab[T any] struct {
 
 func (s *Slab[T]) take(n int) []T {
 	if n > len(s.free) {
-		s.free = make([]T, max(n, min(s.taken/2, 4096)))
+		s.free = Zeroed[T](max(n, min(s.taken/4, 4096)))
 	}
 	s.taken += n
 	taken := s.free[:n:n]
 	s.free = s.free[n:]
 	return taken
+}
+
+// Zeroed is make for memory that is read before it is written, as a sum is. It
+// writes first, because a fresh page that is read first takes two faults.
+func Zeroed[T any](n int) []T {
+	items := make([]T, n)
+	clear(items)
+	return items
 }

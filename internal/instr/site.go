@@ -96,6 +96,17 @@ func (s *SiteSum) Reserve(values int, memory *Slab[Value]) {
 	}
 }
 
+// Prefetch loads the first values of the sites into the cache, and returns a number
+// that means nothing. Its loads overlap, while those of AddValue wait in turn.
+func Prefetch(sites []SiteSum) (junk uint64) {
+	for i := range sites {
+		if values := sites[i].values; len(values) > 0 {
+			junk += values[0].Count + values[len(values)/2].Count + values[len(values)-1].Count
+		}
+	}
+	return junk
+}
+
 // AddValue adds to the count of a size or a known target.
 func (s *SiteSum) AddValue(value, count uint64) {
 	const ones = 0x0101010101010101

@@ -1,9 +1,10 @@
 package instr
 
 import (
+	"math"
+	"math/bits"
 	"slices"
 
-	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
@@ -17,19 +18,16 @@ type shape struct {
 
 // A variant is the sum of the records of one function, hash and shape.
 type variant struct {
-	function funcref.Ref
-	hash     uint64
-	counters []uint64
-	extra    *extraSum
-	shape    shape
-	mark     Mark
-	summed   bool
+	Record    // its sites are in sums until finish
+	sums      *extraSum
+	shape     shape
+	summed    bool
+	saturated uint32 // how many counts finish found to be
 }
 
 type extraSum struct {
-	bitmap, uniformity []byte
-	uniformCounts      []uint64
-	sites              [NumKinds][]SiteSum
+	uniformCounts []uint64
+	sites         [NumKinds][]SiteSum
 }
 
 func shapeOf(e *Entry) shape {
@@ -46,9 +44,9 @@ func shapeOf(e *Entry) shape {
 func (v *variant) add(e *Entry, weight uint64, memory *Slab[Value]) {
 	v.addCounters(e.Counters, e.Mark, weight)
 	if v.shape.uniformCounts {
-		x := v.needExtra()
+		x := v.needSums()
 		if x.uniformCounts == nil {
-			x.uniformCounts = make([]uint64, len(v.counters))
+			x.uniformCounts = make([]uint64, len(v.Counters))
 		}
 		AddCounts(x.uniformCounts, e.UniformCounts, weight)
 	}
@@ -64,22 +62,29 @@ func (v *variant) add(e *Entry, weight uint64, memory *Slab[Value]) {
 	}
 }
 
-func (v *variant) needExtra() *extraSum {
-	if v.extra == nil {
-		v.extra = new(extraSum)
+func (v *variant) needExtra() *Extra {
+	if v.Extra == nil {
+		v.Extra = new(Extra)
 	}
-	return v.extra
+	return v.Extra
+}
+
+func (v *variant) needSums() *extraSum {
+	if v.sums == nil {
+		v.sums = new(extraSum)
+	}
+	return v.sums
 }
 
 func (v *variant) addCounters(counters []uint64, mark Mark, weight uint64) {
 	if mark == Unmarked {
-		AddCounts(v.counters, counters, weight)
+		AddCounts(v.Counters, counters, weight)
 		return
 	}
 	// Behind a mark the counters only hold their places.
-	v.mark = max(v.mark, mark)
+	v.Mark = max(v.Mark, mark)
 	for i, count := range counters {
-		v.counters[i] = max(v.counters[i], count)
+		v.Counters[i] = max(v.Counters[i], count)
 	}
 }
 
@@ -88,10 +93,10 @@ func (v *variant) addBitmap(bitmap []byte) {
 		return
 	}
 	x := v.needExtra()
-	if x.bitmap == nil {
-		x.bitmap = make([]byte, len(bitmap))
+	if x.Bitmap == nil {
+		x.Bitmap = make([]byte, len(bitmap))
 	}
-	OrBits(x.bitmap, bitmap)
+	OrBits(x.Bitmap, bitmap)
 }
 
 func (v *variant) addUniformity(bits []byte) {
@@ -99,22 +104,62 @@ func (v *variant) addUniformity(bits []byte) {
 		return
 	}
 	x := v.needExtra()
-	if x.uniformity == nil {
-		x.uniformity = slices.Clone(bits)
+	if x.Uniformity == nil {
+		x.Uniformity = slices.Clone(bits)
 	}
 	for i, b := range bits {
-		x.uniformity[i] &= b
+		x.Uniformity[i] &= b
 	}
 }
 
 func (v *variant) addSites(kind Kind, sites []Site, weight uint64, memory *Slab[Value]) {
-	x := v.needExtra()
+	x := v.needSums()
 	if x.sites[kind] == nil {
 		x.sites[kind] = make([]SiteSum, len(sites))
 	}
 	for i, site := range sites {
 		x.sites[kind][i].Add(kind, site, weight, memory)
 	}
+}
+
+// finish completes v.Record.
+func (v *variant) finish() {
+	if v.shape.uniformCounts {
+		v.addUniformity(uniformityBits(v.sums.uniformCounts, v.Counters))
+	}
+	var saturated uint32
+	for i, count := range v.Counters {
+		// As in LLVM, a lone input may hold more, except where it would read as a mark.
+		if count > MaxCount && (v.summed || i == 0) {
+			v.Counters[i] = MaxCount
+			saturated++
+		}
+	}
+	for kind := 0; v.sums != nil && kind < int(NumKinds); kind++ {
+		sites := make([]Site, len(v.sums.sites[kind]))
+		for i := range sites {
+			sites[i] = v.sums.sites[kind][i].Take()
+			sites[i].sort()
+			for j := 0; v.summed && j < len(sites[i]) && sites[i][j].Count == math.MaxUint64; j++ {
+				saturated++
+			}
+		}
+		v.needExtra().Sites[kind] = sites
+	}
+	v.sums, v.saturated = nil, max(v.saturated, saturated)
+}
+
+// uniformityBits sets the bit of each counter that was uniform nine times in ten, and the unused bits.
+func uniformityBits(uniform, counters []uint64) []byte {
+	set := slices.Repeat([]byte{0xff}, (len(counters)+7)/8)
+	for i, count := range counters {
+		haveHi, haveLo := bits.Mul64(uniform[i], 10)
+		needHi, needLo := bits.Mul64(count, 9)
+		if haveHi < needHi || haveHi == needHi && haveLo < needLo {
+			set[i/8] &^= 1 << (i % 8)
+		}
+	}
+	return set
 }
 
 // OrBits sets in sum each bit that is set in bits.

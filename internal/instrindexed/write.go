@@ -100,7 +100,7 @@ func (e *encoder) planTable(offset uint64) error {
 	}
 	bucketOf := func(records []instr.Record) int { return int(records[0].Function.GUID() & funcref.GUID(buckets-1)) }
 
-	e.starts, e.offsets = make([]uint32, buckets+1), make([]uint64, buckets)
+	e.starts, e.offsets = instr.Zeroed[uint32](buckets+1), instr.Zeroed[uint64](buckets)
 	for records := range e.p.Functions {
 		size := &e.starts[bucketOf(records)+1]
 		if *size++; *size > math.MaxUint16 {

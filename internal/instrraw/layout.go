@@ -103,7 +103,7 @@ func newLayout(p *profile, src *source.Source, workers int) (*layout, error) {
 
 // placeAll decodes the data records.
 func (l *layout) placeAll(p *profile, maxSize int64) error {
-	l.records, l.functions = bytes.Clone(p.sections.records.data), make([]function, p.header.records)
+	l.records, l.functions = bytes.Clone(p.sections.records.data), instr.Zeroed[function](int(p.header.records))
 	// Weak symbols make records share counters, and continuous mode declares sites
 	// that take no bytes, but no real file describes many times its own size.
 	const maxItemsPerByte = 16

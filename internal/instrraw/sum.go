@@ -21,14 +21,15 @@ type sum struct {
 	// Memory for adding one profile.
 	targets resolver
 	unknown []uint64
+	warmth  uint64 // keeps the compiler from dropping the prefetch
 }
 
 func newSum(l *layout) *sum {
 	return &sum{
-		counters: make([]uint64, l.counters.items),
+		counters: instr.Zeroed[uint64](l.counters.items),
 		bitmap:   make([]byte, l.bitmap.items),
 		uniform:  make([]uint64, l.uniform.items),
-		sites:    make([]instr.SiteSum, len(l.siteKinds)),
+		sites:    instr.Zeroed[instr.SiteSum](len(l.siteKinds)),
 	}
 }
 
@@ -68,6 +69,7 @@ func (s *sum) add(p *profile, weight uint64) {
 
 func (s *sum) addValues(p *profile, weight uint64) {
 	s.targets.reset(p)
+	s.warmth += instr.Prefetch(s.sites)
 	site := 0
 	for g := range p.groups {
 		group, kind, next := &p.groups[g], p.layout.siteKinds[site], 0

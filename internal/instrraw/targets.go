@@ -22,7 +22,8 @@ func (m *addressMap) fill(f format, records []byte) {
 	fields := f.recordFields()
 	n := len(records) / fields.size
 	order := bits.Len(uint(n + n/2))
-	m.slots, m.shift = append(m.slots[:0], make([]addressSlot, 1<<order)...), 64-order
+	m.slots, m.shift = slices.Grow(m.slots[:0], 1<<order)[:1<<order], 64-order
+	clear(m.slots)
 	m.seed = rand.Uint64()
 	for record := range slices.Chunk(records, fields.size) {
 		address := f.pointer(record[fields.address:])
