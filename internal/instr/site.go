@@ -62,8 +62,9 @@ type SiteSum struct {
 	values []Value
 	// A byte of the hash of each of the first values. Comparing eight at once
 	// finds a value without a branch that the processor cannot predict.
-	tags [taggedValues / 8]uint64
-	rare *rareValues
+	tags      [taggedValues / 8]uint64
+	rare      *rareValues
+	compacted int // the capacity that Compact gave to values
 }
 
 type rareValues struct {
@@ -96,15 +97,25 @@ func (s *SiteSum) Reserve(values int, memory *Slab[Value]) {
 	}
 }
 
-// Prefetch loads the first values of the sites into the cache, and returns a number
-// that means nothing. Its loads overlap, while those of AddValue wait in turn.
-func Prefetch(sites []SiteSum) (junk uint64) {
+// Compact lays the values of the sites end to end, unless they nearly are, so
+// that a pass over the sites is one over memory.
+func Compact(sites []SiteSum) {
+	size, moved := 0, 0
 	for i := range sites {
-		if values := sites[i].values; len(values) > 0 {
-			junk += values[0].Count + values[len(values)/2].Count + values[len(values)-1].Count
+		size += len(sites[i].values) + 1
+		if cap(sites[i].values) != sites[i].compacted {
+			moved++
 		}
 	}
-	return junk
+	if moved <= len(sites)/16 {
+		return
+	}
+	memory := make([]Value, size)
+	for i := range sites {
+		s := &sites[i]
+		n := copy(memory, s.values)
+		s.values, s.compacted, memory = memory[:n:n+1], n+1, memory[n+1:]
+	}
 }
 
 // AddValue adds to the count of a size or a known target.

@@ -1,6 +1,7 @@
 package instrindexed
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"maps"
@@ -93,19 +94,15 @@ func (f *File) find(guid funcref.GUID) ([]item, error) {
 	}
 	offset += 2
 	var items []item
-	for range readBucketSize(c) {
+	for range binary.LittleEndian.Uint16(c.Rest()) {
 		if c, err = f.read(offset, itemHeaderSize); err != nil {
 			return nil, err
 		}
-		stored, nameSize, dataSize := funcref.GUID(c.Uint64()), c.Uint64(), c.Uint64()
-		offset += itemHeaderSize
-		if room := f.size - offset; nameSize > room || dataSize > room-nameSize {
-			return nil, fault.AtOffset(int64(offset), fault.ErrTruncated, "a name and its records cannot fit in the %d bytes left", room)
+		stored, nameSize, dataSize, err := readItemHeader(c.Rest(), offset, f.size, f.limits.MaxNameLength)
+		if err != nil {
+			return nil, err
 		}
-		if stored == guid {
-			if nameSize > uint64(f.limits.MaxNameLength) {
-				return nil, instrwire.LongName(int64(offset), f.limits.MaxNameLength)
-			}
+		if offset += itemHeaderSize; stored == guid {
 			if c, err = f.read(offset, nameSize); err != nil {
 				return nil, err
 			}
@@ -140,8 +137,8 @@ func (f *File) Load(function funcref.Ref) (*instr.Handle, error) {
 		}
 		traits |= sum.AddEntries(1, func(yield func(*instr.Entry) bool) {
 			name, _ := it.name.Name()
-			r, d := encodedRecord{name: []byte(name)}, decoder{version: f.version}
-			_, err = r.readItem(c, f.version, func(r *encodedRecord) bool {
+			r, d := encodedRecord{name: []byte(name), item: c.Rest(), offset: c.Offset()}, decoder{version: f.version}
+			_, err = r.each(f.version, func(r *encodedRecord) bool {
 				e := d.decode(r)
 				for _, guid := range e.Targets {
 					targets[guid] = true

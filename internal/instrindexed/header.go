@@ -7,6 +7,8 @@
 package instrindexed
 
 import (
+	"encoding/binary"
+
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
@@ -92,6 +94,19 @@ func readTableSize(c *cursor.Cursor, room uint64) (buckets, names uint64) {
 		c.Fail(fault.ErrTruncated, "%d buckets cannot fit in the %d bytes left", buckets, room)
 	}
 	return buckets, names
+}
+
+// readItemHeader decodes the start of an item that lies at offset, and must end by end.
+func readItemHeader(b []byte, offset, end uint64, maxName int) (guid funcref.GUID, nameSize, dataSize uint64, err error) {
+	words := (*[itemHeaderSize]byte)(b)
+	guid = funcref.GUID(binary.LittleEndian.Uint64(words[:]))
+	nameSize, dataSize = binary.LittleEndian.Uint64(words[8:]), binary.LittleEndian.Uint64(words[16:])
+	if room := end - offset - itemHeaderSize; nameSize > room || dataSize > room-nameSize {
+		err = fault.AtOffset(int64(offset), fault.ErrMalformed, "a name and its records cannot fit in the %d bytes left", room)
+	} else if nameSize > uint64(maxName) {
+		err = instrwire.LongName(int64(offset), maxName)
+	}
+	return guid, nameSize, dataSize, err
 }
 
 // readSized consumes a length and that many bytes, which it returns as a cursor.

@@ -1,6 +1,7 @@
 package instrindexed
 
 import (
+	"encoding/binary"
 	"sync"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -26,7 +27,7 @@ func (r *Reader) Add(input string, src *source.Source, weight uint64, dropMemPro
 		buffer = new([]byte)
 	}
 	defer r.buffers.Put(buffer)
-	if *buffer, err = instrwire.ReadAll(src, *buffer); err != nil {
+	if *buffer, err = src.ReadAll(instrwire.Buffer(src, *buffer)); err != nil {
 		return err
 	}
 	f := wholeFile{data: *buffer, maxName: src.MaxNameLength}
@@ -119,40 +120,33 @@ func (f *wholeFile) readSections(src *source.Source) (h instr.Header, err error)
 
 // walk gives each record to yield, in the order of the file.
 func (f *wholeFile) walk(yield func(*encodedRecord) bool) error {
-	c := cursor.New(f.data[f.buckets:f.table], int64(f.buckets))
+	data, at := f.data[:f.table], f.buckets
+	miscounted := func(than string) error {
+		return fault.AtOffset(int64(at), fault.ErrMalformed, "the hash table holds %s than the %d names it claims", than, f.names)
+	}
 	var r encodedRecord
 	items := 0 // left in this bucket
 	for range f.names {
-		if items == 0 {
-			if items = readBucketSize(c); items == 0 {
-				c.Fail(fault.ErrMalformed, "the hash table holds fewer than the %d names it claims", f.names)
-			}
+		if items == 0 && len(data)-at >= 2 {
+			items, at = int(binary.LittleEndian.Uint16(data[at:])), at+2
 		}
-		items--
-		r.guid = funcref.GUID(c.Uint64())
-		nameSize, dataSize := c.Uint64(), c.Uint64()
-		offset := c.Offset()
-		if r.name = c.Bytes(nameSize); len(r.name) > f.maxName {
-			return instrwire.LongName(offset, f.maxName)
+		if items == 0 || len(data)-at < itemHeaderSize {
+			return miscounted("fewer")
 		}
-		offset = c.Offset()
-		data := c.Bytes(dataSize)
-		if c.Err() != nil {
-			return c.Err()
+		guid, nameSize, dataSize, err := readItemHeader(data[at:], uint64(at), uint64(len(data)), f.maxName)
+		if err != nil {
+			return err
 		}
-		if more, err := r.readItem(cursor.New(data, offset), f.version, yield); !more {
+		name := at + itemHeaderSize
+		records := name + int(nameSize)
+		items, at = items-1, records+int(dataSize)
+		r.guid, r.name, r.item, r.offset = guid, data[name:records], data[records:at], int64(records)
+		if more, err := r.each(f.version, yield); !more {
 			return err
 		}
 	}
-	if items > 0 || c.Len() >= 8 {
-		c.Fail(fault.ErrMalformed, "the hash table holds more than the %d names it claims", f.names)
+	if items > 0 || len(data)-at >= 8 {
+		return miscounted("more")
 	}
-	return c.Err()
-}
-
-func readBucketSize(c *cursor.Cursor) int {
-	if size := c.Bytes(2); size != nil {
-		return int(instrwire.Order{}.Uint16(size))
-	}
-	return 0
+	return nil
 }

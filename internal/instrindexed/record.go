@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/instr"
 	"github.com/pgokit/pgokit/internal/instrwire"
@@ -13,13 +12,22 @@ import (
 
 // An encodedRecord is the parts of a record, checked but not decoded.
 type encodedRecord struct {
-	name               []byte
-	guid               funcref.GUID // as the file has it
-	hash               uint64
-	counters           []byte
-	bitmap, uniformity []byte
-	values             instrwire.Block
+	name []byte
+	guid funcref.GUID // as the file has it
+
+	item   []byte // the data of all the name's records
+	offset int64  // of the item, in the file
+	end    int    // of this record, in the item
+
+	hash                         uint64
+	counters, bitmap, uniformity span
+	values                       instrwire.Block
 }
+
+// A span is a part of an item.
+type span struct{ start, size int }
+
+func (r *encodedRecord) bytes(s span) []byte { return r.item[s.start : s.start+s.size] }
 
 // bitmapWidth returns how many bytes the version spends on each byte of a bitmap.
 func bitmapWidth(version int) int {
@@ -29,35 +37,51 @@ func bitmapWidth(version int) int {
 	return 1
 }
 
-// read consumes a record from the data of an item. On failure, c has the error.
-func (r *encodedRecord) read(c *cursor.Cursor, version int) {
-	list := func(width int, items string) []byte {
-		size := uint64(c.Count(c.Uint64(), width, items) * width)
-		data := c.Bytes(size)
-		c.Bytes(instrwire.Padding(size))
-		return data
+// list consumes a count and that many items, padded. It reports whether they fit.
+func (r *encodedRecord) list(s *span, width int) bool {
+	room := len(r.item) - r.end - 8
+	if room < 0 {
+		return false
 	}
-	r.hash = c.Uint64()
+	count := binary.LittleEndian.Uint64(r.item[r.end:])
+	if count > uint64(room) || count*uint64(width) > uint64(room&^7) {
+		return false
+	}
+	*s = span{r.end + 8, int(count) * width}
+	r.end = s.start + s.size + instrwire.Padding(s.size)
+	return true
+}
+
+// next moves to the item's next record.
+func (r *encodedRecord) next(version int) (err error) {
+	start := r.end
+	fits := len(r.item)-start >= 8
+	if fits {
+		r.hash, r.end = binary.LittleEndian.Uint64(r.item[start:]), start+8
+	}
 	if version < versionRecordLists {
-		r.counters = c.Bytes(uint64(c.Len() &^ 7))
+		r.counters = span{r.end, (len(r.item) - r.end) &^ 7}
+		r.end += r.counters.size
 	} else {
-		r.counters = list(8, "counters")
+		fits = fits && r.list(&r.counters, 8) &&
+			(version < instr.VersionBitmaps || r.list(&r.bitmap, bitmapWidth(version))) &&
+			(version < instr.VersionUniformity || r.list(&r.uniformity, 1))
 	}
-	if len(r.counters) == 0 {
-		c.Fail(fault.ErrMalformed, "a record of %s has no counters", fault.Quote(r.name))
+	var problem string
+	switch {
+	case !fits:
+		problem = "overruns the size of its data"
+	case r.counters.size == 0:
+		problem = "has no counters"
+	case r.uniformity.size != 0 && r.uniformity.size != (r.counters.size/8+7)/8:
+		problem = "does not have one bit of uniformity for each counter"
+	case version >= versionValues:
+		r.end, err = r.values.Read(r.item, r.end, r.offset, instrwire.Order{})
 	}
-	if version >= instr.VersionBitmaps {
-		r.bitmap = list(bitmapWidth(version), "bitmap bytes")
+	if problem != "" {
+		return fault.AtOffset(r.offset+int64(start), fault.ErrMalformed, "a record of %s %s", fault.Quote(r.name), problem)
 	}
-	if version >= instr.VersionUniformity {
-		counters := len(r.counters) / 8
-		if r.uniformity = list(1, "uniformity bytes"); len(r.uniformity) != 0 && len(r.uniformity) != (counters+7)/8 {
-			c.Fail(fault.ErrMalformed, "%s has %d counters, but %d bytes of uniformity", fault.Quote(r.name), counters, len(r.uniformity))
-		}
-	}
-	if version >= versionValues {
-		r.values.Read(c)
-	}
+	return err
 }
 
 // A decoder turns records into one entry, whose memory it reuses.
@@ -65,48 +89,48 @@ type decoder struct {
 	version int
 	entry   instr.Entry
 	extra   instr.Extra
-	values  [instr.NumKinds][]instr.Value
+	values  []instr.Value
 }
 
 func (d *decoder) decode(r *encodedRecord) *instr.Entry {
 	e := &d.entry
-	e.Name, e.GUID, e.Hash, e.Extra = r.name, r.guid, r.hash, &d.extra
-	e.Counters = slices.Grow(e.Counters[:0], len(r.counters)/8)[:len(r.counters)/8]
+	e.Name, e.GUID, e.Hash = r.name, r.guid, r.hash
+	e.Counters = slices.Grow(e.Counters[:0], r.counters.size/8)[:r.counters.size/8]
+	counters := r.bytes(r.counters)
 	for i := range e.Counters {
-		e.Counters[i] = binary.LittleEndian.Uint64(r.counters[8*i:])
+		e.Counters[i] = binary.LittleEndian.Uint64(counters[8*i:])
 	}
 	e.DecodeMark()
-
-	d.extra.Bitmap, d.extra.Uniformity = d.extra.Bitmap[:0], r.uniformity
-	for at, width := 0, bitmapWidth(d.version); at < len(r.bitmap); at += width {
-		d.extra.Bitmap = append(d.extra.Bitmap, r.bitmap[at])
+	if e.Extra = nil; r.bitmap.size == 0 && r.uniformity.size == 0 && r.values == (instrwire.Block{}) {
+		return e
 	}
-	for kind := range r.values {
-		group := &r.values[kind]
-		if len(group.Lengths) == 0 && len(d.extra.Sites[kind]) == 0 {
-			continue
-		}
-		d.values[kind] = d.values[kind][:0]
-		for i := range group.Len() {
-			d.values[kind] = append(d.values[kind], group.Value(i, instrwire.Order{}))
-		}
-		sites, values := d.extra.Sites[kind][:0], d.values[kind]
-		for _, length := range group.Lengths {
-			sites, values = append(sites, values[:length]), values[length:]
+
+	e.Extra = &d.extra
+	d.extra.Bitmap, d.extra.Uniformity = d.extra.Bitmap[:0], r.bytes(r.uniformity)
+	for item := range slices.Chunk(r.bytes(r.bitmap), bitmapWidth(d.version)) {
+		d.extra.Bitmap = append(d.extra.Bitmap, item[0])
+	}
+	d.values = d.values[:0]
+	for kind, group := range r.values {
+		sites, data := d.extra.Sites[kind][:0], group.Values(r.item)
+		for _, length := range group.Lengths(r.item) {
+			for range length {
+				d.values, data = append(d.values, instrwire.Order{}.Value(data)), data[instrwire.ValueSize:]
+			}
+			sites = append(sites, d.values[len(d.values)-int(length):])
 		}
 		d.extra.Sites[kind] = sites
 	}
 	return e
 }
 
-// readItem consumes the data of an item, and gives each record to yield, which
-// may stop it. r.name must be set.
-func (r *encodedRecord) readItem(c *cursor.Cursor, version int, yield func(*encodedRecord) bool) (more bool, err error) {
-	for {
-		if r.read(c, version); c.Err() != nil {
-			return false, c.Err()
+// each gives each record of r.item to yield, which may stop it.
+func (r *encodedRecord) each(version int, yield func(*encodedRecord) bool) (more bool, err error) {
+	for r.end = 0; ; {
+		if err := r.next(version); err != nil {
+			return false, err
 		}
-		if more = yield(r); !more || c.Len() == 0 {
+		if more = yield(r); !more || r.end == len(r.item) {
 			return more, nil
 		}
 	}

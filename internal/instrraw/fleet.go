@@ -7,6 +7,7 @@
 package instrraw
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -40,8 +41,8 @@ type Fleet struct {
 
 // scratch is the memory that reading one file takes, kept for the next.
 type scratch struct {
-	data     []byte
-	profiles []*profile
+	data, chunk []byte
+	profiles    []*profile
 }
 
 // NewFleet returns a Fleet whose files are all in merger after Flush. It may
@@ -102,8 +103,9 @@ func (f *Fleet) Add(input string, src *source.Source, weight uint64, onLoss loss
 }
 
 // read decodes and checks all the profiles of a file, of which there is at least one.
-func (f *Fleet) read(s *scratch, src *source.Source) (_ []*profile, err error) {
-	if s.data, err = instrwire.ReadAll(src, s.data); err != nil {
+func (f *Fleet) read(s *scratch, src *source.Source) ([]*profile, error) {
+	known, slide, err := f.load(s, src)
+	if err != nil {
 		return nil, err
 	}
 	c := cursor.New(s.data, 0)
@@ -123,13 +125,17 @@ func (f *Fleet) read(s *scratch, src *source.Source) (_ []*profile, err error) {
 			return nil, err
 		}
 		p.normalize()
-		if p.layout, err = f.layoutOf(p, src); err != nil {
-			return nil, err
+		if n == 0 && known != nil && known.sameNames(p) {
+			p.layout, p.motion = known, motion{slide: slide}
+		} else {
+			if n == 0 && known != nil {
+				known.restore(p.sections.records.data, slide)
+			}
+			if p.layout, err = f.layoutOf(p, src); err != nil {
+				return nil, err
+			}
 		}
-		if err := p.checkCounters(); err != nil {
-			return nil, err
-		}
-		if err := p.readValues(c); err != nil {
+		if err := cmp.Or(p.readValues(c), p.checkCounters()); err != nil {
 			return nil, err
 		}
 

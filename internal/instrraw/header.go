@@ -3,6 +3,7 @@ package instrraw
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
@@ -16,6 +17,8 @@ const (
 
 	oldestVersion = 4
 	newestVersion = 11
+
+	maxHeaderSize = 152
 
 	versionRelative = 8 // pointers became relative to their records
 	versionBitmaps  = 9
@@ -35,6 +38,16 @@ func (f format) pointer(b []byte) uint64 {
 		return uint64(f.Uint32(b))
 	}
 	return f.Uint64(b)
+}
+
+func (f format) putPointer(b []byte, address uint64) {
+	binary.LittleEndian.PutUint32(b, uint32(address))
+	if f.pointerSize == 8 {
+		binary.LittleEndian.PutUint64(b, address)
+	}
+	if f.Big {
+		slices.Reverse(b[:f.pointerSize])
+	}
 }
 
 // wrap cuts the result of pointer arithmetic to the size of a pointer.
@@ -102,6 +115,7 @@ type header struct {
 
 	records, counters, bitmapBytes, uniformCounters, vtables uint64
 	binaryIDsSize, namesSize, vtableNamesSize                uint64
+	beforeCounters, afterCounters, afterBitmap, afterUniform uint64 // padding
 	countersDelta, bitmapDelta, uniformDelta                 uint64
 }
 
@@ -145,20 +159,20 @@ func formatOf(data []byte) (format, bool) {
 	return f, magic == magic64 || magic == magic32
 }
 
-// readSections consumes a profile up to its value data.
-func readSections(c *cursor.Cursor) (h header, s sections, err error) {
+// readHeader consumes a header.
+func readHeader(c *cursor.Cursor) (h header, err error) {
 	start := c.Offset()
 	var known bool
 	if h.format, known = formatOf(c.Bytes(8)); !known && c.Err() == nil {
-		return h, s, fault.AtOffset(start, fault.ErrMalformed, "no raw profile starts here")
+		return h, fault.AtOffset(start, fault.ErrMalformed, "no raw profile starts here")
 	}
 	c.BigEndian = h.Big
 	word := c.Uint64()
 	if c.Err() != nil {
-		return h, s, c.Err()
+		return h, c.Err()
 	}
 	if h.version, h.flags, err = instrwire.SplitVersion(word, start+8, "raw", oldestVersion, newestVersion); err != nil {
-		return h, s, err
+		return h, err
 	}
 
 	since := func(version int) uint64 {
@@ -168,13 +182,13 @@ func readSections(c *cursor.Cursor) (h header, s sections, err error) {
 		return c.Uint64()
 	}
 	h.binaryIDsSize, h.records = since(7), c.Uint64()
-	beforeCounters := since(5)
+	h.beforeCounters = since(5)
 	h.counters = c.Uint64()
-	afterCounters := since(5)
+	h.afterCounters = since(5)
 	h.bitmapBytes = since(versionBitmaps)
-	afterBitmap := since(versionBitmaps)
+	h.afterBitmap = since(versionBitmaps)
 	h.uniformCounters = since(versionUniform)
-	afterUniform := since(versionUniform)
+	h.afterUniform = since(versionUniform)
 	h.uniformDelta, h.namesSize = since(versionUniform), c.Uint64()
 	h.countersDelta, h.bitmapDelta = c.Uint64(), since(versionBitmaps)
 	c.Uint64() // the address of the names
@@ -190,7 +204,15 @@ func readSections(c *cursor.Cursor) (h header, s sections, err error) {
 	if h.uniformCounters == 0 {
 		h.uniformDelta = 0
 	}
+	return h, c.Err()
+}
 
+// readSections consumes a profile up to its value data.
+func readSections(c *cursor.Cursor) (h header, s sections, err error) {
+	start := c.Offset()
+	if h, err = readHeader(c); err != nil {
+		return h, s, err
+	}
 	take := func(count uint64, size int, items string, padding uint64) section {
 		offset := c.Offset()
 		data := c.Bytes(uint64(c.Count(count, size, items) * size))
@@ -198,10 +220,10 @@ func readSections(c *cursor.Cursor) (h header, s sections, err error) {
 		return section{data, offset}
 	}
 	s.binaryIDs = take(h.binaryIDsSize, 1, "bytes of binary IDs", 0)
-	s.records = take(h.records, h.recordFields().size, "data records", beforeCounters)
-	s.counters = take(h.counters, h.counterSize(), "counters", afterCounters)
-	s.bitmap = take(h.bitmapBytes, 1, "bitmap bytes", afterBitmap)
-	s.uniform = take(h.uniformCounters, 8, "uniform counters", afterUniform)
+	s.records = take(h.records, h.recordFields().size, "data records", h.beforeCounters)
+	s.counters = take(h.counters, h.counterSize(), "counters", h.afterCounters)
+	s.bitmap = take(h.bitmapBytes, 1, "bitmap bytes", h.afterBitmap)
+	s.uniform = take(h.uniformCounters, 8, "uniform counters", h.afterUniform)
 	s.names = take(h.namesSize, 1, "bytes of names", instrwire.Padding(h.namesSize))
 	s.vtables = take(h.vtables, h.vtableSize(), "vtable records", 0)
 	s.vtableNames = take(h.vtableNamesSize, 1, "bytes of vtable names", instrwire.Padding(h.vtableNamesSize))

@@ -2,6 +2,7 @@ package instrraw
 
 import (
 	"bytes"
+	"slices"
 )
 
 // A motion says how the functions of a binary moved between two runs.
@@ -10,40 +11,46 @@ type motion struct {
 	uneven bool   // as when some are in a shared library
 }
 
+func (l *layout) sameNames(p *profile) bool {
+	return bytes.Equal(l.names, p.names.data) && bytes.Equal(l.vtableNames, p.vtableNames.data)
+}
+
 // matches reports whether p has this layout, and if so sets p.motion.
 func (l *layout) matches(p *profile) bool {
-	if l.header != p.header || !bytes.Equal(l.names, p.names.data) || !bytes.Equal(l.vtableNames, p.vtableNames.data) {
+	var m matcher
+	if l.header != p.header || !l.sameNames(p) || !m.compare(p.format, l.records, p.sections.records.data) {
 		return false
 	}
-	before, after := l.records, p.sections.records.data
-	if p.motion = (motion{}); bytes.Equal(before, after) {
-		return true // front-end records hold no addresses
-	}
+	p.motion = m.motion
+	return true
+}
 
-	// Two pointers in each record may differ, and nothing in the gaps between.
-	fields := p.recordFields()
-	first, last := fields.address, len(before)-fields.size+fields.address
-	pointers := 2 * p.pointerSize
-	if !bytes.Equal(before[:first], after[:first]) || !bytes.Equal(before[last+pointers:], after[last+pointers:]) {
-		return false
-	}
-	at := first
-	for at < last && p.pointer(before[at:]) == 0 {
-		at += fields.size
-	}
-	p.motion.slide = p.pointer(after[at:]) - p.pointer(before[at:])
+// A matcher compares the data records of two runs, a stretch at a time.
+type matcher struct {
+	motion
+	anchored bool // an address has set the slide
+}
 
-	at = first
-	if fields.size == 64 && p.pointerSize == 8 && !p.Big {
-		at += sameLines(before[first:last], after[first:last], p.motion.slide)
-	}
-	for ; at <= last; at += fields.size {
-		if !slid(p.pointer(before[at:]), p.pointer(after[at:]), p.motion.slide) {
-			p.motion.uneven = true
+// compare reports whether some whole records are the same, but for their
+// function's address and their values pointer.
+func (m *matcher) compare(f format, before, after []byte) bool {
+	fields := f.recordFields()
+	for at := 0; at < len(before); at += fields.size {
+		if fields.size == 64 && fields.address == 32 && !f.Big {
+			if at += sameLines(before[at:], after[at:], m.slide, m.anchored); at == len(before) {
+				break
+			}
 		}
-		if start, end := at+pointers, at+fields.size; at < last && !bytes.Equal(before[start:end], after[start:end]) {
+		a, b := before[at:at+fields.size], after[at:at+fields.size]
+		rest := fields.address + 2*f.pointerSize
+		if !bytes.Equal(a[:fields.address], b[:fields.address]) || !bytes.Equal(a[rest:], b[rest:]) {
 			return false
 		}
+		from, to := f.pointer(a[fields.address:]), f.pointer(b[fields.address:])
+		if from != 0 && !m.anchored {
+			m.slide, m.anchored = to-from, true
+		}
+		m.uneven = m.uneven || !slid(from, to, m.slide)
 	}
 	return true
 }
@@ -56,19 +63,29 @@ func slid(before, after, slide uint64) bool {
 	return after-before == slide
 }
 
-// sameLines is the loop of matches for the records of today's 64-bit compilers.
-// It takes lines that start with the two pointers, and returns how many bytes
-// of them are as expected.
-func sameLines(before, after []byte, slide uint64) int {
+// sameLines is the loop of compare for the records of today's 64-bit compilers.
+// It returns how many bytes of them are as expected.
+func sameLines(before, after []byte, slide uint64, anchored bool) int {
 	after = after[:len(before)]
 	at := 0
 	for ; at+64 <= len(before); at += 64 {
 		a, b := (*[64]byte)(before[at:at+64]), (*[64]byte)(after[at:at+64])
-		differ := (word(a, 2) ^ word(b, 2)) | (word(a, 3) ^ word(b, 3)) | (word(a, 4) ^ word(b, 4)) |
-			(word(a, 5) ^ word(b, 5)) | (word(a, 6) ^ word(b, 6)) | (word(a, 7) ^ word(b, 7))
-		if differ != 0 || !slid(word(a, 0), word(b, 0), slide) {
+		differ := (word(a, 0) ^ word(b, 0)) | (word(a, 1) ^ word(b, 1)) | (word(a, 2) ^ word(b, 2)) |
+			(word(a, 3) ^ word(b, 3)) | (word(a, 6) ^ word(b, 6)) | (word(a, 7) ^ word(b, 7))
+		if from := word(a, 4); differ != 0 || from != 0 && !anchored || !slid(from, word(b, 4), slide) {
 			break
 		}
 	}
 	return at
+}
+
+// restore fills in the first data records of a run that matched the layout.
+func (l *layout) restore(records []byte, slide uint64) {
+	copy(records, l.records)
+	fields := l.header.recordFields()
+	for record := range slices.Chunk(records, fields.size) {
+		if address := l.header.pointer(record[fields.address:]); address != 0 {
+			l.header.putPointer(record[fields.address:], address+slide)
+		}
+	}
 }

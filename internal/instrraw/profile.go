@@ -26,9 +26,10 @@ type profile struct {
 	layout *layout
 
 	ids       []string
-	motion    motion            // of the functions, from where the layout has them
-	bound     uint64            // no counter is larger
-	valueless bool              // the records declare sites, but no value data follows
+	motion    motion // of the functions, from where the layout has them
+	bound     uint64 // no counter is larger
+	valueless bool   // the records declare sites, but no value data follows
+	values    []byte
 	groups    []instrwire.Group // those with sites, in the order of the layout's
 }
 
@@ -39,17 +40,9 @@ func (p *profile) normalize() {
 		return
 	}
 	fields, data := p.recordFields(), p.sections.records.data
-	var order binary.AppendByteOrder = binary.LittleEndian
-	if p.Big {
-		order = binary.BigEndian
-	}
 	for record := range slices.Chunk(data, fields.size) {
 		field := record[fields.counterPointer:]
-		if offset := p.pointer(field) - p.countersDelta; p.pointerSize == 4 {
-			order.AppendUint32(field[:0], uint32(offset))
-		} else {
-			order.AppendUint64(field[:0], offset)
-		}
+		p.putPointer(field, p.pointer(field)-p.countersDelta)
 	}
 	p.countersDelta = 0
 }
@@ -117,22 +110,25 @@ func (p *profile) readValues(c *cursor.Cursor) error {
 		return nil
 	}
 	var block instrwire.Block
+	p.values = c.Rest()
+	at := 0
 	for _, f := range p.layout.valued {
-		offset := c.Offset()
-		if block.Read(c); c.Err() != nil {
-			return c.Err()
+		end, err := block.Read(p.values, at, c.Offset(), p.Order)
+		if err != nil {
+			return err
 		}
-		for kind := range instr.NumKinds {
-			group := &block[kind]
-			if len(group.Lengths) != int(f.sites[kind]) {
-				return fault.AtOffset(offset, fault.ErrMalformed, "%v has %d %v sites, but value data for %d",
-					p.layout.functions[f.index].name, f.sites[kind], kind, len(group.Lengths))
+		for kind, group := range &block {
+			if group.Sites != int(f.sites[kind]) {
+				return fault.AtOffset(c.Offset()+int64(at), fault.ErrMalformed, "%v has %d %v sites, but value data for %d",
+					p.layout.functions[f.index].name, f.sites[kind], instr.Kind(kind), group.Sites)
 			}
-			if len(group.Lengths) > 0 {
-				p.groups = append(p.groups, *group)
+			if group.Sites > 0 {
+				p.groups = append(p.groups, group)
 			}
 		}
+		at = end
 	}
+	c.Bytes(uint64(at))
 	return nil
 }
 

@@ -17,11 +17,11 @@ type sum struct {
 	uniform  []uint64
 	sites    []instr.SiteSum
 	values   instr.Slab[instr.Value]
+	profiles int // that had values
 
 	// Memory for adding one profile.
 	targets resolver
 	unknown []uint64
-	warmth  uint64 // keeps the compiler from dropping the prefetch
 }
 
 func newSum(l *layout) *sum {
@@ -69,17 +69,16 @@ func (s *sum) add(p *profile, weight uint64) {
 
 func (s *sum) addValues(p *profile, weight uint64) {
 	s.targets.reset(p)
-	s.warmth += instr.Prefetch(s.sites)
 	site := 0
-	for g := range p.groups {
-		group, kind, next := &p.groups[g], p.layout.siteKinds[site], 0
-		for _, length := range group.Lengths {
+	for _, group := range p.groups {
+		kind, data := p.layout.siteKinds[site], group.Values(p.values)
+		for _, length := range group.Lengths(p.values) {
 			sum := &s.sites[site]
 			site++
 			sum.Reserve(int(length), &s.values)
-			s.unknown = s.unknown[:0]
-			for end := next + int(length); next < end; next++ {
-				v := group.Value(next, p.Order)
+			for range length {
+				v := p.Value(data)
+				data = data[instrwire.ValueSize:]
 				switch kind {
 				case instr.CallTarget:
 					v.Value = s.targets.function(v.Value)
@@ -94,8 +93,13 @@ func (s *sum) addValues(p *profile, weight uint64) {
 			}
 			if len(s.unknown) > 0 {
 				sum.AddUnknown(s.unknown)
+				s.unknown = s.unknown[:0]
 			}
 		}
+	}
+	// Sites outgrow their memory mostly in the first few profiles.
+	if s.profiles++; s.profiles > 1 && s.profiles&(s.profiles-1) == 0 {
+		instr.Compact(s.sites)
 	}
 }
 

@@ -3,7 +3,6 @@ package instrwire
 import (
 	"encoding/binary"
 
-	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/instr"
 )
@@ -11,75 +10,67 @@ import (
 const (
 	blockHeaderSize = 8
 	groupHeaderSize = 8
-	valueSize       = 16
+
+	// ValueSize is the bytes of a value and its count.
+	ValueSize = 16
 )
 
 // A Block is the value data of one record, by kind.
 type Block [instr.NumKinds]Group
 
-// A Group is the sites of one kind, still encoded.
+// A Group says where in a file the sites of one kind are.
 type Group struct {
-	Lengths []byte // how many values each site has
-	values  []byte
+	At, Sites int
 }
 
-// Read consumes a block. On failure, c has the error.
-func (b *Block) Read(c *cursor.Cursor) {
+// Lengths returns how many values each site has.
+func (g Group) Lengths(file []byte) []byte { return file[g.At : g.At+g.Sites] }
+
+// Values returns the file from the values of the first site on.
+func (g Group) Values(file []byte) []byte { return file[g.At+g.Sites+Padding(g.Sites):] }
+
+// Value decodes the start of b.
+func (o Order) Value(b []byte) instr.Value {
+	value := (*[ValueSize]byte)(b)
+	return instr.Value{Value: o.Uint64(value[:]), Count: o.Uint64(value[8:])}
+}
+
+// Read checks the block at data[at:], and returns where it ends. The data start
+// at the given offset of their file.
+func (b *Block) Read(data []byte, at int, offset int64, order Order) (end int, err error) {
+	offset += int64(at)
 	*b = Block{}
-	order, data := Order{c.BigEndian}, c.Rest()
-	if len(data) < blockHeaderSize {
-		c.Fail(fault.ErrTruncated, "value data is missing")
-		return
+	if len(data)-at < blockHeaderSize {
+		return 0, fault.AtOffset(offset, fault.ErrTruncated, "value data is missing")
 	}
-	size, groups := order.Uint32(data), order.Uint32(data[4:])
-	switch {
-	case size < blockHeaderSize || size%8 != 0:
-		c.Fail(fault.ErrMalformed, "value data claims a size of %d bytes", size)
-	case uint64(size) > uint64(len(data)):
-		c.Fail(fault.ErrTruncated, "value data needs %d bytes, but %d are left", size, len(data))
-	default:
-		b.readGroups(c, data[blockHeaderSize:size], groups)
-		c.Bytes(uint64(size))
+	size, groups := order.Uint32(data[at:]), order.Uint32(data[at+4:])
+	if size < blockHeaderSize || size%8 != 0 {
+		return 0, fault.AtOffset(offset, fault.ErrMalformed, "value data claims a size of %d bytes", size)
 	}
-}
-
-func (b *Block) readGroups(c *cursor.Cursor, data []byte, groups uint32) {
-	const overrun = "value sites overrun the size of their block"
-	order := Order{c.BigEndian}
-	var seen [instr.NumKinds]bool
-	for range groups {
-		if len(data) < groupHeaderSize {
-			c.Fail(fault.ErrMalformed, overrun)
-			return
-		}
-		kind, sites := order.Uint32(data), uint64(order.Uint32(data[4:]))
-		data = data[groupHeaderSize:]
-		if kind >= uint32(instr.NumKinds) || seen[kind] {
-			c.Fail(fault.ErrMalformed, "value kind %d is unknown or repeated", kind)
-			return
-		}
-		seen[kind] = true
-		start := sites + Padding(sites)
-		end := start
-		for _, length := range data[:min(sites, uint64(len(data)))] {
-			end += uint64(length) * valueSize
-		}
-		if end > uint64(len(data)) {
-			c.Fail(fault.ErrMalformed, overrun)
-			return
-		}
-		b[kind] = Group{data[:sites], data[start:end]}
-		data = data[end:]
+	if uint64(size) > uint64(len(data)-at) {
+		return 0, fault.AtOffset(offset, fault.ErrTruncated, "value data needs %d bytes, but %d are left", size, len(data)-at)
 	}
-}
-
-// Len returns the number of values at all the group's sites.
-func (g *Group) Len() int { return len(g.values) / valueSize }
-
-// Value returns one of the values, which are in the order of their sites.
-func (g *Group) Value(i int, order Order) instr.Value {
-	value := (*[valueSize]byte)(g.values[i*valueSize:])
-	return instr.Value{Value: order.Uint64(value[:]), Count: order.Uint64(value[8:])}
+	end, at = at+int(size), at+blockHeaderSize
+	for ; groups > 0 && end-at >= groupHeaderSize; groups-- {
+		kind, sites := order.Uint32(data[at:]), uint64(order.Uint32(data[at+4:]))
+		at += groupHeaderSize
+		if kind >= uint32(instr.NumKinds) || b[kind].At != 0 {
+			return 0, fault.AtOffset(offset, fault.ErrMalformed, "value kind %d is unknown or repeated", kind)
+		}
+		groupSize := sites + Padding(sites)
+		for _, length := range data[at : at+int(min(sites, uint64(end-at)))] {
+			groupSize += uint64(length) * ValueSize
+		}
+		if groupSize > uint64(end-at) {
+			break
+		}
+		b[kind] = Group{at, int(sites)}
+		at += int(groupSize)
+	}
+	if groups > 0 {
+		return 0, fault.AtOffset(offset, fault.ErrMalformed, "value sites overrun the size of their block")
+	}
+	return end, nil
 }
 
 // BlockSize returns the number of bytes that AppendBlock appends.
@@ -90,7 +81,7 @@ func BlockSize(kinds [][]instr.Site) uint64 {
 			size += groupHeaderSize + uint64(len(sites)+Padding(len(sites)))
 		}
 		for _, site := range sites {
-			size += uint64(len(site.Stored())) * valueSize
+			size += uint64(len(site.Stored())) * ValueSize
 		}
 	}
 	return size

@@ -22,13 +22,13 @@ const (
 	FlagMemProf    instr.Flags = 1 << 62
 )
 
-// ReadAll reads a file into a buffer that is reused. A new buffer gets room to
-// spare, since the next file is likely to be about as large.
-func ReadAll(src *source.Source, buffer []byte) ([]byte, error) {
-	if size := src.Size(); size <= src.MaxSize && size+bytes.MinRead > int64(cap(buffer)) {
-		buffer = make([]byte, 0, size+size/16+bytes.MinRead)
+// Buffer returns an empty buffer that can hold the input: the old one, or else
+// one with room to spare, since the next input is likely to be about as large.
+func Buffer(src *source.Source, old []byte) []byte {
+	if size := src.Size(); size <= src.MaxSize && size+bytes.MinRead > int64(cap(old)) {
+		return make([]byte, 0, size+size/16+bytes.MinRead)
 	}
-	return src.ReadAll(buffer)
+	return old[:0]
 }
 
 // SplitVersion splits the word after the magic number, and checks the version.
