@@ -33,16 +33,21 @@ func (instrModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLo
 	if opts.Format == InstrText {
 		return instrtext.Write(w, data, onLoss)
 	}
-	// LLVM sorts records into the two summaries by bit 60 of the hash even in a
-	// front-end profile, where the bit means nothing. Compilers take their
-	// thresholds from the stored summary, so it has to be the same here.
+	summarize := func() [2]instrindexed.Summary { return storedSummaries(data) }
+	return instrindexed.Write(w, data, opts.IndexedVersion, summarize, onLoss)
+}
+
+// storedSummaries sorts records by bit 60 of the hash even in a front-end profile,
+// where the bit means nothing. LLVM does so, and compilers take their thresholds
+// from the stored summary: the same counts have to give the same program.
+func storedSummaries(data *instr.Profile) (summaries [2]instrindexed.Summary) {
 	asIR := new(instr.Handle)
 	asIR.Profile().Flags, asIR.Profile().Records = instr.IR, data.Records
-	summaries := [2]instrindexed.Summary{storedSummary((*profile.Instr)(asIR).Summary())}
+	summaries[0] = storedSummary((*profile.Instr)(asIR).Summary())
 	if data.Flags&instr.Context != 0 {
 		summaries[1] = storedSummary((*profile.Instr)(asIR).ContextSummary())
 	}
-	return instrindexed.Write(w, data, opts.IndexedVersion, summaries, onLoss)
+	return summaries
 }
 
 func storedSummary(s profile.Summary) instrindexed.Summary {

@@ -20,6 +20,10 @@ const (
 
 func shardOf(guid funcref.GUID) int { return int(guid >> stretchBits % numShards) }
 
+// Lane deals GUIDs to goroutines, so that those of different lanes never wait
+// for each other in a Merger.
+func Lane(guid funcref.GUID, lanes int) int { return shardOf(guid) % lanes }
+
 // A shard holds the variants of some of the GUIDs.
 type shard struct {
 	mu       sync.Mutex

@@ -27,7 +27,7 @@ type Summary struct {
 // Write writes p in a version, or for 0 in the oldest that fits it. The second
 // summary is written only for a context-sensitive profile. All offsets are worked
 // out first, so w need not seek, and gets nothing if p is refused.
-func Write(w io.Writer, p *instr.Profile, version int, summaries [2]Summary, onLoss loss.Func) error {
+func Write(w io.Writer, p *instr.Profile, version int, summarize func() [2]Summary, onLoss loss.Func) error {
 	if version == 0 {
 		version = max(p.OldestVersion(), instr.VersionLogicalCounters)
 	}
@@ -43,19 +43,32 @@ func Write(w io.Writer, p *instr.Profile, version int, summaries [2]Summary, onL
 		e.flags &^= instr.Temporal
 	}
 
-	start := uint64(len(e.appendHead(nil, summaries)))
-	if err := e.planTable(start); err != nil {
+	var summaries [2]Summary
+	var losses []loss.Loss
+	var err error
+	parallel.For(2, min(parallel.Workers(0), 1+len(p.Records)/stretch), func(_, task int) {
+		if task == 0 {
+			err = e.fillBuckets()
+		} else if summaries = summarize(); onLoss != nil {
+			e.reportLosses(func(l loss.Loss) { losses = append(losses, l) })
+		}
+	})
+	if err != nil {
 		return err
 	}
+	e.placeBuckets(uint64(len(e.appendHead(nil, summaries))))
 	tail, err := e.encodeTail(e.table + 16 + 8*uint64(len(e.offsets)))
 	if err != nil {
 		return err
 	}
-	if onLoss != nil {
-		e.reportLosses(onLoss)
+	for _, l := range losses {
+		onLoss(l)
 	}
 	return e.write(w, summaries, tail)
 }
+
+// stretch is how many buckets one goroutine encodes at a time.
+const stretch = 1024
 
 type encoder struct {
 	header
@@ -88,8 +101,8 @@ func (e *encoder) appendHead(b []byte, summaries [2]Summary) []byte {
 	return b
 }
 
-// planTable sorts the functions into buckets, the first of which is at offset.
-func (e *encoder) planTable(offset uint64) error {
+// fillBuckets sorts the functions into buckets, and leaves their sizes in e.offsets.
+func (e *encoder) fillBuckets() error {
 	names := 0
 	for range e.p.Functions {
 		names++
@@ -126,7 +139,11 @@ func (e *encoder) planTable(offset uint64) error {
 		name, _ := records[0].Function.Name()
 		e.offsets[bucket] += itemHeaderSize + uint64(len(name)) + f.size
 	}
+	return nil
+}
 
+// placeBuckets puts the buckets end to end from an offset on, and the table after them.
+func (e *encoder) placeBuckets(offset uint64) {
 	for i, size := range e.offsets {
 		if size > 0 {
 			e.offsets[i] = offset
@@ -135,7 +152,6 @@ func (e *encoder) planTable(offset uint64) error {
 	}
 	e.padding = int(instrwire.Padding(offset))
 	e.table = offset + uint64(e.padding)
-	return nil
 }
 
 func (e *encoder) recordSize(r *instr.Record) (uint64, error) {
@@ -215,7 +231,6 @@ func (e *encoder) write(w io.Writer, summaries [2]Summary, tail []byte) error {
 	if _, err := w.Write(e.appendHead(nil, summaries)); err != nil {
 		return err
 	}
-	const stretch = 1024
 	workers := parallel.Workers(0)
 	out, buffers := parallel.NewSequence(w), make([][]byte, workers)
 	var failed atomic.Bool

@@ -46,7 +46,7 @@ type scratch struct {
 }
 
 // NewFleet returns a Fleet whose files are all in merger after Flush. It may
-// use that many goroutines to decode a layout.
+// use that many goroutines for the first layout, and in Flush.
 func NewFleet(merger *instr.Merger, workers int) *Fleet {
 	return &Fleet{merger: merger, workers: workers, building: map[header]chan struct{}{}}
 }
@@ -205,7 +205,7 @@ func (f *Fleet) publish(h header, l *layout) {
 		f.bytes += l.size()
 	}
 	f.mu.Unlock()
-	f.retireWhile(func() bool {
+	f.retireWhile(1, func() bool {
 		return len(f.layouts) > maxLayouts || len(f.layouts) > minLayouts && f.bytes > maxLayoutBytes
 	})
 }
@@ -228,13 +228,13 @@ func (f *Fleet) commit(p *profile, weight uint64) {
 	}
 	f.mu.Unlock()
 	if retired {
-		s.flush(l, f.merger)
+		s.flush(l, f.merger, 1)
 	}
 }
 
 // retireWhile gives the sums of the least recently used layouts to the merger.
 // It calls tooMany with the mutex held.
-func (f *Fleet) retireWhile(tooMany func() bool) {
+func (f *Fleet) retireWhile(workers int, tooMany func() bool) {
 	for {
 		f.mu.Lock()
 		if !tooMany() {
@@ -251,7 +251,7 @@ func (f *Fleet) retireWhile(tooMany func() bool) {
 			for _, other := range sums[1:] {
 				sums[0].absorb(other, l)
 			}
-			sums[0].flush(l, f.merger)
+			sums[0].flush(l, f.merger, workers)
 		}
 	}
 }
@@ -259,5 +259,5 @@ func (f *Fleet) retireWhile(tooMany func() bool) {
 // Flush gives the merger all that has been added. No Add may be under way.
 func (f *Fleet) Flush() {
 	f.scratch = nil
-	f.retireWhile(func() bool { return len(f.layouts) > 0 })
+	f.retireWhile(f.workers, func() bool { return len(f.layouts) > 0 })
 }

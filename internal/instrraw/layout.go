@@ -13,6 +13,9 @@ import (
 	"github.com/pgokit/pgokit/internal/source"
 )
 
+// manyRecords is the least work that is worth another goroutine.
+const manyRecords = 1024
+
 // A layout is all that the profiles of one binary have in common: which bytes
 // are whose counters.
 type layout struct {
@@ -75,7 +78,6 @@ func (l *layout) size() int {
 }
 
 func newLayout(p *profile, src *source.Source, workers int) (*layout, error) {
-	const manyRecords = 1024
 	if p.header.records < manyRecords {
 		workers = 1
 	}

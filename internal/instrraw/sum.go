@@ -2,10 +2,12 @@ package instrraw
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 
 	"github.com/pgokit/pgokit/internal/instr"
 	"github.com/pgokit/pgokit/internal/instrwire"
+	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
@@ -138,31 +140,40 @@ func (s *sum) absorb(o *sum, l *layout) {
 	}
 }
 
-// flush gives the sum to a merger, and uses it up.
-func (s *sum) flush(l *layout, to *instr.Merger) {
+// flush gives the sum to a merger, on up to that many goroutines, and uses it up.
+func (s *sum) flush(l *layout, to *instr.Merger, workers int) {
 	to.AddSymbols(nil, l.vtables)
-	to.AddEntries(1, func(yield func(*instr.Entry) bool) {
+	lanes := min(workers, 1+len(l.functions)/manyRecords)
+	parallel.For(lanes, lanes, func(_, lane int) {
+		to.AddEntries(1, s.entries(l, lane, lanes), len(l.functions))
+	})
+}
+
+// entries yields the records of one of the merger's lanes.
+func (s *sum) entries(l *layout, lane, lanes int) iter.Seq[*instr.Entry] {
+	return func(yield func(*instr.Entry) bool) {
+		counters, bitmap, uniform, sites := s.counters, s.bitmap, s.uniform, s.sites
 		var extra instr.Extra
 		e := instr.Entry{Summed: true, Record: instr.Record{Extra: &extra}}
 		for i := range l.functions {
 			f := &l.functions[i]
 			e.Function, e.Hash, e.UniformCounts = f.name, f.hash, nil
-			e.Counters = cut(&s.counters, f.counters)
-			extra.Bitmap = cut(&s.bitmap, f.bitmap)
+			e.Counters, extra.Bitmap = cut(&counters, f.counters), cut(&bitmap, f.bitmap)
 			if f.uniform {
-				e.UniformCounts = cut(&s.uniform, f.counters)
+				e.UniformCounts = cut(&uniform, f.counters)
 			}
+			mine := instr.Lane(f.name.GUID(), lanes) == lane
 			for kind, count := range f.sites {
 				extra.Sites[kind] = extra.Sites[kind][:0]
-				for _, site := range cut(&s.sites, int(count)) {
-					extra.Sites[kind] = append(extra.Sites[kind], site.Take())
+				for j, sums := 0, cut(&sites, int(count)); mine && j < len(sums); j++ {
+					extra.Sites[kind] = append(extra.Sites[kind], sums[j].Take())
 				}
 			}
-			if !yield(&e) {
+			if mine && !yield(&e) {
 				return
 			}
 		}
-	}, len(l.functions))
+	}
 }
 
 // cut removes the first n items of a slice, and returns them.
