@@ -6,7 +6,7 @@
 //	gopgo edges IN
 //	gopgo check IN
 //	gopgo diff [-hot 99] A B
-//	gopgo branches -profile P [-n 20] [-test] PACKAGES
+//	gopgo branches -profile P [-n 20] [-tags LIST] PACKAGES
 //
 // Merge writes the sum of its inputs as a small pprof profile, whose bytes do not
 // depend on their order. Edges prints what "go tool preprofile" would. Check says
@@ -63,7 +63,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 		name = args[0]
 	}
 	action, ok := map[string]func(context.Context, *command) error{
-		"merge": merge, "edges": edges, "check": check, "diff": diff,
+		"merge": merge, "edges": edges, "check": check, "diff": diff, "branches": branches,
 	}[name]
 	switch {
 	case name == "help" || name == "-h" || name == "-help" || name == "--help":

@@ -190,3 +190,58 @@ func BenchmarkVersusPprofMerge(b *testing.B) {
 	oracle.Race(b, append([]string{oracle.Build(b, "gopgo"), "merge", "-o", "-"}, in...),
 		append([]string{goTool(b, "pprof"), "-proto", "-symbolize=none"}, in...))
 }
+
+func TestBranches(t *testing.T) {
+	cpu := record(t)
+	t.Chdir(mixer)
+	for line := range strings.Lines(gopgo(t, "branches", "./...", "-profile", cpu)) {
+		if fields := strings.Fields(line); strings.HasSuffix(line, "x % 1024 != 0\n") {
+			var percent float64
+			if _, err := fmt.Sscanf(fields[1], "%f%%", &percent); err != nil || percent < 75 || fields[0] != filepath.Join("work", "work.go:18") || fields[3] != "samples" {
+				t.Errorf("got %s", line)
+			}
+			return
+		}
+	}
+	t.Error("the likely branch is not listed")
+}
+
+// This test runs "go list" even with -short, since loading packages always does.
+func TestBranchesAsWritten(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"go.mod": "module p\ngo 1.26\n",
+		"prof":   "p.f:9:0\n 1: 9\n",
+		"p.go": `package p
+func f(n int) {
+	for range n { n++ }
+}
+func g(ok bool, n int, each func(func() bool)) {
+	if !(ok) { panic(n) }
+	for range each {
+		switch n { case 1: return }
+	}
+}`,
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got := strings.Join(strings.Fields(gopgo(t, "branches", "-profile", "prof", "-n", "0", ".")), " ")
+	for _, want := range []string{"f (loop goes on)", "p.go:6 0.1% 99.9% static 0.0% g !(ok)", "p.go:8 33.3% 66.7% static 0.0% g$1 (case matches)"} {
+		if !strings.Contains(got, want) || strings.Count(got, "p.go:") != 4 {
+			t.Errorf("want 4 rows and %q, got %s", want, got)
+		}
+	}
+	for args, want := range map[string]string{
+		"branches .":                         "-profile is required",
+		"branches -profile prof":             "wrong number of inputs",
+		"branches -profile missing .":        "missing",
+		"branches -profile prof ./elsewhere": "elsewhere",
+		"branches -profile prof p/none/...":  "no packages match",
+	} {
+		if _, stderr, status := try(t, strings.Fields(args)...); status == 0 || !strings.Contains(stderr, want) {
+			t.Errorf("%s: status %d, %s", args, status, stderr)
+		}
+	}
+}

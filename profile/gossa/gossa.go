@@ -1,0 +1,111 @@
+// Package gossa estimates block counts and branch probabilities for the
+// functions of golang.org/x/tools/go/ssa, from a Go CPU profile.
+//
+// Read the profile with serialize.ReadSample, index it with [NewIndex], and call
+// [Index.Estimate] for each function. Build the SSA from the source that was
+// profiled, in the mode [ssa.GlobalDebug]: without it, many conditions have no
+// position.
+//
+// A CPU profile measures time by line, not executions by branch. The estimates
+// usually find the hotter side of a hot branch, but a side that is slow looks
+// frequent, blocks that share a line cannot be told apart, and a side with
+// little code leaves no trace. Do not conclude from them that code is dead.
+package gossa
+
+import (
+	"errors"
+	"fmt"
+	"go/token"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/branchweight/cfg"
+)
+
+// ErrNoBody is the cause when a function has no blocks: it is written in
+// assembly, or its package has not been built.
+var ErrNoBody = errors.New("function has no body")
+
+// An Estimate says how often the parts of one function run.
+type Estimate struct {
+	// Samples is how many samples fell on the function's lines, or in what
+	// those lines call directly.
+	Samples uint64
+	// Static is set if there were none, so that all comes from the code's shape:
+	// loops go round, panics are rare, and errors are nil.
+	Static bool
+
+	// Counts has, by block index, a number in proportion to the block's
+	// executions. Counts conserve flow, and have one scale for all the functions
+	// of a profile. They are zero in a static estimate.
+	Counts []uint64
+	// Frequencies has, by block index, the executions per call that follow from
+	// the probabilities of the branches.
+	Frequencies []float64
+	// Branches has the blocks that end in an If, by index.
+	Branches []Branch
+}
+
+// A Branch is the estimate for one If instruction.
+type Branch struct {
+	If  *ssa.If
+	Pos token.Pos // of the condition or near it; NoPos in code that has no source
+	// Then is the probability of the block's first successor. The fewer the
+	// samples, the nearer it is to the static estimate. It is never 0 or 1.
+	Then branchweight.Probability
+	// Static is set if the samples say nothing of this branch.
+	Static bool
+}
+
+// Estimate gathers the samples of a function, wherever it was inlined, and
+// explains them by a flow through its blocks. All instances of a generic
+// function share their samples. An error wraps [ErrNoBody] or [cfg.ErrTooTangled].
+func (x *Index) Estimate(fn *ssa.Function) (*Estimate, error) {
+	if fn == nil || len(fn.Blocks) == 0 {
+		return nil, fmt.Errorf("gossa: %v: %w", fn, ErrNoBody)
+	}
+	e, err := estimate(fn, x.gather(fn))
+	if err != nil {
+		return nil, fmt.Errorf("gossa: %v: %w", fn, err)
+	}
+	return e, nil
+}
+
+func estimate(fn *ssa.Function, sampled lineSamples) (*Estimate, error) {
+	successors := make([][]int, len(fn.Blocks))
+	for i, b := range fn.Blocks {
+		for _, to := range b.Succs {
+			successors[i] = append(successors[i], to.Index)
+		}
+	}
+	graph, err := cfg.NewGraph(successors)
+	if err != nil {
+		return nil, err
+	}
+	e := &Estimate{Static: true, Counts: make([]uint64, len(fn.Blocks))}
+	doomed, loops, positions := doomedBlocks(fn), findLoops(fn), branchPositions(fn)
+	var guesses []guess
+	for _, b := range fn.Blocks {
+		if test, ok := last(b).(*ssa.If); ok {
+			g := guessAt(test, doomed, loops)
+			guesses, e.Branches = append(guesses, g), append(e.Branches, Branch{If: test, Pos: positions[b.Index], Then: g.then, Static: true})
+		}
+	}
+	if e.Frequencies, err = graph.Frequencies(e.weights()); err != nil {
+		return nil, err
+	}
+	if len(sampled) == 0 {
+		return e, nil
+	}
+	return e, e.fit(graph, guesses, newLayout(fn, positions), sampled)
+}
+
+// weights returns the probabilities by block and successor.
+func (e *Estimate) weights() [][]uint32 {
+	weights := make([][]uint32, len(e.Counts))
+	for _, b := range e.Branches {
+		weights[b.If.Block().Index] = []uint32{b.Then.Numerator(), b.Then.Complement().Numerator()}
+	}
+	return weights
+}
