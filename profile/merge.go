@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
@@ -55,7 +56,7 @@ func Merge[P Profile](ctx context.Context, inputs []Input[P], opts *MergeOptions
 		if names[i] = in.Name; in.Name == "" {
 			names[i] = fmt.Sprintf("input %d", i)
 		}
-		if Profile(in.Profile) == Profile(none) {
+		if value := reflect.ValueOf(in.Profile); !value.IsValid() || value.IsZero() {
 			return none, fmt.Errorf("profile: %s is nil", names[i])
 		}
 		model = in.Profile

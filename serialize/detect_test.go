@@ -1,0 +1,84 @@
+package serialize_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/pgokit/pgokit/internal/codectest"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
+)
+
+func TestDetectWhatWeWrite(t *testing.T) {
+	for want, p := range oneOfEachFormat(t) {
+		file := codectest.Write(t, p, &serialize.WriteOptions{Format: want})
+		got, r, err := serialize.Detect(bytes.NewReader(file), nil)
+		again, _ := io.ReadAll(r)
+		if err != nil || got != want || got.Kind() != p.Kind() || !bytes.Equal(again, file) {
+			t.Errorf("%v: got %v, %v", want, got, err)
+		}
+	}
+}
+
+func TestDetectText(t *testing.T) {
+	for text, want := range map[string]serialize.Format{
+		"main:1:2":   serialize.SampleText,
+		"adcg:1:2\n": serialize.SampleText,
+		strings.Repeat("# note\n", 9999) + "f:1:2":  serialize.SampleText,
+		strings.Repeat("long", 99999) + ":1:2\n":    serialize.SampleText,
+		"# IR level Instrumentation Flag\n:ir\n":    serialize.InstrText,
+		"main\n# Func Hash:\n0x1f\n1\n1\n":          serialize.InstrText,
+		"a.c:1:2\n7\n1\n1\n":                        serialize.InstrText,
+		"GO PREPROFILE V1\nmain.f\nmain.g\n1 991\n": serialize.Preprofile,
+	} {
+		for change, saved := range codectest.AsSaved(text) {
+			if got, _, err := serialize.Detect(strings.NewReader(saved), nil); err != nil || got != want {
+				t.Errorf("%.40q, %s: got %v, %v; want %v", text, change, got, err, want)
+			}
+		}
+	}
+}
+
+func TestDetectErrors(t *testing.T) {
+	for text, want := range map[string]error{
+		"":                           serialize.ErrEmpty,
+		"\n # note\n":                serialize.ErrEmpty,
+		"\x84\xe4\xd0":               serialize.ErrTruncated,
+		"\x7fELF\x02\x01\x01\x00":    serialize.ErrUnknownFormat,
+		"f\x00:\x001\x00:\x002\x00":  serialize.ErrUnknownFormat,
+		"Dear reader,\nhello.\n":     serialize.ErrUnknownFormat,
+		strings.Repeat("x", 100_000): serialize.ErrLimit,
+	} {
+		_, _, err := serialize.Detect(strings.NewReader(text), &serialize.ReadOptions{MaxNameLength: 1000})
+		if !errors.Is(codectest.Positioned(t, err), want) {
+			t.Errorf("%.40q: got %v, want %v", text, err, want)
+		}
+	}
+	if format := serialize.Format(99); format.String() != "Format(99)" || format.Kind() != 0 {
+		t.Errorf("got %v of kind %v", format, format.Kind())
+	}
+}
+
+// FuzzRead takes any format through detection and the merger.
+func FuzzRead(f *testing.F) {
+	for format, p := range oneOfEachFormat(f) {
+		f.Add(codectest.Write(f, p, &serialize.WriteOptions{Format: format}))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		opts := serialize.ReadOptions{MaxSize: 1 << 20}
+		p, err := serialize.Read(bytes.NewReader(data), &opts)
+		if err != nil {
+			_ = codectest.Positioned(t, err)
+			return
+		}
+		m := serialize.NewMerger[profile.Profile](&serialize.MergeOptions{Read: opts})
+		err = m.Add(t.Context(), "input", 1, bytes.NewReader(data))
+		merged, _, mergeErr := m.Result(t.Context())
+		if err != nil || mergeErr != nil || serialize.Fingerprint(merged) != serialize.Fingerprint(p) {
+			t.Errorf("merging it alone gives another profile, or %v, %v", err, mergeErr)
+		}
+	})
+}
