@@ -34,7 +34,7 @@ func OpenInstr(r io.ReaderAt, size int64, opts *ReadOptions) (*InstrFile, error)
 	if err != nil {
 		return nil, fault.Named(opts.Name, err)
 	}
-	file, err := instrindexed.Open(r, size, opts.limits())
+	file, err := instrindexed.Open(source.NewParts(r, size, opts.limits()))
 	if err != nil {
 		return nil, fault.Named(opts.Name, err)
 	}

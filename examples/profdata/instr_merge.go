@@ -9,6 +9,22 @@ import (
 	"github.com/pgokit/pgokit/serialize"
 )
 
+func (t *transforms) applyToInstr(p *profile.Instr, opts *profile.TransformOptions) *profile.Instr {
+	if t.renames() {
+		p = p.Rename(t.rename, opts)
+	}
+	if t.filters() {
+		p = p.Filter(func(r profile.InstrRecord) bool {
+			name, _ := r.Function().Name()
+			return t.keeps(r.Function(), name)
+		}, opts)
+	}
+	if t.sparse {
+		p = p.Sparse(nil) // it removes no counts, so a warning would be noise
+	}
+	return p
+}
+
 // deferCollection puts off the first garbage collection until the heap has 40 MB,
 // if path is an instrumentation profile. Merging those leaves little garbage, and
 // most merges are done by then.

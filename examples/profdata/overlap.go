@@ -24,6 +24,7 @@ func setUpOverlap(flags *flag.FlagSet) action {
 	job := new(overlapJob)
 	kindFlags(flags, &job.kind)
 	flags.IntVar(&job.top, "topn", 10, "list the `N` functions that moved most")
+	flags.BoolVar(&job.options.ContextSensitive, "cs", false, "compare the context-sensitive records of instrumentation profiles")
 	return job.run
 }
 
@@ -48,6 +49,9 @@ func (job *overlapJob) run(_ context.Context, paths []string, stdout, stderr io.
 	case *profile.Sample:
 		o, err = base.Overlap(test.(*profile.Sample), &job.options)
 		showSampleOverlap(w, o)
+	case *profile.Instr:
+		o, err = base.Overlap(test.(*profile.Instr), &job.options)
+		showInstrOverlap(w, o)
 	default:
 		err = fmt.Errorf("cannot compare %v data; --sample converts pprof", base.Kind())
 	}
@@ -64,7 +68,7 @@ func readPath(kind profile.Kind, path string, losses *lossLog) (profile.Profile,
 		return nil, err
 	}
 	defer f.Close() //nolint:errcheck // only read
-	return readAs(kind, f, &serialize.ReadOptions{Name: path, OnLoss: losses.add})
+	return readAs(kind, f, &serialize.ReadOptions{Name: path, OnLoss: losses.add, DropMemProf: true})
 }
 
 func showSampleOverlap(w io.Writer, o profile.Overlap) {

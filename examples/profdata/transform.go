@@ -16,6 +16,7 @@ type transforms struct {
 	only, except *regexp.Regexp
 	newNames     funcref.Map[funcref.Ref]
 	sample       sampleTransforms
+	sparse       bool
 }
 
 func (t *transforms) declare(flags *flag.FlagSet) {
@@ -33,6 +34,7 @@ func (t *transforms) declare(flags *flag.FlagSet) {
 		return eachLine(path, t.addRemapping)
 	})
 	alias(flags, "r", "remapping-file")
+	flags.BoolVar(&t.sparse, "sparse", false, "leave out the functions of an instrumentation profile that never ran")
 	t.sample.declare(flags)
 }
 
@@ -71,11 +73,17 @@ func (t *transforms) keeps(function funcref.Ref, key string) bool {
 
 func (t *transforms) apply(p profile.Profile, losses *lossLog) (profile.Profile, error) {
 	opts := &profile.TransformOptions{OnLoss: losses.add}
+	if t.sparse && p.Kind() != profile.KindInstr {
+		return nil, fmt.Errorf("--sparse is for instrumentation profiles, not %v data", p.Kind())
+	}
 	if s, ok := p.(*profile.Sample); ok {
 		return t.applyToSample(s, opts), nil
 	}
 	if given := t.sample.given(); given != "" {
 		return nil, fmt.Errorf("--%s is for sample profiles, not %v data", given, p.Kind())
+	}
+	if i, ok := p.(*profile.Instr); ok {
+		return t.applyToInstr(i, opts), nil
 	}
 	if t.renames() || t.filters() {
 		return nil, fmt.Errorf("cannot rename or filter %v data", p.Kind())

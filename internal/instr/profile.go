@@ -170,7 +170,7 @@ func (p *Profile) Symbol(guid funcref.GUID) funcref.Ref {
 // Functions yields the records of one name at a time.
 func (p *Profile) Functions(yield func([]Record) bool) {
 	for rest := p.Records; len(rest) > 0; {
-		n := leadingRecords(rest, rest[0].Function)
+		n := LeadingRecords(rest, rest[0].Function)
 		if !yield(rest[:n]) {
 			return
 		}
@@ -178,7 +178,8 @@ func (p *Profile) Functions(yield func([]Record) bool) {
 	}
 }
 
-func leadingRecords(records []Record, function funcref.Ref) int {
+// LeadingRecords returns how many records at the start belong to a function.
+func LeadingRecords(records []Record, function funcref.Ref) int {
 	n := 0
 	for n < len(records) && records[n].Function.Equal(function) {
 		n++

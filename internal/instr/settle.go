@@ -18,9 +18,15 @@ var wholeProfile funcref.Ref
 // Result settles conflicts and returns the sum, or a *fault.MixError. The Merger
 // must not be used again. It works on that many goroutines, or for 0 on all cores.
 func (m *Merger) Result(workers int, onLoss loss.Func) (*Handle, error) {
-	if err := cmp.Or(m.level.Err(), m.counting.Err()); err != nil {
+	if err := m.mixError(); err != nil {
 		return nil, err
 	}
+	return m.settle(workers, onLoss), nil
+}
+
+func (m *Merger) mixError() error { return cmp.Or(m.level.Err(), m.counting.Err()) }
+
+func (m *Merger) settle(workers int, onLoss loss.Func) *Handle {
 	h := new(Handle)
 	p := h.Profile()
 	p.Header = m.header
@@ -41,7 +47,7 @@ func (m *Merger) Result(workers int, onLoss loss.Func) (*Handle, error) {
 	}
 	slices.SortFunc(p.VTables, funcref.Ref.Compare)
 	p.NameSymbols(known, onLoss)
-	return h, nil
+	return h
 }
 
 // A sortKey spares sorting a visit to the variant.

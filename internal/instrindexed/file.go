@@ -2,8 +2,6 @@ package instrindexed
 
 import (
 	"encoding/binary"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -21,19 +19,17 @@ import (
 // whole. It is safe for concurrent use.
 type File struct {
 	header
-	r       io.ReaderAt
-	size    uint64
-	limits  source.Limits
+	parts   *source.Parts
 	buckets uint64
 
 	mu          sync.Mutex
 	vtableNames map[funcref.GUID][]funcref.Ref // read when first needed
 }
 
-// Open reads the header of a file. The limit on size applies to each piece that is read.
-func Open(r io.ReaderAt, size int64, limits source.Limits) (*File, error) {
-	f := &File{r: r, size: uint64(max(size, 0)), limits: limits.OrDefault()}
-	c, err := f.read(0, min(maxHeaderSize, f.size))
+// Open reads the header of a file.
+func Open(parts *source.Parts) (*File, error) {
+	f := &File{parts: parts}
+	c, err := f.read(0, min(maxHeaderSize, f.parts.Size))
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +39,7 @@ func Open(r io.ReaderAt, size int64, limits source.Limits) (*File, error) {
 	if c, err = f.read(f.table, 16); err != nil {
 		return nil, err
 	}
-	if f.buckets, _ = readTableSize(c, f.size-f.table-16); c.Err() != nil {
+	if f.buckets, _ = readTableSize(c, f.parts.Size-f.table-16); c.Err() != nil {
 		return nil, c.Err()
 	}
 	return f, nil
@@ -56,21 +52,8 @@ func (f *File) Version() int { return f.version }
 func (f *File) Flags() instr.Flags { return f.flags & instr.KnownFlags }
 
 func (f *File) read(offset, size uint64) (*cursor.Cursor, error) {
-	if offset > f.size || size > f.size-offset {
-		return nil, fault.AtOffset(int64(f.size), fault.ErrTruncated, "the file ends before the %d bytes at offset %d", size, offset)
-	}
-	if size > uint64(f.limits.MaxSize) {
-		return nil, fault.AtOffset(int64(offset), fault.ErrLimit, "a part of the file is larger than %d bytes", f.limits.MaxSize)
-	}
-	data := make([]byte, size)
-	switch n, err := f.r.ReadAt(data, int64(offset)); {
-	case n == len(data):
-		return cursor.New(data, int64(offset)), nil
-	case err == nil || errors.Is(err, io.EOF):
-		return nil, fault.AtOffset(int64(offset)+int64(n), fault.ErrTruncated, "the file is shorter than the %d bytes given", f.size)
-	default:
-		return nil, &fault.ReadError{Offset: int64(offset) + int64(n), Err: err}
-	}
+	data, err := f.parts.Read(offset, size)
+	return cursor.New(data, int64(offset)), err
 }
 
 // An item is a name, and where its records are.
@@ -98,7 +81,7 @@ func (f *File) find(guid funcref.GUID) ([]item, error) {
 		if c, err = f.read(offset, itemHeaderSize); err != nil {
 			return nil, err
 		}
-		stored, nameSize, dataSize, err := readItemHeader(c.Rest(), offset, f.size, f.limits.MaxNameLength)
+		stored, nameSize, dataSize, err := readItemHeader(c.Rest(), offset, f.parts.Size, f.parts.MaxNameLength)
 		if err != nil {
 			return nil, err
 		}
@@ -190,7 +173,7 @@ func (f *File) loadVTables() (map[funcref.GUID][]funcref.Ref, error) {
 	if c, err = f.read(f.vtables+8, c.Uint64()); err != nil {
 		return nil, err
 	}
-	names, err := instrwire.ReadNames(c, source.New(strings.NewReader(""), f.limits), 1)
+	names, err := instrwire.ReadNames(c, source.New(strings.NewReader(""), f.parts.Limits), 1)
 	if err != nil {
 		return nil, err
 	}
