@@ -18,14 +18,20 @@ import (
 // Each kind of value is scored likewise, over equal values at the same site. A
 // record of the test profile that never ran is not counted as a mismatch.
 //
+// Hashes from before LLVM 9 can have the bit of a context-sensitive record by
+// accident. As in LLVM, such records are compared, but are not in the totals.
+//
 // Profiles that [Merge] would not mix give a *[MixError].
 func (p *Instr) Overlap(test *Instr, opts *OverlapOptions) (Overlap, error) {
-	if err := instr.CheckMix([2]string{"base", "test"}, [2]*instr.Profile{p.data(), test.data()}); err != nil {
+	if err := instr.CheckMix([2]string{"the base profile", "the test profile"}, [2]*instr.Profile{p.data(), test.data()}); err != nil {
 		return Overlap{}, err
 	}
 	var c instrComparison
 	context := orZero(opts).ContextSensitive
 	bases, tests := c.base.gather(p, context), c.test.gather(test, context)
+	for part := range c.scores {
+		c.scores[part].BaseTotal, c.scores[part].TestTotal = c.base.exact[part], c.test.exact[part]
+	}
 	for len(bases) > 0 || len(tests) > 0 {
 		next := bases
 		if len(bases) == 0 || len(tests) > 0 && tests[0].Function.Compare(bases[0].Function) < 0 {
@@ -84,8 +90,10 @@ func (t *instrTotals) gather(p *Instr, context bool) []instr.Record {
 	var records []instr.Record
 	for r := range p.Records() {
 		if r.ContextSensitive() == context {
-			records = append(records, *r.record)
 			t.addRecord(r.record)
+		}
+		if r.ContextSensitive() == context || !context && p.Flags()&InstrContextSensitive == 0 {
+			records = append(records, *r.record)
 		}
 	}
 	return records
@@ -179,7 +187,6 @@ func (c *instrComparison) addPair(base, test *instr.Record, known bool) {
 	c.moved = append(c.moved, f)
 	for part, s := range scores {
 		sum := &c.scores[part]
-		sum.BaseTotal, sum.TestTotal = sat.Add(sum.BaseTotal, s.BaseTotal), sat.Add(sum.TestTotal, s.TestTotal)
 		sum.BaseOnly, sum.TestOnly = sat.Add(sum.BaseOnly, s.BaseOnly), sat.Add(sum.TestOnly, s.TestOnly)
 		sum.Mismatched = sat.Add(sum.Mismatched, s.Mismatched)
 	}
