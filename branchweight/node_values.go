@@ -16,8 +16,8 @@ const (
 	ValueVTable     ValueKind = 2 // GUIDs of the vtables that a load found
 )
 
-// AlreadyPromoted, in place of a count, marks a call target that has been given
-// a direct call and must not get another. It is no part of the total.
+// AlreadyPromoted stands in place of the count of a call target that has been
+// given a direct call and must not get another. It is no part of the total.
 const AlreadyPromoted uint64 = math.MaxUint64
 
 // A ValueCount is one value and how often it was seen.

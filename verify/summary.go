@@ -34,7 +34,7 @@ func (c *checker) moduleFlag(flag branchweight.Node, site Site) {
 		behaviour > 4 && behaviour < behaviourMax && !isNode, // the two that append
 		behaviour == behaviourRequire && value.Node().Len() != 2:
 		c.errorf(RuleSummaryFlag, "the %s flag has the behaviour %s, which does not suit its value; expected i32 1", key, brief(flag.Operand(0)))
-	case behaviour != behaviourRequire:
+	case behaviour != behaviourRequire && !site.Repeated:
 		c.summary(value.Node())
 	}
 }

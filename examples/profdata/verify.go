@@ -16,8 +16,8 @@ import (
 
 // The statuses of verify, which tell a bad profile from one that was not checked.
 const (
-	exitFindings exitStatus = 1
-	exitTrouble  exitStatus = 2
+	errFindings exitStatus = 1
+	errTrouble  exitStatus = 2
 )
 
 // A verifyJob is what the flags of verify ask for.
@@ -36,12 +36,12 @@ func setUpVerify(flags *flag.FlagSet) action {
 func (job *verifyJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
 	if len(paths) == 0 || !slices.Contains([]int{14, 16, 19, 22}, job.release) {
 		fmt.Fprintln(stderr, "usage: profdata verify [--llvm=14|16|19|22] [--json] FILE...")
-		return exitTrouble
+		return errTrouble
 	}
 	var status error
 	trouble := func(err error) {
 		fmt.Fprintln(stderr, "profdata:", err)
-		status = exitTrouble
+		status = errTrouble
 	}
 	losses := newLossLog(stderr)
 	defer losses.close()
@@ -58,7 +58,7 @@ func (job *verifyJob) run(ctx context.Context, paths []string, stdout, stderr io
 		trouble(err)
 	}
 	if status == nil && verify.HasErrors(found) {
-		return exitFindings
+		return errFindings
 	}
 	return status
 }

@@ -2,6 +2,7 @@ package llvmir
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 // as it was read: at the !prof, or at the instruction if the attachment is new.
 // Options.Position is not used.
 func (m *Module) Verify(opts *verify.Options) []verify.Diagnostic {
-	v := verifier{module: m, large: map[largeNode][]verify.Diagnostic{}}
+	v := verifier{module: m, costly: map[check][]verify.Diagnostic{}}
 	if opts != nil {
 		v.opts = *opts
 		v.opts.Position = verify.Position{}
@@ -38,7 +39,7 @@ func (m *Module) Verify(opts *verify.Options) []verify.Diagnostic {
 		if f.replaced {
 			v.add(offset, verify.Node(f.node, site, &v.opts))
 		} else {
-			v.add(offset, v.node(f.ref, f.node, site, true))
+			v.add(offset, v.node(f.ref, f.node, site))
 		}
 		seen[f.key] = true
 	}
@@ -59,7 +60,7 @@ type verifier struct {
 	opts     verify.Options
 	found    []finding
 	placed   int // how many findings have their function and block
-	large    map[largeNode][]verify.Diagnostic
+	costly   map[check][]verify.Diagnostic
 	noReturn map[string]bool // by function; made on first use
 }
 
@@ -68,13 +69,13 @@ type finding struct {
 	offset int
 }
 
-// A largeNode is a check worth remembering, lest a long node that is attached in
-// many places take quadratic time.
-type largeNode struct {
-	ref        nodeRef
-	kind       verify.SiteKind
-	successors int
-	repeated   bool
+// A check is the arguments of one call of verify.Node.
+type check struct {
+	ref         nodeRef
+	kind        verify.SiteKind
+	successors  int
+	unreachable string
+	repeated    bool
 }
 
 func (v *verifier) add(offset int, found []verify.Diagnostic) {
@@ -140,21 +141,23 @@ func (v *verifier) site(s *site, site verify.Site) {
 	for i, a := range p.written {
 		// A function keeps all its attachments, and an instruction only the last.
 		if site.Repeated = i > 0; site.Kind == verify.Definition || i == len(p.written)-1 {
-			node := m.metadata.parsed(a.node)
-			v.add(a.name, v.node(a.node, node, site, node.Len() > site.Successors+32))
+			v.add(a.name, v.node(a.node, m.metadata.parsed(a.node), site))
 		}
 	}
 }
 
-func (v *verifier) node(ref nodeRef, node branchweight.Node, site verify.Site, large bool) []verify.Diagnostic {
-	if !large {
-		return verify.Node(node, site, &v.opts)
+// node remembers the checks that can be costly, those of many operands or with
+// messages to spell, lest a long node attached in many places take quadratic time.
+func (v *verifier) node(ref nodeRef, node branchweight.Node, site verify.Site) []verify.Diagnostic {
+	key := check{ref: ref, kind: site.Kind, successors: site.Successors, repeated: site.Repeated}
+	if slices.Contains(site.Unreachable, true) {
+		key.unreachable = fmt.Sprint(site.Unreachable)
 	}
-	key := largeNode{ref, site.Kind, site.Successors, site.Repeated}
-	found, ok := v.large[key]
+	found, ok := v.costly[key]
 	if !ok {
-		found = verify.Node(node, site, &v.opts)
-		v.large[key] = found
+		if found = verify.Node(node, site, &v.opts); len(found) > 0 || node.Len() > 32 {
+			v.costly[key] = found
+		}
 	}
 	return found
 }

@@ -42,7 +42,7 @@ func (m *Module) WriteTo(w io.Writer) (int64, error) {
 			out.WriteString(nodes.number(s.node))
 		}
 		// What was cut may have been all that kept two tokens apart.
-		if copied = s.end; copied < len(m.text) && !strings.Contains(" \t\r\n,;{}", m.text[copied:copied+1]) {
+		if copied = s.end; copied < len(m.text) && !strings.ContainsAny(m.text[copied:copied+1], " \t\r\n,;{}") {
 			out.WriteByte(' ')
 		}
 	}

@@ -189,3 +189,18 @@ func TestWeightIntoUnreachable(t *testing.T) {
 		}
 	}
 }
+
+func TestSharedNodeIsJudgedAtEachSite(t *testing.T) {
+	m := read(t, `define void @f(i1 %c) {
+a: br i1 %c, label %b, label %dead, !prof !0
+b: br i1 %c, label %dead, label %c2, !prof !0
+c2: br i1 %c, label %a2, label %dead, !prof !0
+a2: ret void, !prof !0
+dead: unreachable
+}
+!0 = !{!"branch_weights", i32 0, i32 90}`)
+	want := []string{"2:37 f/a weight-unreachable", "4:39 f/c2 weight-unreachable", "5:15 f/a2 not-allowed"}
+	if diff := cmp.Diff(want, places(m.Verify(nil))); diff != "" {
+		t.Error(diff)
+	}
+}
