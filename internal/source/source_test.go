@@ -1,0 +1,126 @@
+package source
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/oracle"
+)
+
+// An endless reader gives its byte for ever, or, if that is 0, makes no progress.
+type endless byte
+
+func (e endless) Read(p []byte) (int, error) {
+	if e == 0 {
+		return 0, nil
+	}
+	return copy(p, bytes.Repeat([]byte{byte(e)}, len(p))), nil
+}
+
+func TestPeekAndRead(t *testing.T) {
+	s := New(iotest.HalfReader(strings.NewReader("abcdef")), Limits{MaxSize: 6})
+	if head, err := s.Peek(4); string(head) != "abcd" || err != nil {
+		t.Errorf("got %q, %v", head, err)
+	}
+	if err := iotest.TestReader(s, []byte("abcdef")); err != nil || s.Offset() != 6 {
+		t.Errorf("at %d: %v", s.Offset(), err)
+	}
+}
+
+func TestReadAllErrors(t *testing.T) {
+	f, err := os.Open(oracle.TempFile(t, "large", make([]byte, 2000)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close() //nolint:errcheck // only read
+	limits := Limits{MaxSize: 1000}
+	large, guarded := New(f, limits), New(endless('x'), limits)
+	guarded.Guard(func() error { return io.ErrClosedPipe })
+	for s, want := range map[*Source]error{large: fault.ErrLimit, New(endless('x'), limits): fault.ErrLimit, New(endless(0), limits): io.ErrNoProgress, guarded: io.ErrClosedPipe} {
+		_, err := s.ReadAll(nil)
+		if _, peekErr := s.Peek(1); !errors.Is(err, want) || !errors.Is(peekErr, want) {
+			t.Errorf("got %v and %v, want %v", err, peekErr, want)
+		}
+	}
+	if large.Size() != 2000 {
+		t.Errorf("the file's size is given as %d", large.Size())
+	}
+}
+
+func TestLines(t *testing.T) {
+	for _, c := range []struct {
+		r    io.Reader
+		want []string
+		err  error
+	}{
+		{strings.NewReader("\xef\xbb\xbfa\r\n\n\xff"), []string{"a", "", "\xff"}, nil},
+		{strings.NewReader("\xff\xfea\x00\n\x00\xe9\x00"), []string{"a", "é"}, nil},
+		{strings.NewReader("1234\n12345\n"), []string{"1234"}, fault.ErrLimit},
+		{endless('x'), nil, fault.ErrLimit},
+		{io.MultiReader(strings.NewReader("a\nhal"), iotest.ErrReader(io.ErrClosedPipe)), []string{"a"}, io.ErrClosedPipe},
+	} {
+		lines := New(c.r, Limits{MaxNameLength: 4}).Lines()
+		var got []string
+		for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+			got = append(got, string(line))
+		}
+		at, _ := errors.AsType[*fault.ReadError](lines.Fail(fault.ErrMalformed, "here"))
+		if !slices.Equal(got, c.want) || !errors.Is(lines.Err(), c.err) || lines.Number() != len(got) || at.Line != len(got) {
+			t.Errorf("got %q, %v; want %q, %v", got, lines.Err(), c.want, c.err)
+		}
+	}
+}
+
+func deflate[W io.WriteCloser](t *testing.T, newWriter func(io.Writer) W, size int) []byte {
+	var out bytes.Buffer
+	z := newWriter(&out)
+	if _, err := z.Write(make([]byte, size)); errors.Join(err, z.Close()) != nil {
+		t.Fatal("cannot compress")
+	}
+	return out.Bytes()
+}
+
+func TestInflate(t *testing.T) {
+	stream := deflate(t, zlib.NewWriter, 6000)
+	for _, c := range []struct {
+		stream []byte
+		size   uint64
+		want   error
+	}{
+		{stream, 6000, nil},
+		{stream, 5999, fault.ErrMalformed},
+		{stream, 6001, fault.ErrMalformed},
+		{stream, 1 << 63, fault.ErrLimit},
+		{stream[:3], 9000, fault.ErrMalformed},
+		{stream[:len(stream)-2], 6000, fault.ErrTruncated},
+		{[]byte("junk"), 4, fault.ErrMalformed},
+	} {
+		s := New(strings.NewReader(""), Limits{MaxSize: 10_000})
+		if plain, err := s.Inflate(c.stream, c.size, 7); !errors.Is(err, c.want) || err == nil && len(plain) != 6000 {
+			t.Errorf("claim of %d: got %v, want %v", c.size, err, c.want)
+		} else if _, again := s.Inflate(c.stream, c.size, 7); err == nil && !errors.Is(again, fault.ErrLimit) {
+			t.Errorf("a second block past the limit gave %v", again)
+		}
+	}
+}
+
+func TestGunzip(t *testing.T) {
+	file := deflate(t, gzip.NewWriter, 1000)
+	for data, want := range map[string]error{
+		string(file): nil, string(file[:len(file)-3]): fault.ErrTruncated,
+		string(deflate(t, gzip.NewWriter, 1001)): fault.ErrLimit, "this is not gzip": fault.ErrMalformed,
+	} {
+		if plain, err := New(strings.NewReader(data), Limits{MaxSize: 1000}).Gunzip(); !errors.Is(err, want) || err == nil && len(plain) != 1000 {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
