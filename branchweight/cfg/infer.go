@@ -51,6 +51,9 @@ type Flow struct {
 // nothing enters, and a short search finds no other as cheap, a way in is chosen and
 // made to carry at least 1.
 //
+// Time grows about linearly with structured code, and at worst quadratically where
+// thousands of blocks jump about without structure.
+//
 // The error, if counts or options do not fit the graph, is a [*GraphError].
 func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
 	if len(counts) != g.NumBlocks() || len(counts) == 0 {

@@ -108,7 +108,8 @@ func (n *network) cheaper(a, b way) way {
 
 // push sends one step of flow across a part, by its cheapest path.
 func (n *network) push(w way) {
-	crossed := append(n.crossed[:0], w)
+	crossed := n.crossed[:0]
+	crossed = append(crossed, w)
 	for i := 0; i < len(crossed); i++ {
 		w := crossed[i]
 		p := &n.parts[w.part()]

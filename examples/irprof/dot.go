@@ -66,7 +66,7 @@ func draw(w io.Writer, f *llvmir.Function) error {
 		for slot, p := range branchweight.Probabilities(weights[b]) {
 			label := ""
 			if len(weights[b]) > 1 {
-				label = fmt.Sprintf(" %.3g%%", 100*p.Float64())
+				label = fmt.Sprintf(" %.4g%%", 100*p.Float64())
 			}
 			fmt.Fprintf(out, "  b%d -> b%d [label=\"%s\", style=%s, penwidth=%.2f]\n",
 				b, graph.Successor(b, slot), label, style, 0.5+2*heat(visits[b]*p.Float64()))

@@ -1,7 +1,6 @@
 package annotate
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/pgokit/pgokit/branchweight"
@@ -31,8 +30,7 @@ func (c Call) ValueProfile(limit int) branchweight.ValueProfile {
 		addTo(&p.Total, t.Count)
 	}
 	shift := 0
-	// To LLVM the largest count is not a count: it marks a target as dealt with.
-	if p.Total == math.MaxUint64 {
+	if p.Total == branchweight.AlreadyPromoted { // the largest uint64, which no count may be
 		shift = bits.Len(uint(len(c.Targets)))
 	}
 	p.Total = 0
