@@ -179,7 +179,7 @@ func TestGoFailures(t *testing.T) {
 			losses := 0
 			g, err := serialize.ReadCallGraph(bytes.NewReader(data), &serialize.ReadOptions{OnLoss: func(profile.Loss) { losses++ }})
 			switch _, typed := errors.AsType[*serialize.ReadError](err); {
-			case !errors.Is(err, test.cause) || err != nil && !(typed && strings.Contains(err.Error(), test.says)):
+			case !errors.Is(err, test.cause) || err != nil && (!typed || !strings.Contains(err.Error(), test.says)):
 				t.Errorf("reading: got %v, want %v", err, test.cause)
 			case err == nil && (inFormat(t, g, serialize.Preprofile) != want || !g.Equal(d.Graph) || losses != test.losses):
 				t.Errorf("got %v, with %d losses", slices.Collect(g.Edges()), losses)

@@ -42,11 +42,18 @@ type tally struct {
 }
 
 func newTally(p *Profile) *tally {
+	// In real profiles there are up to two nodes and three links to a stack.
+	nodes, links := 2*len(p.Stacks), 3*len(p.Stacks)
 	t := &tally{
 		p:       p,
 		chains:  make([]chain, len(p.Locations)),
-		nodeIDs: make(map[node]int, len(p.Stacks)),
-		linkIDs: make(map[link]int, len(p.Stacks)),
+		nodes:   make([]node, 0, nodes),
+		nodeIDs: make(map[node]int, nodes),
+		through: make([]int, 0, nodes),
+		flat:    make([]callgraph.Sum, 0, nodes),
+		links:   make([]link, 0, links),
+		linkIDs: make(map[link]int, links-nodes),
+		values:  make([]callgraph.Sum, 0, links),
 	}
 	for _, stack := range p.Stacks {
 		t.addStack(stack)

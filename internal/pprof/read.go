@@ -15,13 +15,9 @@ func Read(src *source.Source) (*Profile, error) {
 		return nil, err
 	}
 	d := decoder{
-		p:         &Profile{Names: []string{""}, Column: None},
-		limits:    src.Limits,
-		nameIDs:   map[string]int{"": 0},
-		mappings:  map[uint64]int{},
-		functions: map[uint64]int{},
-		locations: map[uint64]int{},
-		stacks:    map[[2]int]int{},
+		p:       &Profile{Names: []string{""}, Column: None},
+		limits:  src.Limits,
+		nameIDs: map[string]int{"": 0},
 	}
 	if d.inflated = bytes.Equal(head, []byte{0x1f, 0x8b}); d.inflated {
 		d.data, err = src.Gunzip()
@@ -33,13 +29,24 @@ func Read(src *source.Source) (*Profile, error) {
 	}
 
 	// Fields come in any order, so each pass takes those that the next refers to.
+	var counts [profileString + 1]int
+	d.pass(func(f *field) {
+		if f.number < uint64(len(counts)) {
+			counts[f.number]++
+		}
+	})
+	d.strings = make([]int, 0, counts[profileString])
 	d.pass(d.stringTable)
 	if len(d.data) > 0 && len(d.strings) == 0 {
 		d.fail(len(d.data), fault.ErrTruncated, "no string table")
 	}
-	d.stringNames = make([]int, len(d.strings))
+	const mostReserved = 1 << 16 // for items that have been counted, but not yet checked
+	d.stringNames = make(map[uint64]int, min(counts[profileFunction], mostReserved))
 	d.pass(d.header)
+	d.p.Locations = make([]Location, 0, min(counts[profileLocation], mostReserved))
 	d.pass(d.location)
+	d.p.Stacks = make([]Stack, 0, len(d.p.Locations)/2)
+	d.stacks = make(map[[2]int]int, len(d.p.Locations)/2)
 	d.pass(d.sample)
 	if d.err != nil {
 		return nil, d.err
@@ -52,12 +59,11 @@ type decoder struct {
 	p      *Profile
 	limits source.Limits
 
-	strings     []int // where each string's field is
-	stringNames []int // each string's place in p.Names, once it has one
+	strings     []int          // where each string's field is
+	stringNames map[uint64]int // the place in p.Names of each string that names a function
 	nameIDs     map[string]int
 
-	// The IDs of the file, and the index that each stands for.
-	mappings, functions, locations map[uint64]int
+	mappings, functions, locations table
 
 	functionFrames []Frame
 	frames         []Frame // the unused end of a block that locations share
@@ -122,20 +128,39 @@ func (d *decoder) flat(outer *field, shape string) (values [1 + len(mappingShape
 	return values
 }
 
+// A table gives the index of each ID of a file. IDs mostly count up from 1, and
+// only those after that run need the map.
+type table struct {
+	run    int
+	others map[uint64]int
+}
+
+func (t *table) find(id uint64) (int, bool) {
+	if id-1 < uint64(t.run) {
+		return int(id - 1), true
+	}
+	index, ok := t.others[id]
+	return index, ok
+}
+
 // define gives an ID the next index of its table.
-func (d *decoder) define(f *field, table map[uint64]int, what string, id uint64) {
-	index := len(table)
-	table[id] = index
-	switch {
+func (d *decoder) define(f *field, t *table, what string, id uint64) {
+	switch _, taken := t.find(id); {
 	case id == 0:
 		d.fail(f.at, fault.ErrMalformed, "%s has no ID", what)
-	case len(table) == index:
+	case taken:
 		d.fail(f.at, fault.ErrMalformed, "second %s with ID %d", what, id)
+	case t.others != nil:
+		t.others[id] = t.run + len(t.others)
+	case id == uint64(t.run)+1:
+		t.run++
+	default:
+		t.others = map[uint64]int{id: t.run}
 	}
 }
 
-func (d *decoder) resolve(f *field, table map[uint64]int, what string, id uint64) int {
-	index, ok := table[id]
+func (d *decoder) resolve(f *field, t *table, what string, id uint64) int {
+	index, ok := t.find(id)
 	if !ok {
 		d.fail(f.at, fault.ErrMalformed, "no %s has ID %d", what, id)
 	}
@@ -149,10 +174,10 @@ func (d *decoder) header(f *field) {
 		v := d.flat(f, valueTypeShape)
 		d.sampleType(d.text(v[valueTypeType]), d.text(v[valueTypeUnit]))
 	case profileMapping:
-		d.define(f, d.mappings, "mapping", d.flat(f, mappingShape)[mappingID])
+		d.define(f, &d.mappings, "mapping", d.flat(f, mappingShape)[mappingID])
 	case profileFunction:
 		v := d.flat(f, functionShape)
-		if d.define(f, d.functions, "function", v[functionID]); d.err == nil {
+		if d.define(f, &d.functions, "function", v[functionID]); d.err == nil {
 			d.functionFrames = append(d.functionFrames, Frame{Name: d.name(v[functionName]), Start: int64(v[functionStart])})
 		}
 	case profileDropFrames, profileKeepFrames, profileDefaultType:
@@ -180,17 +205,17 @@ func (d *decoder) sampleType(kind, unit []byte) {
 
 // name interns a string. It hashes each one once, however many functions share it.
 func (d *decoder) name(index uint64) int {
-	if d.stringNames[index] == 0 {
+	id, ok := d.stringNames[index]
+	if !ok {
 		text := d.text(index)
-		id, ok := d.nameIDs[string(text)]
-		if !ok {
+		if id, ok = d.nameIDs[string(text)]; !ok {
 			id = len(d.p.Names)
 			d.p.Names = append(d.p.Names, string(text))
 			d.nameIDs[d.p.Names[id]] = id
 		}
 		d.stringNames[index] = id
 	}
-	return d.stringNames[index]
+	return id
 }
 
 func (d *decoder) location(outer *field) {
@@ -222,7 +247,7 @@ func (d *decoder) location(outer *field) {
 		frames = append(frames, Frame{})
 	}
 	d.frames = frames[len(frames):]
-	d.define(outer, d.locations, "location", id)
+	d.define(outer, &d.locations, "location", id)
 	d.p.Locations = append(d.p.Locations, Location{address, frames[:len(frames):len(frames)]})
 }
 
@@ -231,7 +256,7 @@ func (d *decoder) frame(f *field) Frame {
 	if v[lineFunction] == 0 {
 		return Frame{}
 	}
-	index := d.resolve(f, d.functions, "function", v[lineFunction])
+	index := d.resolve(f, &d.functions, "function", v[lineFunction])
 	if d.err != nil {
 		return Frame{}
 	}
@@ -299,7 +324,7 @@ func (d *decoder) sample(outer *field) {
 func (d *decoder) addStack(f *field, ids []uint64, value int64) {
 	key := [2]int{None, None}
 	for i, id := range ids {
-		key[i] = d.resolve(f, d.locations, "location", id)
+		key[i] = d.resolve(f, &d.locations, "location", id)
 	}
 	index, ok := d.stacks[key]
 	if !ok {

@@ -159,9 +159,10 @@ func (all estimates) chance(cond ast.Expr) float64 {
 			return 1 - all.chance(e.X)
 		}
 	case *ast.BinaryExpr:
-		if e.Op == token.LAND {
+		switch e.Op {
+		case token.LAND:
 			return all.chance(e.X) * all.chance(e.Y)
-		} else if e.Op == token.LOR {
+		case token.LOR:
 			return 1 - (1-all.chance(e.X))*(1-all.chance(e.Y))
 		}
 	}
