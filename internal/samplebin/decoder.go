@@ -57,6 +57,7 @@ func skipSummary(c *cursor.Cursor) {
 
 func (d *decoder) readNames(c *cursor.Cursor, flags uint64) {
 	d.names = make([]uint32, countNames(c, flags))
+	d.draft.Table.Reserve(min(len(d.names), c.Len()/8)) // shorter names are few, or repeats
 	for i := 0; i < len(d.names) && c.Err() == nil; i++ {
 		if flags&(namesGUIDs|namesFixedWidth) != 0 {
 			d.names[i] = d.draft.Table.Add(samples.Symbol{GUID: readGUID(c, flags)})

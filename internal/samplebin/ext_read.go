@@ -20,7 +20,7 @@ func ReadExt(src *source.Source, draft *samples.Draft, onLoss loss.Func) (err er
 		return err
 	}
 	d := decoder{limits: src.Limits, draft: draft}
-	// Each type depends on those before it. Offset tables are only for lookup.
+	// Each type depends on those before it. Offset tables only speed things up.
 	for _, kind := range [...]sectionType{summarySection, namesSection, contextsSection, metadataSection, recordsSection, symbolListSection} {
 		for _, s := range sections {
 			if s.kind != kind {
@@ -29,6 +29,9 @@ func ReadExt(src *source.Source, draft *samples.Draft, onLoss loss.Func) (err er
 			c, err := s.open(file[s.offset:][:s.size], src)
 			if err != nil {
 				return err
+			}
+			if kind == recordsSection && d.readInParallel(c.Rest(), s, sections, file) {
+				continue
 			}
 			if err := d.readSection(c, s); err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/zlib"
 
@@ -44,21 +45,18 @@ func WriteExt(w io.Writer, s *profile.Sample, opts ExtOptions, onLoss loss.Func)
 			"%d names were written as GUIDs, because %d other symbols have no name", len(p.Symbols)-bare, bare)
 	}
 
-	var census samples.Census
-	var order []int
+	// These two need nothing from the other sections, so they are built beside them.
 	summary, names := newSection(summarySection, 0), newSection(namesSection, 0)
-	jobs := [...]func(){
-		func() { summary.payload = payload{appendSummary(nil, s.Summary())} },
-		func() { census, order = p.Census(), p.ByFallingTotal() },
-		func() {
-			if md5 {
-				names.flags, names.payload = namesGUIDs|namesFixedWidth, payload{encodeGUIDs(p)}
-			} else {
-				names.payload = payload{encodeNames(p)}
-			}
-		},
-	}
-	parallel.For(len(jobs), parallel.Workers(0), func(_, i int) { jobs[i]() })
+	var header sync.WaitGroup
+	header.Go(func() {
+		summary.payload = payload{appendSummary(nil, s.Summary())}
+		if md5 {
+			names.flags, names.payload = namesGUIDs|namesFixedWidth, payload{encodeGUIDs(p)}
+		} else {
+			names.payload = payload{encodeNames(p)}
+		}
+	})
+	census, order := p.Census(), p.ByFallingTotal()
 	vtables := census.VTables > 0
 	if vtables {
 		summary.flags |= summaryVTables // only then, since LLVM 19 misreads such a file
@@ -78,6 +76,7 @@ func WriteExt(w io.Writer, s *profile.Sample, opts ExtOptions, onLoss loss.Func)
 		table = []*builtSection{summary, names, contexts, offsets, records, symbolList, metadata}
 		file = []*builtSection{summary, names, contexts, records, symbolList, offsets, metadata}
 	}
+	header.Wait()
 	for _, built := range table {
 		for _, pair := range flagPairs() {
 			if pair.section == built.kind && p.Flags&pair.flag != 0 {

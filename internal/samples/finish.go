@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
@@ -17,13 +18,13 @@ import (
 func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
 	h := new(Handle)
 	p := h.Profile()
-	used, attributes, size := d.survey()
-	var numbers []uint32
-	var ambiguous []Symbol
-	if size < 1<<14 {
+	if d.size() < 1<<14 {
 		workers = 1 // not worth a goroutine
 	}
 	workers = parallel.Workers(workers)
+	used, attributes := d.survey(workers)
+	var numbers []uint32
+	var ambiguous []Symbol
 	p.Symbols, numbers, ambiguous = sortSymbols(d.Table.symbols(), used, workers)
 	p.Functions = sortFunctions(d.Functions, numbers)
 	p.SymbolList = slices.Compact(slices.Sorted(slices.Values(d.SymbolList)))
@@ -31,11 +32,10 @@ func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
 
 	sorters := make([]sorter, workers)
 	conflicts := make([][]conflict, len(p.Functions))
-	const batch = 32
-	parallel.For((len(p.Functions)+batch-1)/batch, workers, func(worker, b int) {
+	inBatches(len(p.Functions), workers, func(worker, start, end int) {
 		s := sorters[worker] // a copy, so that workers share no cache line
 		s.settle = true
-		for i := b * batch; i < min((b+1)*batch, len(p.Functions)); i++ {
+		for i := start; i < end; i++ {
 			renumber(p.Functions[i].Entries, numbers)
 			s.sortInPlace(&p.Functions[i])
 			conflicts[i] = append(conflicts[i], s.conflicts...)
@@ -58,23 +58,51 @@ func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
 	return h
 }
 
-// survey returns which symbols are in use, the union of the attributes, and the number of entries.
-func (d *Draft) survey() (used []uint8, attributes uint64, size int) {
-	used = make([]uint8, len(d.Table.symbols()))
-	for _, f := range d.Functions {
-		for _, frame := range f.Context {
-			used[frame.Sym] = 1
+// inBatches spreads n functions over the workers, a few at a time.
+func inBatches(n, workers int, work func(worker, start, end int)) {
+	const batch = 32
+	parallel.For((n+batch-1)/batch, workers, func(worker, b int) { work(worker, b*batch, min((b+1)*batch, n)) })
+}
+
+func (d *Draft) size() (entries int) {
+	for i := range d.Functions {
+		entries += len(d.Functions[i].Entries)
+	}
+	return entries
+}
+
+// survey returns which symbols are in use, and the union of the attributes.
+func (d *Draft) survey(workers int) (used []uint8, attributes uint64) {
+	symbols := len(d.Table.symbols())
+	marks := make([][]uint8, workers)
+	var union atomic.Uint64
+	inBatches(len(d.Functions), workers, func(worker, start, end int) {
+		if marks[worker] == nil {
+			marks[worker] = make([]uint8, symbols)
 		}
-		for i := range f.Entries {
-			e := &f.Entries[i]
-			used[e.Sym] |= uint8(e.Key & 1) // see renumber
-			if e.Key == Attributes {
-				attributes |= e.Count
+		used := marks[worker]
+		var attributes uint64
+		for _, f := range d.Functions[start:end] {
+			for _, frame := range f.Context {
+				used[frame.Sym] = 1
+			}
+			for i := range f.Entries {
+				e := &f.Entries[i]
+				used[e.Sym] |= uint8(e.Key & 1) // see renumber
+				if e.Key == Attributes {
+					attributes |= e.Count
+				}
 			}
 		}
-		size += len(f.Entries)
+		union.Or(attributes)
+	})
+	used = make([]uint8, symbols)
+	for _, part := range marks {
+		for sym, mark := range part {
+			used[sym] |= mark
+		}
 	}
-	return used, attributes, size
+	return used, union.Load()
 }
 
 // sortSymbols returns the used symbols in order, and each old number's new one.

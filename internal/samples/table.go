@@ -2,6 +2,7 @@ package samples
 
 import (
 	"hash/maphash"
+	"math/bits"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -102,20 +103,35 @@ func (t *Table) insert(hash uint32, matches func(*Symbol) bool, create func() Sy
 		return sym
 	}
 	if int(t.count) == len(g.symbols) {
-		larger := newGeneration(g.seed, 2*len(g.symbols))
-		copy(larger.symbols, g.symbols)
-		for i := range g.slots {
-			if slot := g.slots[i].Load(); slot != 0 {
-				larger.place(slot)
-			}
-		}
-		g = larger
-		t.current.Store(g)
+		g = t.grow(2 * len(g.symbols))
 	}
 	g.symbols[t.count] = create()
 	t.count++
 	g.place(uint64(hash)<<32 | uint64(t.count))
 	return t.count - 1
+}
+
+// Reserve makes room for n symbols in all, sparing the steps of growing there.
+func (t *Table) Reserve(n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n > len(t.generation().symbols) {
+		t.grow(1 << bits.Len(uint(n-1)))
+	}
+}
+
+// grow moves to a generation whose capacity is that power of two. t.mu is held.
+func (t *Table) grow(capacity int) *generation {
+	g := t.current.Load()
+	larger := newGeneration(g.seed, capacity)
+	copy(larger.symbols, g.symbols)
+	for i := range g.slots {
+		if slot := g.slots[i].Load(); slot != 0 {
+			larger.place(slot)
+		}
+	}
+	t.current.Store(larger)
+	return larger
 }
 
 // symbols returns the symbols by number. No other call may be under way.
