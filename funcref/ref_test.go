@@ -13,7 +13,7 @@ import (
 )
 
 // Two names with one GUID.
-var twinA, twinB = funcref.Name("_fn_dffcdcedhbeindae"), funcref.Name("_fn_habjlcneioojonlp")
+var twinA, twinB = funcref.Name("twineecjhdoallbojjeo"), funcref.Name("twinmhpeploijhdbgncg")
 
 func TestGoldenGUID(t *testing.T) {
 	for name, want := range map[string]funcref.GUID{"main": 0xdb956436e78dd5fa, "f": 14740650423002898831, "": 0x04b2008fd98c1dd4} {

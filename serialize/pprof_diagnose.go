@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pgokit/pgokit/internal/callgraph"
@@ -30,8 +29,9 @@ type GoDiagnosis struct {
 }
 
 // Usable reports whether the build would succeed and be guided by the profile.
+// It is false for the zero GoDiagnosis, which comes with an error.
 func (d GoDiagnosis) Usable() bool {
-	return !slices.ContainsFunc(d.Findings, func(f GoFinding) bool { return f.Effect != GoDegraded })
+	return d.Graph != nil && !slices.ContainsFunc(d.Findings, func(f GoFinding) bool { return f.Effect != GoDegraded })
 }
 
 // A GoFinding is one thing that is wrong with a Go profile.
@@ -44,7 +44,7 @@ type GoFinding struct {
 
 // String describes the finding in one line, with the first few functions.
 func (f GoFinding) String() string {
-	text := fmt.Sprintf("%v: %s: %s", f.Effect, f.Problem, f.Detail)
+	text := fmt.Sprintf("%s: %s: %s", f.Effect, f.Problem, f.Detail)
 	if len(f.Functions) > 0 {
 		text += ": " + listed(f.Functions, len(f.Functions))
 	}
@@ -52,27 +52,14 @@ func (f GoFinding) String() string {
 }
 
 // A GoEffect is what a problem does to the build.
-type GoEffect uint8
+type GoEffect string
 
 // The effects.
 const (
-	GoRejected GoEffect = iota + 1 // the build fails, or misreads the profile
-	GoIgnored                      // the build succeeds, as if it had no profile
-	GoDegraded                     // the build uses the profile, but not all of it
+	GoRejected GoEffect = "rejected" // the build fails, or misreads the profile
+	GoIgnored  GoEffect = "ignored"  // the build succeeds, as if it had no profile
+	GoDegraded GoEffect = "degraded" // the build uses the profile, but not all of it
 )
-
-// String returns "rejected", "ignored" or "degraded".
-func (e GoEffect) String() string {
-	switch e {
-	case GoRejected:
-		return "rejected"
-	case GoIgnored:
-		return "ignored"
-	case GoDegraded:
-		return "degraded"
-	}
-	return "GoEffect(" + strconv.Itoa(int(e)) + ")"
-}
 
 // A GoProblem is the stable ID of a kind of finding. Later releases may add more.
 type GoProblem string

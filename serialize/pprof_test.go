@@ -218,8 +218,8 @@ func TestDiagnoseOtherInputs(t *testing.T) {
 		"<html>\n":                               serialize.ErrUnknownFormat,
 		string(pprofBytes(t, cpuProfile())[:50]): serialize.ErrTruncated,
 	} {
-		_, err := serialize.DiagnoseGo(strings.NewReader(input), &serialize.ReadOptions{Name: "in"})
-		if at, ok := errors.AsType[*serialize.ReadError](err); !ok || at.Input != "in" || !errors.Is(err, want) {
+		d, err := serialize.DiagnoseGo(strings.NewReader(input), &serialize.ReadOptions{Name: "in"})
+		if at, ok := errors.AsType[*serialize.ReadError](err); !ok || d.Usable() || at.Input != "in" || !errors.Is(err, want) {
 			t.Errorf("%q: got %v, want %v", input, err, want)
 		}
 	}
@@ -275,6 +275,8 @@ func TestGenericNameSurvivesOrIsRefused(t *testing.T) {
 		{serialize.SampleText, calls, true},
 		{serialize.SampleBinary, calls, false},
 		{serialize.SampleExtBinary, calls, false},
+		{serialize.SampleGCOV, calls, false},
+		{serialize.SampleGCOV2, calls, false},
 		{serialize.Pprof, lines, false},
 	} {
 		s, err := serialize.ReadSample(bytes.NewReader(test.input), nil)
@@ -291,6 +293,19 @@ func TestGenericNameSurvivesOrIsRefused(t *testing.T) {
 		back, err := serialize.ReadSample(&out, nil)
 		if err != nil || !back.Equal(s) || !slices.ContainsFunc(slices.Collect(back.Refs()), funcref.Name(name).Equal) {
 			t.Errorf("%v: the name did not survive: %v", test.format, err)
+		}
+	}
+	instr, err := serialize.ReadInstr(strings.NewReader(":ir\n"+name+"\n1\n1\n5\n"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, format := range []serialize.Format{serialize.InstrText, serialize.InstrIndexed} {
+		back, err := serialize.ReadInstr(strings.NewReader(inFormat(t, instr, format)), nil)
+		if err == nil {
+			_, err = back.Lookup(funcref.Name(name), 1)
+		}
+		if err != nil || !back.Equal(instr) {
+			t.Errorf("%v: the name did not survive: %v", format, err)
 		}
 	}
 }

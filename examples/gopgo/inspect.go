@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -12,9 +13,21 @@ import (
 	"github.com/pgokit/pgokit/serialize"
 )
 
+func (c *command) open(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(c.stdin), nil
+	}
+	return os.Open(path)
+}
+
 // readGraph takes an empty file for an empty profile, as Go does.
-func (c *command) readGraph(ctx context.Context, path string) (*profile.CallGraph, error) {
-	g, err := serialize.ReadFile[*profile.CallGraph](ctx, path, &serialize.ReadOptions{OnLoss: c.warn})
+func (c *command) readGraph(path string) (*profile.CallGraph, error) {
+	f, err := c.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // only read
+	g, err := serialize.ReadCallGraph(f, &serialize.ReadOptions{Name: path, OnLoss: c.warn})
 	if errors.Is(err, serialize.ErrEmpty) {
 		fmt.Fprintf(c.stderr, "gopgo: warning: %s is empty\n", path)
 		return new(profile.CallGraph), nil
@@ -22,12 +35,12 @@ func (c *command) readGraph(ctx context.Context, path string) (*profile.CallGrap
 	return g, err
 }
 
-func edges(ctx context.Context, c *command) error {
+func edges(_ context.Context, c *command) error {
 	paths, err := c.inputs(1)
 	if err != nil {
 		return err
 	}
-	g, err := c.readGraph(ctx, paths[0])
+	g, err := c.readGraph(paths[0])
 	if err != nil {
 		return err
 	}
@@ -39,7 +52,7 @@ func check(_ context.Context, c *command) error {
 	if err != nil {
 		return err
 	}
-	f, err := os.Open(paths[0])
+	f, err := c.open(paths[0])
 	if err != nil {
 		return err
 	}
@@ -62,7 +75,7 @@ func check(_ context.Context, c *command) error {
 	return nil
 }
 
-func diff(ctx context.Context, c *command) error {
+func diff(_ context.Context, c *command) error {
 	percent := c.Float64("hot", profile.DefaultHotPercent, "the `percentage` of the weight that is hot")
 	paths, err := c.inputs(2)
 	if err != nil {
@@ -71,9 +84,12 @@ func diff(ctx context.Context, c *command) error {
 	if !(*percent > 0 && *percent <= 100) {
 		return c.misuse("-hot must be above 0, and at most 100")
 	}
+	if paths[0] == "-" && paths[1] == "-" {
+		return c.misuse("only one input can be standard input")
+	}
 	var graphs [2]*profile.CallGraph
 	for i, path := range paths {
-		if graphs[i], err = c.readGraph(ctx, path); err != nil {
+		if graphs[i], err = c.readGraph(path); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,8 @@
 // how alike two profiles are, and the edges that entered or left the hot set.
 // Branches lists the hottest branches of packages, with their probabilities.
 //
-// Flags may come before or after the inputs.
+// Flags may come before or after the inputs. For edges, check and diff, the input
+// "-" is standard input.
 package main
 
 import (
@@ -27,6 +28,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 
 	"github.com/pgokit/pgokit/profile"
 )
@@ -47,17 +49,18 @@ var errUsage = errors.New("usage")
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 // A command is one run of the program.
 type command struct {
 	*flag.FlagSet
 	args           []string
+	stdin          io.Reader
 	stdout, stderr io.Writer
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) {
 	name := ""
 	if len(args) > 0 {
 		name = args[0]
@@ -70,13 +73,24 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 		fmt.Fprint(stdout, usage)
 		return 0
 	case !ok:
+		if name != "" {
+			fmt.Fprintf(stderr, "gopgo: unknown command %q\n", name)
+		}
 		fmt.Fprint(stderr, usage)
 		return 2
 	}
 
 	out := bufio.NewWriter(stdout)
-	c := &command{flag.NewFlagSet("gopgo "+name, flag.ContinueOnError), args[1:], out, stderr}
+	c := &command{flag.NewFlagSet("gopgo "+name, flag.ContinueOnError), args[1:], stdin, out, stderr}
 	c.SetOutput(stderr)
+	c.Usage = func() {
+		for line := range strings.Lines(usage) {
+			if strings.Contains(line, c.Name()) {
+				fmt.Fprint(stderr, "usage:\n", line)
+			}
+		}
+		c.PrintDefaults()
+	}
 	switch err := cmp.Or(action(ctx, c), out.Flush()); {
 	case err == nil || errors.Is(err, flag.ErrHelp):
 		return 0
@@ -110,7 +124,8 @@ func (c *command) inputs(n int) ([]string, error) {
 }
 
 func (c *command) misuse(problem string) error {
-	fmt.Fprintf(c.stderr, "%s: %s\n%s", c.Name(), problem, usage)
+	fmt.Fprintf(c.stderr, "%s: %s\n", c.Name(), problem)
+	c.Usage()
 	return errUsage
 }
 

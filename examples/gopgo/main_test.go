@@ -7,16 +7,18 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/serialize"
 )
 
 func try(t *testing.T, args ...string) (stdout, stderr string, status int) {
 	t.Helper()
 	var out, diagnostics strings.Builder
-	status = run(t.Context(), args, &out, &diagnostics)
+	status = run(t.Context(), args, strings.NewReader("GO PREPROFILE V1\nmain.f\nmain.piped\n1 1\n"), &out, &diagnostics)
 	return out.String(), diagnostics.String(), status
 }
 
@@ -76,6 +78,12 @@ func TestCommands(t *testing.T) {
 		{"merge a", 2, "", "-o is required"},
 		{"merge a -rename x", 2, "", "want OLD=NEW"},
 		{"merge -h", 0, "", "-skip-bad"},
+		{"merge a -rename x=", 2, "", "want OLD=NEW"},
+		{"edges -", 0, "main.piped", ""},
+		{"check -", 1, "-: rejected: not-pprof", ""},
+		{"diff - -", 2, "", "only one input"},
+		{"edges -h", 0, "", "gopgo edges IN"},
+		{"edge a", 2, "", `unknown command "edge"`},
 		{"help", 0, "usage:", ""},
 		{"", 2, "", "usage:"},
 	} {
@@ -88,9 +96,28 @@ func TestCommands(t *testing.T) {
 
 const mixer = "testdata/mixer"
 
-// record returns the path of a new CPU profile of the mixer.
+// record returns the path of a new CPU profile of the mixer. It goes by the
+// number of samples, so that neither a fast machine nor a busy one has too few.
 func record(t *testing.T) string {
-	return oracle.TempFile(t, "cpu.pprof", oracle.Run(t, "go", "run", "-C", mixer, "."))
+	const enough = 50
+	for rounds := 8_000_000; rounds < 1<<30; rounds *= 2 {
+		data := oracle.Run(t, "go", "run", "-C", mixer, ".", "-rounds", strconv.Itoa(rounds))
+		g, err := serialize.ReadCallGraph(bytes.NewReader(data), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var samples int64
+		for e := range g.Edges() {
+			if strings.HasSuffix(e.Caller, "work.Run") {
+				samples += e.Weight
+			}
+		}
+		if samples >= enough {
+			return oracle.TempFile(t, "cpu.pprof", data)
+		}
+	}
+	t.Fatal("the profiler takes too few samples")
+	return ""
 }
 
 func compilerProfile(t testing.TB) string {
@@ -120,6 +147,10 @@ func TestRealProfiles(t *testing.T) {
 	for _, path := range inputs {
 		if gopgo(t, "edges", path) != preprofile(t, path) {
 			t.Errorf("the edges of %s differ from Go's", path)
+		}
+		// The compiler sees nothing but the preprofile, so the same one means the same build.
+		if alone := oracle.TempFile(t, "default.pgo", gopgo(t, "merge", "-gzip", "-o", "-", path)); preprofile(t, alone) != preprofile(t, path) {
+			t.Errorf("merging %s alone changes what the compiler sees", path)
 		}
 		gopgo(t, "check", path)
 		addEdges(t, want, path)

@@ -20,7 +20,7 @@ func merge(ctx context.Context, c *command) error {
 	renames := map[string]string{}
 	c.Func("rename", "give a function another name, as `OLD=NEW`; may be repeated", func(value string) error {
 		old, name, ok := strings.Cut(value, "=")
-		if !ok {
+		if !ok || name == "" {
 			return errors.New("want OLD=NEW")
 		}
 		renames[old] = name

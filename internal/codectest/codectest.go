@@ -151,16 +151,13 @@ func Rewrite(t T, data []byte, formats ...serialize.Format) {
 		return
 	}
 	for _, format := range formats {
-		var out bytes.Buffer
-		var losses Losses
-		err := serialize.Write(&out, s, &serialize.WriteOptions{Format: format, OnLoss: losses.Add})
-		switch {
-		case err != nil && (!errors.Is(err, serialize.ErrUnrepresentable) || out.Len() > 0):
-			t.Fatalf("%v, after %d bytes", err, out.Len())
-		case out.Len() > 0:
-			if back := Sample(t, out.Bytes()); len(losses) == 0 {
+		if file, exact := writeOrRefuse(t, s, format); len(file) > 0 {
+			if back := Sample(t, file); exact {
 				Equal(t, back, s)
 			}
 		}
 	}
 }
+
+// Twins returns two names with one GUID.
+func Twins() (a, b string) { return "twineecjhdoallbojjeo", "twinmhpeploijhdbgncg" }

@@ -49,7 +49,8 @@ func TestGoldenTextAsPeopleSaveIt(t *testing.T) {
 		"UTF-16":          utf16,
 		"no last newline": strings.TrimSuffix(clean, "\n"),
 		"blank lines":     "\n" + strings.ReplaceAll(clean, "\n", "\n\n") + " \n\n\n",
-		"padded numbers":  strings.NewReplacer("V1\n", "V1 \n", " 5\n", " 5\t \n").Replace(clean),
+		"padded numbers":  strings.ReplaceAll(clean, " 5\n", " 5\t \n"),
+		"trailing spaces": strings.ReplaceAll(clean, "\n", " \t \n"),
 	} {
 		if got, losses := rewrite(t, text); got != clean || losses != nil {
 			t.Errorf("%s: got %q, %v", name, got, losses)
@@ -84,7 +85,8 @@ func TestErrors(t *testing.T) {
 		{header + "\na\n\n1 9223372036854775808\n", fault.ErrMalformed, 4},
 		{header + "\na\nb\n1 2\na\nb\n1 1\n", fault.ErrMalformed, 7},
 		{header + "\n\na\n\n1 2\n", fault.ErrMalformed, 5},
-		{strings.ReplaceAll(clean, "\n", " \n"), fault.ErrMalformed, 2},
+		{header + "\na \nb\n1 2 \n", fault.ErrMalformed, 2},
+		{strings.ReplaceAll(clean, "\n", "\r"), fault.ErrMalformed, 1},
 	} {
 		_, err := read(test.text, nil)
 		if at, ok := errors.AsType[*fault.ReadError](err); !ok || !errors.Is(err, test.cause) || at.Line != test.line {

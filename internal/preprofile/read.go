@@ -56,7 +56,8 @@ type reader struct {
 	numNames int     // how many are not blank
 	names    [2]name // those
 
-	padded     bool // whether a line that is no name ends in a space
+	trim       bool // whether the header ends in a space, so that an editor has padded the lines
+	padded     bool // whether a line of numbers does
 	spacedName int  // the first line with a name that does
 
 	last     int64 // the previous weight
@@ -75,8 +76,10 @@ func (r *reader) header() error {
 		case len(text) == 0:
 			continue
 		case string(text) == header:
-			r.padded = len(text) < len(line)
+			r.trim = len(text) < len(line)
 			return nil
+		case bytes.HasPrefix(text, []byte(header+"\r")):
+			return r.lines.Fail(fault.ErrMalformed, "lines end in a carriage return alone; want LF or CRLF")
 		case bytes.HasPrefix(text, []byte(magic)):
 			return r.lines.Fail(fault.ErrUnsupported, "header %s, want %q", fault.Quote(text), header)
 		}
@@ -87,6 +90,9 @@ func (r *reader) header() error {
 
 func (r *reader) line(line []byte) error {
 	text := bytes.TrimRight(line, spaces)
+	if r.trim {
+		line = text
+	}
 	if r.numLines >= 2 && len(text) > 0 {
 		offset, weight, err := parseNumbers(text)
 		switch {

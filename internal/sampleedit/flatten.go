@@ -3,6 +3,7 @@ package sampleedit
 import (
 	"slices"
 
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/samples"
 	"github.com/pgokit/pgokit/internal/sat"
@@ -12,7 +13,7 @@ import (
 func Flatten(p *samples.Profile, onLoss loss.Func) *samples.Handle {
 	if p.Flags&samples.ContextSensitive != 0 {
 		h := dropContexts(p, onLoss)
-		if p = h.Profile(); !slices.ContainsFunc(p.Functions, hasInlinees) {
+		if p = h.Profile(); !slices.ContainsFunc(p.Functions, func(f samples.Function) bool { return f.HasInlinees() }) {
 			return h
 		}
 	}
@@ -20,6 +21,7 @@ func Flatten(p *samples.Profile, onLoss loss.Func) *samples.Handle {
 	for _, function := range p.Functions {
 		f.add(function.Entries, 0)
 	}
+	onLoss.Report(loss.Removed, funcref.Ref{}, f.inlinees, "the callers of %d inlinees, whose counts were kept", f.inlinees)
 	d := emptyDraft(p)
 	inlined := map[samples.Symbol]bool{}
 	for sym, function := range f.functions {
@@ -37,15 +39,12 @@ func Flatten(p *samples.Profile, onLoss loss.Func) *samples.Handle {
 	return h
 }
 
-func hasInlinees(f samples.Function) bool {
-	return slices.ContainsFunc(f.Entries[1:], func(e samples.Entry) bool { return e.Key.IsRecord() })
-}
-
 // A flattener collects the copies of each function. Its slices are indexed by symbol.
 type flattener struct {
 	functions []samples.Function
 	inlined   []bool
 	pending   []samples.Entry // a stack of the copies being made
+	inlinees  int
 }
 
 // add adds the record at entries[at] and its inlinees, each to its own function.
@@ -70,6 +69,7 @@ func (f *flattener) add(entries []samples.Entry, at int) (entered uint64, end in
 		var calls uint64
 		calls, end = f.add(entries, end)
 		f.inlined[inlinee.Sym] = true
+		f.inlinees++
 		first.offer(inlinee.Key, calls)
 		f.pending = append(f.pending,
 			samples.Entry{Key: samples.Line.At(inlinee.Key.Loc()), Count: calls, Depth: 1},

@@ -13,6 +13,7 @@ package annotate
 import (
 	"errors"
 	"fmt"
+"os"
 	"slices"
 
 	"github.com/pgokit/pgokit/branchweight"
@@ -30,8 +31,7 @@ type Body struct {
 	// Function is the function as the profile calls it. No suffix is cut off.
 	Function funcref.Ref
 	Graph    *cfg.Graph
-	// Sites lists the sites of each block of Graph. Leave out jumps, phis and the
-	// like, whose positions often belong to another block.
+	// Sites lists the sites of each block of Graph.
 	Sites [][]Site
 	// Unlikely is passed on as [cfg.InferOptions.Unlikely].
 	Unlikely []cfg.Edge
@@ -47,6 +47,9 @@ type Site struct {
 	Callee funcref.Ref
 	// Indirect marks a call of a function that is chosen at run time.
 	Indirect bool
+	// Borrowed marks a jump, phi or the like, whose position often belongs to
+	// another block. Its samples are matched, but do not give its block a count.
+	Borrowed bool
 }
 
 // An InlinedCall is one step of an inline stack.
@@ -146,7 +149,9 @@ func (f *function) result() (*Result, error) {
 	for b, sites := range f.Sites {
 		for i, site := range sites {
 			count, targets := f.scopeOf(site).claim(site, &r.Matched)
-			counts[b] = larger(counts[b], count)
+			if !site.Borrowed {
+				counts[b] = larger(counts[b], count)
+			} else if os.Getenv("FB") != "" && !counts[b].Known { counts[b] = count }
 			if site.Indirect || !site.Callee.IsZero() {
 				r.Calls = append(r.Calls, Call{Block: b, Site: i, Targets: targets})
 			}

@@ -2,6 +2,7 @@ package llvmir
 
 import (
 	"slices"
+"os"
 	"strings"
 
 	"github.com/pgokit/pgokit/branchweight/cfg"
@@ -93,15 +94,18 @@ func (d *describer) ref(name string, elision funcref.Elision) funcref.Ref {
 	return exact
 }
 
-// site leaves out the instructions whose locations say little about their block.
+// site returns false for an instruction without a location.
 func (d *describer) site(in Instruction) (annotate.Site, bool) {
 	callee, direct := in.Callee()
-	if opcode := in.Opcode(); opcode == "br" || opcode == "phi" || opcode == "unreachable" || strings.HasPrefix(callee, "llvm.") {
-		return annotate.Site{}, false
-	}
 	for frame := range in.Frames() {
 		site := annotate.Site{Inlined: d.stack(in), Location: d.location(frame), Indirect: in.IsIndirectCall()}
-		if direct {
+		switch opcode := in.Opcode(); {
+		case os.Getenv("COND") != "" && opcode=="br" && strings.HasPrefix(d.module.text[in.start:], "br i1"):
+		case os.Getenv("FB") == "2" && (opcode=="phi" || strings.HasPrefix(callee, "llvm.")): return site,false
+		case os.Getenv("FB") == "3" && (opcode=="phi" || strings.HasPrefix(callee, "llvm.")||strings.HasPrefix(d.module.text[in.start:], "br label")): return site,false
+		case opcode == "br" || opcode == "phi" || opcode == "unreachable" || strings.HasPrefix(callee, "llvm."):
+			site.Borrowed = true
+		case direct:
 			site.Callee = d.callee(callee)
 		}
 		return site, true

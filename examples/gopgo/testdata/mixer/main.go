@@ -2,6 +2,7 @@
 package main
 
 import (
+	"flag"
 	"log"
 	"os"
 	"runtime/pprof"
@@ -10,9 +11,11 @@ import (
 )
 
 func main() {
+	rounds := flag.Int("rounds", 50_000_000, "how much work to do")
+	flag.Parse()
 	if err := pprof.StartCPUProfile(os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 	defer pprof.StopCPUProfile()
-	log.Print(work.Run(work.Shifter{}, 5_000_000))
+	log.Print(work.Run(work.Shifter{}, *rounds))
 }
