@@ -69,7 +69,10 @@ func TestAnyOrderAndWorkersGiveTheSameBytes(t *testing.T) {
 		})
 	})
 	t.Run("call graph", func(t *testing.T) {
-		checkMergeOrder(t, func(*rapid.T) *rapid.Generator[*profile.CallGraph] { return profiletest.CallGraphs(nil) })
+		checkMergeOrder(t, func(*rapid.T) *rapid.Generator[*profile.CallGraph] {
+			// pprof cannot hold a graph whose weights are all zero.
+			return profiletest.CallGraphs(&profiletest.Options{Counts: profiletest.Counts().Filter(func(n uint64) bool { return n > 0 })})
+		})
 	})
 }
 

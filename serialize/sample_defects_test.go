@@ -130,7 +130,7 @@ func TestMergeWithOwnMD5Copy(t *testing.T) {
 }
 
 func TestCollidingNamesStayApart(t *testing.T) {
-	const a, b = "_fn_dffcdcedhbeindae", "_fn_habjlcneioojonlp"
+	const a, b = "twineecjhdoallbojjeo", "twinmhpeploijhdbgncg"
 	got, losses, _ := mergeBothWays(t, []byte(codectest.Lines(a+":1:0/"+b+":2:0")), extOf(t, a+":4:0", &serialize.WriteOptions{MD5: true}))
 	var totals []uint64
 	for r := range got.Records() {

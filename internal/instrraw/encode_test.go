@@ -86,7 +86,9 @@ func (f *fields) chunk(names []string) (size uint64) {
 	} else {
 		f.data = append(append(f.data, 0), plain...)
 	}
-	return f.size() - f.pad()
+	size = f.size()
+	f.pad()
+	return size
 }
 
 // Where the sections are in memory, from the base.
@@ -226,7 +228,8 @@ func (m *image) addRecord(r profile.InstrRecord) {
 func (m *image) addCounters(r profile.InstrRecord) uint64 {
 	start := m.counters.size()
 	for trace := range m.p.Traces() {
-		m.counters.put(8, uint64(1+slices.IndexFunc(trace.Functions, r.Function().Same)))
+		ran := min(slices.Max(r.Counters()), 1)
+		m.counters.put(8, ran*uint64(1+slices.IndexFunc(trace.Functions, r.Function().Same)))
 	}
 	for _, count := range r.Counters() {
 		if m.counterSize() == 1 {

@@ -106,7 +106,7 @@ func TestWriterRefusesOrReports(t *testing.T) {
 		{nul, plain, true, "NUL"},
 		{nul, serialize.WriteOptions{}, true, "NUL"},
 		{build(func(b *profile.SampleBuilder) { b.AddToSymbolList("\x00") }), serialize.WriteOptions{MD5: true}, true, "NUL"},
-		{text("_fn_dffcdcedhbeindae:1:1/_fn_habjlcneioojonlp:1:1"), serialize.WriteOptions{MD5: true}, true, funcref.ErrAmbiguous.Error()},
+		{text("twineecjhdoallbojjeo:1:1/twinmhpeploijhdbgncg:1:1"), serialize.WriteOptions{MD5: true}, true, funcref.ErrAmbiguous.Error()},
 		{mixed, serialize.WriteOptions{}, false, "1 names were written as GUIDs"},
 		{text("[f]:1:1/ 1: g:1/  !Attributes: 1"), serialize.WriteOptions{}, false, "inlinees in a context"},
 	} {

@@ -12,7 +12,7 @@ import (
 )
 
 // Two names with one GUID.
-const twinA, twinB = "_fn_dffcdcedhbeindae", "_fn_habjlcneioojonlp"
+const twinA, twinB = "twineecjhdoallbojjeo", "twinmhpeploijhdbgncg"
 
 const largest = "18446744073709551615"
 

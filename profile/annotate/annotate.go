@@ -13,7 +13,6 @@ package annotate
 import (
 	"errors"
 	"fmt"
-"os"
 	"slices"
 
 	"github.com/pgokit/pgokit/branchweight"
@@ -151,7 +150,7 @@ func (f *function) result() (*Result, error) {
 			count, targets := f.scopeOf(site).claim(site, &r.Matched)
 			if !site.Borrowed {
 				counts[b] = larger(counts[b], count)
-			} else if os.Getenv("FB") != "" && !counts[b].Known { counts[b] = count }
+			}
 			if site.Indirect || !site.Callee.IsZero() {
 				r.Calls = append(r.Calls, Call{Block: b, Site: i, Targets: targets})
 			}

@@ -2,7 +2,6 @@ package llvmir
 
 import (
 	"slices"
-"os"
 	"strings"
 
 	"github.com/pgokit/pgokit/branchweight/cfg"
@@ -100,9 +99,6 @@ func (d *describer) site(in Instruction) (annotate.Site, bool) {
 	for frame := range in.Frames() {
 		site := annotate.Site{Inlined: d.stack(in), Location: d.location(frame), Indirect: in.IsIndirectCall()}
 		switch opcode := in.Opcode(); {
-		case os.Getenv("COND") != "" && opcode=="br" && strings.HasPrefix(d.module.text[in.start:], "br i1"):
-		case os.Getenv("FB") == "2" && (opcode=="phi" || strings.HasPrefix(callee, "llvm.")): return site,false
-		case os.Getenv("FB") == "3" && (opcode=="phi" || strings.HasPrefix(callee, "llvm.")||strings.HasPrefix(d.module.text[in.start:], "br label")): return site,false
 		case opcode == "br" || opcode == "phi" || opcode == "unreachable" || strings.HasPrefix(callee, "llvm."):
 			site.Borrowed = true
 		case direct:

@@ -33,7 +33,8 @@ func annotateSampled(t *testing.T, samples string, opts *llvmir.AnnotateOptions)
 }
 
 func TestGoldenAnnotate(t *testing.T) {
-	const samples = "f:0:0\n 1: 1000\n 3: 300 a:200 b:100\n 4: 1010\n 5: 990\n 9: 5000\n 2.2: g:0\n  2: 700\nstale.1:0:4\n 1: 4\n"
+	// Only jumps are at line 9, so it matches but counts for no block. Nothing is at line 40.
+	const samples = "f:0:0\n 1: 1000\n 3: 300 a:200 b:100\n 4: 1010\n 5: 990\n 9: 5000\n 40: 60\n 2.2: g:0\n  2: 700\nstale.1:0:4\n 1: 4\n"
 	m, annotations, err := annotateSampled(t, samples, &llvmir.AnnotateOptions{MaxTargets: 1})
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +49,7 @@ func TestGoldenAnnotate(t *testing.T) {
 		}
 	}
 	want := []string{
-		`f.llvm.7 4000 9000 [[700 300] [700 0] [] [1 2] [] [1000 0] [] []] !{!"function_entry_count", i64 1000}`,
+		`f.llvm.7 9000 9060 [[700 300] [700 0] [] [1 2] [] [1000 0] [] []] !{!"function_entry_count", i64 1000}`,
 		`stale.1 0 4 [[]] !{!"function_entry_count", i64 9}`,
 		``,
 		`!{!"branch_weights", i32 1000}`,
