@@ -19,7 +19,8 @@ import (
 // record of the test profile that never ran is not counted as a mismatch.
 //
 // Hashes from before LLVM 9 can have the bit of a context-sensitive record by
-// accident. As in LLVM, such records are compared, but are not in the totals.
+// accident. As in LLVM, such records are compared, but are not in the totals,
+// so the similarity of two such profiles can exceed 1.
 //
 // Profiles that [Merge] would not mix give a *[MixError].
 func (p *Instr) Overlap(test *Instr, opts *OverlapOptions) (Overlap, error) {
@@ -42,6 +43,11 @@ func (p *Instr) Overlap(test *Instr, opts *OverlapOptions) (Overlap, error) {
 		bases, tests = bases[inBase:], tests[inTest:]
 	}
 
+	for part, score := range c.scores {
+		if score.Similarity < 1+1e-9 {
+			c.scores[part].Similarity = min(score.Similarity, 1) // only rounding passed it
+		}
+	}
 	o := Overlap{OverlapScore: c.scores[counterPart], Functions: c.functions, Moved: byFallingDrift(c.moved)}
 	for kind := range instr.NumKinds {
 		if score := c.scores[kind]; score.BaseTotal != 0 || score.TestTotal != 0 {
@@ -202,7 +208,7 @@ func sameShape(a, b *instr.Record) bool {
 func (c *instrComparison) addMatch(base, test *instr.Record, own *[2]instrTotals) (similarity, drift float64) {
 	score := func(part int, a, b uint64) (distance float64) {
 		x, y := c.base.share(part, a), c.test.share(part, b)
-		c.scores[part].Similarity = min(c.scores[part].Similarity+min(x, y), 1) // rounding could pass 1
+		c.scores[part].Similarity += min(x, y)
 		return math.Abs(x - y)
 	}
 	tests := countersOf(test)

@@ -18,6 +18,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -48,14 +49,21 @@ type exitStatus int //nolint:errname // reads better at a return
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
-	// Profiles hold few pointers, so collecting often is cheap and keeps the peak low.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
+		paceCollector()
 	}
 	// The first interrupt cancels, which removes a half-written file; a second kills.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// paceCollector puts off the first garbage collection until the heap has 80 MB, by
+// when most jobs are done. After that it collects often, which keeps the peak
+// low, and is cheap because profiles hold few pointers.
+func paceCollector() {
+	debug.SetGCPercent(2000) // of the runtime's floor of 4 MB
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 30)
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

@@ -94,7 +94,6 @@ func (job *mergeJob) run(ctx context.Context, paths []string, stdout, stderr io.
 	if len(job.inputs) == 0 {
 		return errors.New("no input files")
 	}
-	deferCollection(job.inputs[0].Path)
 	losses := newLossLog(stderr)
 	defer losses.close()
 	job.write.OnLoss = losses.add
