@@ -10,10 +10,48 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
+
+func Example() {
+	ctx := context.Background()
+	files := []serialize.File{{Path: "testdata/monday.prof"}, {Path: "testdata/tuesday.prof", Weight: 2}}
+	merged, _, err := serialize.MergeFiles[*profile.Sample](ctx, files, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	parse, err := merged.Lookup(funcref.Name("parse")) // in profiles by name or by MD5
+	if err != nil {
+		log.Fatal(err)
+	}
+	taken, _ := parse.Count(profile.Location{Offset: 1})
+	skipped, _ := parse.Count(profile.Location{Offset: 2})
+	fmt.Println(branchweight.WeightsNode(branchweight.Fit([]uint64{taken, skipped})))
+	// Output: !{!"branch_weights", i32 2500, i32 300}
+}
+
+func ExampleOpenSample() {
+	s, err := serialize.ReadFile[*profile.Sample](context.Background(), "testdata/monday.prof", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var extBinary bytes.Buffer
+	if err := serialize.Write(&extBinary, s, nil); err != nil {
+		log.Fatal(err)
+	}
+	data := extBinary.Bytes() // an *os.File would do as well
+
+	file, err := serialize.OpenSample(bytes.NewReader(data), int64(len(data)), nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	parse, err := file.Lookup(funcref.Name("parse"))
+	fmt.Println(parse.Total(), err)
+	// Output: 1000 <nil>
+}
 
 func ExampleReadSample() {
 	s, err := serialize.ReadSample(strings.NewReader("main:900:3\n 1: 900 parse:880\n"), nil)

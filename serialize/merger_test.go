@@ -183,7 +183,7 @@ func TestFailingReadersAndWriters(t *testing.T) {
 		for _, compress := range []bool{false, true} {
 			opts := &serialize.WriteOptions{Format: format, Compress: compress}
 			file := codectest.Write(t, p, opts)
-			for n := range len(file) {
+			for n := range file {
 				if err := serialize.Write(&fullDisk{n}, p, opts); !errors.Is(err, errBroken) {
 					t.Fatalf("%v, writer fails after %d bytes: got %v", format, n, err)
 				}

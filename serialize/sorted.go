@@ -48,7 +48,7 @@ type identified[K comparable, ID cmp.Ordered] struct {
 func sortKeys[Map ~map[K]V, K comparable, V any, ID cmp.Ordered](m Map, id func(K) ID) ([]identified[K, ID], error) {
 	keys := make([]identified[K, ID], 0, len(m))
 	for key := range m {
-		if key != key { //nolint:gocritic,staticcheck // true for NaN
+		if key != key { //nolint:gocritic // true for NaN
 			return nil, errors.New("serialize: a key holds NaN, so its value cannot be looked up")
 		}
 		keys = append(keys, identified[K, ID]{id(key), key})

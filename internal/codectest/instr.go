@@ -50,7 +50,7 @@ func InstrLines(t T, p *profile.Instr, want string) {
 // DescribeInstr spells out all that a record holds, so that records of different
 // profiles can be compared.
 func DescribeInstr(r profile.InstrRecord) string {
-	text := fmt.Sprint(r.Function(), r.Hash(), r.ContextSensitive(), r.Mark(), r.Counters(), r.Bitmap(), r.Uniformity())
+	text := fmt.Sprint(r.Function(), r.Hash(), r.ContextSensitive(), r.Mark(), r.Counters(), fmt.Sprintf("%x/%x", r.Bitmap(), r.Uniformity()))
 	for kind := range profile.ValueVTable + 1 {
 		for _, values := range r.Sites(kind) {
 			text += fmt.Sprint(" ", kind, values)

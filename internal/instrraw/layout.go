@@ -109,7 +109,7 @@ func (l *layout) placeAll(p *profile, maxSize int64) error {
 	// Weak symbols make records share counters, and continuous mode declares sites
 	// that take no bytes, but no real file describes many times its own size.
 	const maxItemsPerByte = 16
-	budget := maxItemsPerByte * int64(p.vtableNames.offset-p.binaryIDs.offset)
+	budget := maxItemsPerByte * (p.vtableNames.offset - p.binaryIDs.offset)
 	fields := p.recordFields()
 	for i := range l.functions {
 		offset := p.sections.records.offset + int64(i*fields.size)

@@ -74,7 +74,7 @@ func (f *Fleet) expected(src *source.Source) (*layout, int) {
 // readUpTo fills b, or as much of it as the input has.
 func readUpTo(src *source.Source, b []byte) (int, error) {
 	n, err := io.ReadFull(src, b)
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a reader's own failure comes wrapped
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // a reader's own failure comes wrapped
 		err = nil
 	}
 	return n, err

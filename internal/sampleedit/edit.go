@@ -7,6 +7,7 @@
 package sampleedit
 
 import (
+	"errors"
 	"iter"
 	"slices"
 
@@ -93,10 +94,10 @@ func RestoreNames(p *samples.Profile, names iter.Seq[string], onLoss loss.Func) 
 	q := Share(p).Profile()
 	q.Symbols = slices.Clone(p.Symbols)
 	for i, symbol := range bare {
-		switch name, err := found.Lookup(symbol.Ref()); err { //nolint:errorlint // a Map does not wrap them
-		case nil:
+		switch name, err := found.Lookup(symbol.Ref()); {
+		case err == nil:
 			q.Symbols[i] = samples.Symbol{Name: name, Named: true}
-		case funcref.ErrAmbiguous:
+		case errors.Is(err, funcref.ErrAmbiguous):
 			onLoss.Report(loss.Ambiguous, symbol.Ref(), 1, "two of the names have this GUID, so it was given neither")
 		}
 	}

@@ -70,7 +70,8 @@ func (s *sorter) sortInPlace(f *Function) {
 func (s *sorter) survey() bool {
 	in := s.in
 	s.shapes = slices.Grow(s.shapes[:0], len(in))[:len(in)]
-	shapes, open := s.shapes, append(s.open[:0], 0)
+	s.open = append(s.open[:0], 0)
+	shapes, open := s.shapes, s.open
 	shapes[0] = shape{}
 	sorted := true
 	for i := 1; i < len(in); i++ {

@@ -42,18 +42,35 @@ func (s *Source) Inflate(stream []byte, size uint64, offset int64) ([]byte, erro
 	return plain.Bytes(), nil
 }
 
+// maxUnmeasured is how much of a gzip file is inflated before its size is known.
+const maxUnmeasured = 32 << 20
+
 // Gunzip consumes the rest of the input, a gzip file, and returns its plain form.
+// A large file is inflated twice, first only to measure it, so that one past the
+// size limit is refused without the memory for it.
 func (s *Source) Gunzip() ([]byte, error) {
-	z, err := gzip.NewReader(s)
+	var stream bytes.Buffer
+	z, err := gzip.NewReader(io.TeeReader(s, &stream))
 	if err != nil {
 		return nil, positioned(err, 0, "gzip stream")
 	}
-	plain, err := io.ReadAll(io.LimitReader(z, s.MaxSize+1))
+	limited := io.LimitReader(z, s.MaxSize+1)
+	plain, err := io.ReadAll(io.LimitReader(limited, maxUnmeasured))
+	var rest int64
+	if err == nil {
+		rest, err = io.Copy(io.Discard, limited)
+	}
+	size := int64(len(plain)) + rest
+	if size > s.MaxSize {
+		return nil, s.tooLarge(s.offset)
+	}
+	if err == nil && rest > 0 {
+		if plain, err = make([]byte, size), z.Reset(&stream); err == nil {
+			_, err = io.ReadFull(z, plain)
+		}
+	}
 	if err != nil {
 		return nil, positioned(err, s.offset, "gzip stream")
-	}
-	if int64(len(plain)) > s.MaxSize {
-		return nil, s.tooLarge(s.offset)
 	}
 	return plain, nil
 }

@@ -40,7 +40,7 @@ func (d drawer) addInstrRecord(b *profile.InstrBuilder, function funcref.Ref, ca
 		shape++
 	}
 	counters := make([]uint64, 1+shape)
-	marked := d.extra("marked") && d.extra("marked")
+	marked := d.extra("may be marked") && d.extra("marked")
 	for i := 0; i < len(counters) && !marked; i++ {
 		counters[i] = d.count()
 	}
