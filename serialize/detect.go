@@ -32,7 +32,7 @@ func detect(src *source.Source, want profile.Kind) (Format, error) {
 		whole := len(head) < size
 		format, err := detectBinary(head, whole)
 		if format == 0 && err == nil {
-			format, err = detectText(head, whole, size/2 > src.MaxNameLength, want)
+			format, err = detectText(head, whole, size/2 >= max(src.MaxNameLength, 1<<20), want)
 		}
 		if format != 0 && want != 0 && !format.holds(want) {
 			return 0, fault.AtOffset(0, fault.ErrWrongKind, "want %v data, but the format is %v", want, format)
@@ -119,10 +119,13 @@ func detectText(head []byte, whole, last bool, want profile.Kind) (Format, error
 		if bytes.IndexByte(line, 0) >= 0 && len(lines) == 0 {
 			return 0, fault.AtOffset(0, fault.ErrUnknownFormat, "no known magic number, and not text (UTF-16 needs a byte-order mark)")
 		}
-		if len(lines) == 2 || !whole && line[len(line)-1] != '\n' {
+		partial := !whole && line[len(line)-1] != '\n'
+		line = bytes.TrimSpace(line)
+		// The start of the second line is enough if it is far too long for a hash.
+		if len(lines) == 2 || partial && (len(lines) == 0 || len(line) < 1024) {
 			break
 		}
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+		if len(line) > 0 && line[0] != '#' {
 			if lines = append(lines, string(line)); first == 0 {
 				first = number
 			}

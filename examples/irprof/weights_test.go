@@ -173,17 +173,12 @@ func (c cases) foldLines(t testing.TB) (module, samples string) {
 	return module, samples
 }
 
-func BenchmarkScalingAnnotate(b *testing.B) {
+func BenchmarkGrowthAnnotate(b *testing.B) {
 	irprof := oracle.Build(b, "irprof")
-	for _, times := range []int{1, 10} {
-		b.Run(fmt.Sprint(times, "x"), func(b *testing.B) {
-			c := makeCases(b, fmt.Sprint("--functions 1 --gotos 0 --blocks ", 20000*times))
-			module, samples := c.foldLines(b)
-			var cost oracle.Cost
-			for b.Loop() {
-				cost = oracle.Measure(b, irprof, "annotate", "--profile", samples, "-o", c.path("out.ll"), module)
-			}
-			b.ReportMetric(cost.PeakMB, "MB")
-		})
+	command := func(blocks int) []string {
+		c := makeCases(b, fmt.Sprint("--functions 1 --gotos 0 --blocks ", blocks))
+		module, samples := c.foldLines(b)
+		return []string{irprof, "annotate", "--profile", samples, "-o", c.path("out.ll"), module}
 	}
+	oracle.Growth(b, command(20_000), command(200_000))
 }

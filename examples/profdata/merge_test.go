@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -146,8 +145,4 @@ func BenchmarkVersusLLVMSample(b *testing.B) {
 	race("merge", "--extbinary", inputs...)
 	race("to-text", "--text", merged)
 	race("from-text", "--extbinary", text)
-	// Here the peer is ourselves, given each input once.
-	b.Run("tenfold-inputs", func(b *testing.B) {
-		oracle.Race(b, command(ours, "--extbinary", slices.Repeat(inputs, 10)...), command(ours, "--extbinary", inputs...))
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/codectest"
+	"github.com/pgokit/pgokit/internal/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
@@ -184,4 +186,14 @@ func TestABadRunAddsNothing(t *testing.T) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
+}
+
+func BenchmarkGrowthRaw(b *testing.B) {
+	profdata := oracle.Build(b, "profdata")
+	command := func(functions, runs int) []string {
+		file := run{version: 10, compress: true}.encode(program{functions: functions}.counts(b, 0))
+		return append([]string{profdata, "merge", "-o", os.DevNull}, slices.Repeat([]string{oracle.TempFile(b, "run", file)}, runs)...)
+	}
+	b.Run("file", func(b *testing.B) { oracle.Growth(b, command(20_000, 1), command(200_000, 1)) })
+	b.Run("fleet", func(b *testing.B) { oracle.Growth(b, command(20_000, 200), command(20_000, 2000)) })
 }

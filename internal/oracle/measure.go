@@ -55,19 +55,35 @@ func Measure(t testing.TB, command ...string) Cost {
 // each, and how many times faster ("x-faster") and smaller ("x-smaller") ours is.
 func Race(b *testing.B, ours, peer []string) {
 	b.Helper()
-	var ourCosts, peerCosts []Cost
-	for b.Loop() {
-		ourCosts = append(ourCosts, Measure(b, ours...))
-		peerCosts = append(peerCosts, Measure(b, peer...))
-	}
-	our, their := median(ourCosts), median(peerCosts)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(our.Seconds*1000, "ms")
-	b.ReportMetric(our.PeakMB, "MB")
+	our, their := alternate(b, ours, peer)
 	b.ReportMetric(their.Seconds*1000, "peer-ms")
 	b.ReportMetric(their.PeakMB, "peer-MB")
 	b.ReportMetric(their.Seconds/our.Seconds, "x-faster")
 	b.ReportMetric(their.PeakMB/our.PeakMB, "x-smaller")
+}
+
+// Growth is like [Race] for one command on a small input and on a large one. It
+// reports how many times the time ("x-time") and peak memory ("x-memory") grow.
+func Growth(b *testing.B, small, large []string) {
+	b.Helper()
+	before, after := alternate(b, small, large)
+	b.ReportMetric(after.Seconds/before.Seconds, "x-time")
+	b.ReportMetric(after.PeakMB/before.PeakMB, "x-memory")
+}
+
+// alternate returns the median costs of two commands, and reports that of the first.
+func alternate(b *testing.B, first, second []string) (Cost, Cost) {
+	b.Helper()
+	var firsts, seconds []Cost
+	for b.Loop() {
+		firsts = append(firsts, Measure(b, first...))
+		seconds = append(seconds, Measure(b, second...))
+	}
+	cost := median(firsts)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(cost.Seconds*1000, "ms")
+	b.ReportMetric(cost.PeakMB, "MB")
+	return cost, median(seconds)
 }
 
 func median(costs []Cost) Cost {

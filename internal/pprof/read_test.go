@@ -3,7 +3,6 @@ package pprof
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -143,51 +142,6 @@ func FuzzRead(f *testing.F) {
 
 // BenchmarkScalingRead has, beside the usual shape, those in which work for each
 // sample or edge would multiply with the inline depth or the length of a name.
-func BenchmarkScalingRead(b *testing.B) {
-	for name, fill := range map[string]func(e *Encoder, n int){
-		"usual": func(e *Encoder, n int) {
-			for i := range uint64(n) {
-				f := e.Function(fmt.Sprint("example.com/p.f", n-int(i)), 1)
-				e.Sample(1, e.Location(Line{f, 2}, Line{f/2 + 1, 3}), i/3+1, 1)
-			}
-		},
-		"deep": func(e *Encoder, n int) {
-			f := e.Function("p.f", 1)
-			var lines []Line
-			for i := range int64(n / 100) {
-				lines = append(lines, Line{f, i})
-			}
-			deep := e.Location(lines...)
-			for i := range int64(n) {
-				e.Sample(1, e.Location(Line{f, i}), deep)
-			}
-		},
-		"long-name": func(e *Encoder, n int) {
-			f := e.Function(strings.Repeat("x", 10*n), 1)
-			for i := range int64(n) {
-				e.Sample(1, e.Location(Line{f, 1}, Line{f, -i}))
-			}
-		},
-	} {
-		for _, scale := range []int{1, 10} {
-			var e Encoder
-			fill(&e, 10000*scale)
-			data := finish(&e, false)
-			for model, use := range map[string]func(*Profile){
-				"graph":  func(p *Profile) { Analyze(p, nil) },
-				"sample": func(p *Profile) { convert(p, false, nil) },
-			} {
-				b.Run(fmt.Sprintf("%s/%s/%dx", name, model, scale), func(b *testing.B) {
-					b.ReportAllocs()
-					for b.Loop() {
-						use(mustRead(b, data))
-					}
-				})
-			}
-		}
-	}
-}
-
 func convert(p *Profile, heads bool, onLoss loss.Func) *samples.Profile {
 	draft := samples.NewDraft()
 	p.AddSamples(draft, heads, onLoss)

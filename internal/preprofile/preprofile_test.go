@@ -2,7 +2,6 @@ package preprofile
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -140,22 +139,4 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("%q reads back as %v, %v", out.String(), again, err)
 		}
 	})
-}
-
-func BenchmarkScalingRead(b *testing.B) {
-	for _, scale := range []int{1, 10} {
-		var text strings.Builder
-		text.WriteString(header + "\n")
-		for i := range 20000 * scale {
-			fmt.Fprintf(&text, "main.caller\nmain.callee%d\n7 %d\n", i, i)
-		}
-		b.Run(fmt.Sprintf("%dx", scale), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if _, err := read(text.String(), nil); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 
@@ -33,6 +34,19 @@ func (s *Source) Lines() *Lines {
 	}
 	scanner := bufio.NewScanner(Text(bufio.NewReaderSize(s, size)))
 	scanner.Buffer(make([]byte, size), s.MaxNameLength+len("\r\n"))
+	// A Scanner offers a long line again after each read. Searching all of it each time would be quadratic.
+	searched := 0
+	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if searched > 0 && !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		advance, line, err := bufio.ScanLines(data, atEOF)
+		if searched = 0; advance == 0 {
+			searched = len(data)
+		}
+		return advance, line, err
+	})
 	return &Lines{scanner: scanner, limit: s.MaxNameLength}
 }
 

@@ -299,24 +299,3 @@ func FuzzRead(f *testing.F) {
 	f.Add(withSummary)
 	f.Fuzz(exercise)
 }
-
-func BenchmarkScalingReadVerifyWrite(b *testing.B) {
-	for _, blocks := range []int{20_000, 200_000} {
-		var text strings.Builder
-		text.WriteString("define void @f(i1 %c) {\n")
-		for i := range blocks {
-			fmt.Fprintf(&text, "b%d:\n  call void @g()\n  br i1 %%c, label %%b%d, label %%b%d\n", i, i+1, i/2+1)
-		}
-		fmt.Fprintf(&text, "b%d:\n  ret void\n}\n", blocks)
-		b.Run(fmt.Sprint(blocks), func(b *testing.B) {
-			b.SetBytes(int64(text.Len()))
-			b.ReportAllocs()
-			for b.Loop() {
-				m := read(b, text.String())
-				annotateEverything(m)
-				m.Verify(nil)
-				write(b, m)
-			}
-		})
-	}
-}
