@@ -65,7 +65,7 @@ func detectBinary(head []byte, whole bool) (Format, error) {
 		if bytes.HasPrefix(head, []byte(known.magic)) {
 			return known.format, nil
 		}
-		if strings.HasPrefix(known.magic, string(head)) {
+		if bytes.HasPrefix([]byte(known.magic), head) {
 			return 0, fault.AtOffset(int64(len(head)), fault.ErrTruncated, "input ends inside its magic number")
 		}
 	}

@@ -44,13 +44,13 @@ func TestDetectText(t *testing.T) {
 
 func TestDetectErrors(t *testing.T) {
 	for text, want := range map[string]error{
-		"":                           serialize.ErrEmpty,
-		"\n # note\n":                serialize.ErrEmpty,
-		"\x84\xe4\xd0":               serialize.ErrTruncated,
-		"\x7fELF\x02\x01\x01\x00":    serialize.ErrUnknownFormat,
-		"f\x00:\x001\x00:\x002\x00":  serialize.ErrUnknownFormat,
-		"Dear reader,\nhello.\n":     serialize.ErrUnknownFormat,
-		strings.Repeat("x", 100_000): serialize.ErrLimit,
+		"":                          serialize.ErrEmpty,
+		"\n # note\n":               serialize.ErrEmpty,
+		"\x84\xe4\xd0":              serialize.ErrTruncated,
+		"\x7fELF\x02\x01\x01\x00":   serialize.ErrUnknownFormat,
+		"f\x00:\x001\x00:\x002\x00": serialize.ErrUnknownFormat,
+		"Dear reader,\nhello.\n":    serialize.ErrUnknownFormat,
+		strings.Repeat("x", 3<<20):  serialize.ErrLimit,
 	} {
 		_, _, err := serialize.Detect(strings.NewReader(text), &serialize.ReadOptions{MaxNameLength: 1000})
 		if !errors.Is(codectest.Positioned(t, err), want) {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
@@ -53,15 +52,9 @@ func (m *Merger) settle(workers int, onLoss loss.Func) *Handle {
 // A sortKey spares sorting a visit to the variant.
 type sortKey struct {
 	name    string
+	guid    funcref.GUID
 	hash    uint64
 	variant *variant
-}
-
-func compareKeys(a, b sortKey) int {
-	if order := strings.Compare(a.name, b.name); order != 0 {
-		return order
-	}
-	return cmp.Compare(a.hash, b.hash)
 }
 
 func (m *Merger) settleRecords(workers int, onLoss loss.Func) []Record {
@@ -72,24 +65,28 @@ func (m *Merger) settleRecords(workers int, onLoss loss.Func) []Record {
 	count := firsts[numShards]
 	const batch = 1024
 	workers = min(workers, 1+count/batch)
-	keys := make([]sortKey, count)
+	keys, order := make([]sortKey, count), make([]uint32, count)
 	parallel.For(numShards, workers, func(_, i int) {
 		s := &m.shards[i]
 		for j, v := range s.variants {
 			v.finish()
 			name, _ := v.Function.Name()
-			keys[firsts[i]+j] = sortKey{name, v.Hash, v}
+			keys[firsts[i]+j], order[firsts[i]+j] = sortKey{name, v.Function.GUID(), v.Hash, v}, uint32(firsts[i]+j)
 		}
 		s.table, s.variants = nil, nil
 	})
-	parallel.SortFunc(keys, workers, compareKeys)
+	parallel.SortByName(order, workers, func(i uint32) string { return keys[i].name },
+		func(a, b uint32) int { return cmp.Compare(keys[a].hash, keys[b].hash) })
 
-	// The variants of record i are keys[starts[i]:starts[i+1]].
+	// The variants of record i are those of order[starts[i]:starts[i+1]].
 	starts := make([]int, 0, count+1)
-	for i := range keys {
-		if i == 0 || keys[i].hash != keys[i-1].hash || keys[i].name != keys[i-1].name {
+	var last *sortKey
+	for i, index := range order {
+		key := &keys[index]
+		if i == 0 || key.guid != last.guid || key.hash != last.hash || key.name != last.name {
 			starts = append(starts, i)
 		}
+		last = key
 	}
 	records := make([]Record, len(starts))
 	starts = append(starts, count)
@@ -99,8 +96,8 @@ func (m *Merger) settleRecords(workers int, onLoss loss.Func) []Record {
 		var variants []*variant
 		for i := b * batch; i < min(len(records), (b+1)*batch); i++ {
 			variants = variants[:0]
-			for _, key := range keys[starts[i]:starts[i+1]] {
-				variants = append(variants, key.variant)
+			for _, index := range order[starts[i]:starts[i+1]] {
+				variants = append(variants, keys[index].variant)
 			}
 			records[i] = settle(variants, func(l loss.Loss) { losses[b] = append(losses[b], l) })
 		}

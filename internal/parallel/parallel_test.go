@@ -11,13 +11,21 @@ import (
 	"testing"
 )
 
-func TestSortFunc(t *testing.T) {
-	for _, n := range []int{0, 7, 100, 10_000} {
+func TestSortByName(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"", "\x00", "a", "b", "\xff", "_ZN3art", "a long prefix that many share"}
+	for _, n := range []int{0, 7, 100, 20_000} {
 		for workers := range 5 {
-			got := rand.New(rand.NewPCG(1, 2)).Perm(n)
-			want := slices.Sorted(slices.Values(got))
-			if SortFunc(got, Workers(workers), cmp.Compare); !slices.Equal(got, want) {
-				t.Errorf("%d items on %d workers are not sorted", n, workers)
+			names, got := make([]string, n), make([]uint32, n)
+			for i := range names {
+				for got[i] = uint32(i); random.IntN(5) > 0; {
+					names[i] += pieces[random.IntN(len(pieces))]
+				}
+			}
+			falling := func(a, b uint32) int { return cmp.Compare(b, a) }
+			want := slices.SortedFunc(slices.Values(got), func(a, b uint32) int { return cmp.Or(cmp.Compare(names[a], names[b]), falling(a, b)) })
+			if SortByName(got, Workers(workers), func(i uint32) string { return names[i] }, falling); !slices.Equal(got, want) {
+				t.Errorf("%d names on %d workers are not sorted", n, workers)
 			}
 		}
 	}

@@ -109,16 +109,20 @@ func (d *Draft) survey(workers int) (used []uint8, attributes uint64) {
 // A bare GUID takes the number of its name, unless it is ambiguous.
 func sortSymbols(symbols []Symbol, used []uint8, workers int) (sorted []Symbol, numbers []uint32, ambiguous []Symbol) {
 	var order []uint32
+	named := make([]uint32, 0, len(symbols))
 	bare := map[funcref.GUID][]uint32{} // the names of each bare GUID
 	for sym, symbol := range symbols {
-		if used[sym] != 0 {
-			order = append(order, uint32(sym))
-			if !symbol.Named {
-				bare[symbol.GUID] = nil
-			}
+		switch {
+		case used[sym] == 0:
+		case symbol.Named:
+			named = append(named, uint32(sym))
+		default:
+			order, bare[symbol.GUID] = append(order, uint32(sym)), nil
 		}
 	}
-	parallel.SortFunc(order, workers, func(a, b uint32) int { return compareSymbols(symbols[a], symbols[b]) })
+	slices.SortFunc(order, func(a, b uint32) int { return cmp.Compare(symbols[a].GUID, symbols[b].GUID) })
+	parallel.SortByName(named, workers, func(sym uint32) string { return symbols[sym].Name }, nil)
+	order = append(order, named...)
 	if len(bare) > 0 {
 		for _, sym := range order[len(bare):] {
 			guid := symbols[sym].Ref().GUID()
