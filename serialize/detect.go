@@ -119,6 +119,10 @@ func detectText(head []byte, whole, last bool, want profile.Kind) (Format, error
 		if bytes.IndexByte(line, 0) >= 0 && len(lines) == 0 {
 			return 0, fault.AtOffset(0, fault.ErrUnknownFormat, "no known magic number, and not text (UTF-16 needs a byte-order mark)")
 		}
+		// Such a file is one long line, which would pass for empty if it starts with a comment.
+		if number == 1 && bytes.IndexByte(bytes.TrimRight(line, " \t\r\n"), '\r') >= 0 {
+			return 0, fault.AtLine(1, fault.ErrMalformed, "lines end in a carriage return alone; want LF or CRLF")
+		}
 		partial := !whole && line[len(line)-1] != '\n'
 		line = bytes.TrimSpace(line)
 		// The start of the second line is enough if it is far too long for a hash.

@@ -46,6 +46,9 @@ func TestDetectErrors(t *testing.T) {
 	for text, want := range map[string]error{
 		"":                          serialize.ErrEmpty,
 		"\n # note\n":               serialize.ErrEmpty,
+		"GO PREPROFILE V1\rf\rg\r":  serialize.ErrMalformed,
+		"# note\r:ir\r":             serialize.ErrMalformed,
+		"f:1:1\r 1: 1\rg:1:1\r":     serialize.ErrMalformed,
 		"\x84\xe4\xd0":              serialize.ErrTruncated,
 		"\x7fELF\x02\x01\x01\x00":   serialize.ErrUnknownFormat,
 		"f\x00:\x001\x00:\x002\x00": serialize.ErrUnknownFormat,

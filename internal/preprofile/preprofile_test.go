@@ -85,7 +85,6 @@ func TestErrors(t *testing.T) {
 		{header + "\na\nb\n1 2\na\nb\n1 1\n", fault.ErrMalformed, 7},
 		{header + "\n\na\n\n1 2\n", fault.ErrMalformed, 5},
 		{header + "\na \nb\n1 2 \n", fault.ErrMalformed, 2},
-		{strings.ReplaceAll(clean, "\n", "\r"), fault.ErrMalformed, 1},
 	} {
 		_, err := read(test.text, nil)
 		if at, ok := errors.AsType[*fault.ReadError](err); !ok || !errors.Is(err, test.cause) || at.Line != test.line {

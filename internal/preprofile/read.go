@@ -78,8 +78,6 @@ func (r *reader) header() error {
 		case string(text) == header:
 			r.trim = len(text) < len(line)
 			return nil
-		case bytes.HasPrefix(text, []byte(header+"\r")):
-			return r.lines.Fail(fault.ErrMalformed, "lines end in a carriage return alone; want LF or CRLF")
 		case bytes.HasPrefix(text, []byte(magic)):
 			return r.lines.Fail(fault.ErrUnsupported, "header %s, want %q", fault.Quote(text), header)
 		}
