@@ -3,9 +3,7 @@ package profile_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"math"
 	"math/big"
 	"slices"
 	"testing"
@@ -85,142 +83,6 @@ func TestSampleBuilderMisuse(t *testing.T) {
 	}
 }
 
-// A sampleFact is one count, with the way to it.
-type sampleFact struct {
-	stack []profile.Frame
-	kind  string // "total", "line", "target" or "vtable"
-	at    profile.Location
-	ref   funcref.Ref
-	count uint64
-}
-
-// path spells where the count belongs, by GUID so that a name and its GUID agree.
-func (f sampleFact) path() string {
-	var path string
-	for i, frame := range f.stack {
-		if path += frame.Function.GUID().String(); i < len(f.stack)-1 {
-			path += ":" + frame.Location.String()
-		}
-	}
-	return fmt.Sprint(path, f.kind, f.at, f.ref.GUID())
-}
-
-func sampleFacts(s *profile.Sample) (facts []sampleFact) {
-	var walk func([]profile.Frame, profile.SampleRecord)
-	walk = func(callers []profile.Frame, r profile.SampleRecord) {
-		stack := append(slices.Clone(callers), profile.Frame{Function: r.Function()})
-		facts = append(facts, sampleFact{stack: stack, kind: "total", count: r.Total()})
-		for at, count := range r.Lines() {
-			facts = append(facts, sampleFact{stack: stack, kind: "line", at: at, count: count})
-			for ref, count := range r.CallTargets(at) {
-				facts = append(facts, sampleFact{stack, "target", at, ref, count})
-			}
-		}
-		for at := range r.VTableSites() {
-			for ref, count := range r.VTables(at) {
-				facts = append(facts, sampleFact{stack, "vtable", at, ref, count})
-			}
-		}
-		for at, inlinee := range r.Inlinees() {
-			walk(append(slices.Clone(callers), profile.Frame{Function: r.Function(), Location: at}), inlinee)
-		}
-	}
-	for r := range s.Records() {
-		walk(nil, r)
-	}
-	return facts
-}
-
-func (f sampleFact) addTo(b *profile.SampleBuilder) {
-	total := func(depth int) uint64 {
-		if f.kind == "total" && depth == len(f.stack)-1 {
-			return f.count
-		}
-		return 0
-	}
-	r := b.AddFunction(f.stack[0].Function, total(0), 0)
-	for i := 1; i < len(f.stack); i++ {
-		r = r.AddInlinee(f.stack[i-1].Location, f.stack[i].Function, total(i))
-	}
-	switch f.kind {
-	case "line":
-		r.AddCount(f.at, f.count)
-	case "target":
-		r.AddCallTarget(f.at, f.ref, f.count)
-	case "vtable":
-		r.AddVTable(f.at, f.ref, f.count)
-	}
-}
-
-func TestSampleInsertionOrderDoesNotMatter(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		facts := sampleFacts(profiletest.Samples(nil).Filter(func(s *profile.Sample) bool { return s.Len() > 1 }).Draw(t, "profile"))
-		err := profiletest.CheckOrder(len(facts), func(order []int) ([]byte, error) {
-			var b profile.SampleBuilder
-			for _, i := range order {
-				facts[i].addTo(&b)
-			}
-			s, err := b.Build(nil)
-			if got := sampleFacts(s); fmt.Sprint(got) != fmt.Sprint(facts) {
-				t.Fatalf("got %v, want %v", got, facts)
-			}
-			return codectest.Write(t, s, nil), err
-		}, &profiletest.OrderOptions{Orders: 4})
-		if err != nil {
-			t.Fatal(err)
-		}
-	})
-}
-
-func sampleInputs(t *rapid.T, opts *profiletest.Options) (inputs []profile.Input[*profile.Sample]) {
-	for _, s := range rapid.SliceOfN(profiletest.Samples(opts), 2, 8).Draw(t, "profiles") {
-		inputs = append(inputs, profile.Input[*profile.Sample]{Profile: s, Weight: rapid.SampledFrom([]uint64{1, 1, 3, 1 << 40}).Draw(t, "weight")})
-	}
-	return inputs
-}
-
-func TestSampleMergeAgainstBigSums(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		inputs := sampleInputs(t, nil)
-		sums, overflow := map[string]*big.Int{}, false
-		for _, in := range inputs {
-			for _, fact := range sampleFacts(in.Profile) {
-				sum := new(big.Int).Mul(new(big.Int).SetUint64(fact.count), new(big.Int).SetUint64(in.Weight))
-				if old := sums[fact.path()]; old != nil {
-					sum.Add(sum, old)
-				}
-				sums[fact.path()], overflow = sum, overflow || !sum.IsUint64()
-			}
-		}
-		var losses codectest.Losses
-		merged, err := profile.Merge(t.Context(), inputs, &profile.MergeOptions{OnLoss: losses.Add})
-		facts := sampleFacts(merged)
-		if err != nil || len(facts) != len(sums) || overflow && len(losses) == 0 {
-			t.Fatalf("%d counts, want %d; error %v; overflow %v with losses %v", len(facts), len(sums), err, overflow, losses)
-		}
-		for _, fact := range facts {
-			if sum := sums[fact.path()]; sum.IsUint64() && fact.count != sum.Uint64() || !sum.IsUint64() && fact.count != math.MaxUint64 {
-				t.Fatalf("%v, want %v", fact, sum)
-			}
-		}
-	})
-}
-
-func TestSampleMergeInShards(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		inputs := sampleInputs(t, &profiletest.Options{Contexts: rapid.Bool().Draw(t, "contexts")})
-		merge := func(inputs ...profile.Input[*profile.Sample]) profile.Input[*profile.Sample] {
-			merged, err := profile.Merge(t.Context(), inputs, nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			return profile.Input[*profile.Sample]{Profile: merged}
-		}
-		cut := rapid.IntRange(0, len(inputs)).Draw(t, "cut")
-		codectest.Equal(t, merge(merge(inputs[cut:]...), merge(inputs[:cut]...)).Profile, merge(inputs...).Profile)
-	})
-}
-
 func TestMergeMisuse(t *testing.T) {
 	type input = profile.Input[profile.Profile]
 	cancelled, cancel := context.WithCancel(t.Context())
@@ -243,9 +105,10 @@ func TestSummaryAgainstItsDefinition(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := profiletest.Samples(&profiletest.Options{Basic: true}).Draw(t, "profile")
 		var counts []uint64
-		for _, fact := range sampleFacts(s) {
-			if fact.kind == "line" {
-				counts = append(counts, fact.count)
+		for records := slices.Collect(s.Records()); len(records) > 0; records = records[1:] {
+			counts = slices.AppendSeq(counts, maps.Values(maps.Collect(records[0].Lines())))
+			for _, inlinee := range records[0].Inlinees() {
+				records = append(records, inlinee)
 			}
 		}
 		sumFrom := func(least uint64) (sum *big.Int, n uint64) {

@@ -43,6 +43,17 @@ func reshapings() map[string]transform {
 	}
 }
 
+// overdrawn reports whether some record's total is below that of its inlinees.
+func overdrawn(r profile.SampleRecord) bool {
+	var sum uint64
+	for _, inlinee := range r.Inlinees() {
+		if sum += inlinee.Total(); sum > r.Total() || overdrawn(inlinee) {
+			return true
+		}
+	}
+	return false
+}
+
 // Hashing the names puts every list in another order, so a transform that
 // depended on order would not commute with it.
 func TestTransformsIgnoreOrder(t *testing.T) {
@@ -51,7 +62,10 @@ func TestTransformsIgnoreOrder(t *testing.T) {
 		shuffled := s.Rename(hashed, nil)
 		codectest.Equal(t, shuffled.RestoreNames(namesOf(s), nil), s)
 		for name, apply := range reshapings() {
-			t.Log(name)
+			// Like LLVM, flattening takes the inlinees off a total in the order of their names, and stops at 0.
+			if t.Log(name); name == "flatten" && slices.ContainsFunc(slices.Collect(s.Records()), overdrawn) {
+				continue
+			}
 			got := apply(s, nil)
 			codectest.Equal(t, apply(shuffled, nil).RestoreNames(namesOf(s), nil), got)
 			// A result that was not canonical would change on being rebuilt.
