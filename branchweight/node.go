@@ -36,6 +36,7 @@ func NewNode(operands ...Operand) Node {
 
 // WeightsNode returns measured branch weights: one for each successor slot, in
 // order, or a call's one execution count. [Fit] makes weights of counts.
+// A branch without weights has no valid node, so it gives the zero Node.
 func WeightsNode(weights []uint32) Node {
 	return weightsNode(weights, StringOperand(TagBranchWeights))
 }
@@ -47,6 +48,9 @@ func ExpectedNode(weights []uint32) Node {
 }
 
 func weightsNode(weights []uint32, head ...Operand) Node {
+	if len(weights) == 0 {
+		return Node{}
+	}
 	operands := append(make([]Operand, 0, len(head)+len(weights)), head...)
 	for _, weight := range weights {
 		operands = append(operands, IntOperand(32, uint64(weight)))

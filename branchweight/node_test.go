@@ -186,3 +186,9 @@ func FuzzParseNode(f *testing.F) {
 		}
 	})
 }
+
+func TestNoWeightsGiveNoNode(t *testing.T) {
+	if measured, hinted := branchweight.WeightsNode(nil), branchweight.ExpectedNode(nil); !measured.IsZero() || !hinted.IsZero() {
+		t.Errorf("got %v and %v", measured, hinted)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"strconv"
 
 	"github.com/pgokit/pgokit/internal/sat"
 )
@@ -36,6 +37,21 @@ func FromFloat64(p float64) Probability {
 		return clamp(uint64(math.Round(min(p, 1) * float64(one))))
 	}
 	return Probability{}
+}
+
+// MarshalText returns p as a decimal fraction, such as "0.75", that reads back exactly.
+func (p Probability) MarshalText() ([]byte, error) {
+	return strconv.AppendFloat(nil, p.Float64(), 'f', -1, 64), nil
+}
+
+// UnmarshalText sets p to the probability nearest to a number from 0 to 1.
+func (p *Probability) UnmarshalText(text []byte) error {
+	value, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || !(0 <= value && value <= 1) {
+		return &SyntaxError{Reason: "a probability is a number from 0 to 1"}
+	}
+	*p = FromFloat64(value)
+	return nil
 }
 
 // Ratio returns the probability nearest to n/d. It is zero if n is 0, whatever

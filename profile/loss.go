@@ -1,9 +1,8 @@
 package profile
 
 import (
-	"strconv"
-
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/enum"
 	"github.com/pgokit/pgokit/internal/loss"
 )
 
@@ -48,15 +47,23 @@ const (
 	LossCut = LossKind(loss.Cut)
 	// LossUnstored is a flag, section or field that the destination has no place for.
 	LossUnstored = LossKind(loss.Unstored)
-	// LossVersion is data labelled with a version that gives it another meaning.
+	// LossVersion is data labelled with a version or flag that gives it another meaning.
 	LossVersion = LossKind(loss.Version)
 	// LossRemoved is data that a transform was asked to remove.
 	LossRemoved = LossKind(loss.Removed)
 )
 
 // String returns a short, stable name, such as "saturated".
-func (k LossKind) String() string {
-	names := [...]string{
+func (k LossKind) String() string { return lossKindNames().String(k) }
+
+// MarshalText returns the name that String gives, or nothing for zero.
+func (k LossKind) MarshalText() ([]byte, error) { return lossKindNames().Marshal(k) }
+
+// UnmarshalText reverses MarshalText.
+func (k *LossKind) UnmarshalText(text []byte) error { return lossKindNames().Unmarshal(text, k) }
+
+func lossKindNames() enum.Names[LossKind] {
+	return enum.Names[LossKind]{Type: "LossKind", Values: []string{
 		LossSaturated:    "saturated",
 		LossConflict:     "conflict",
 		LossAmbiguous:    "ambiguous",
@@ -65,11 +72,7 @@ func (k LossKind) String() string {
 		LossUnstored:     "unstored",
 		LossVersion:      "version",
 		LossRemoved:      "removed",
-	}
-	if k == 0 || int(k) >= len(names) {
-		return "LossKind(" + strconv.Itoa(int(k)) + ")"
-	}
-	return names[k]
+	}}
 }
 
 // lossFunc adapts a caller's callback, which may be nil, for the internal packages.

@@ -27,7 +27,8 @@ type Input[P Profile] struct {
 	Profile P
 }
 
-// MergeOptions adjust [Merge]. A nil *MergeOptions means the defaults.
+// MergeOptions adjust [Merge], and the Build of each builder, which merges what
+// was added to it. A nil *MergeOptions means the defaults.
 type MergeOptions struct {
 	// OnLoss is told of saturated counts, dropped conflicts and ambiguous GUIDs.
 	OnLoss func(Loss)

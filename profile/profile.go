@@ -13,7 +13,7 @@
 //     field of its options.
 package profile
 
-import "strconv"
+import "github.com/pgokit/pgokit/internal/enum"
 
 // A Profile is a *[Sample], an *[Instr] or a *[CallGraph].
 // Later releases may add models.
@@ -35,14 +35,14 @@ const (
 )
 
 // String returns "sample", "instrumentation" or "call graph".
-func (k Kind) String() string {
-	switch k {
-	case KindSample:
-		return "sample"
-	case KindInstr:
-		return "instrumentation"
-	case KindCallGraph:
-		return "call graph"
-	}
-	return "Kind(" + strconv.Itoa(int(k)) + ")"
+func (k Kind) String() string { return kindNames().String(k) }
+
+// MarshalText returns the name that String gives, or nothing for zero.
+func (k Kind) MarshalText() ([]byte, error) { return kindNames().Marshal(k) }
+
+// UnmarshalText reverses MarshalText.
+func (k *Kind) UnmarshalText(text []byte) error { return kindNames().Unmarshal(text, k) }
+
+func kindNames() enum.Names[Kind] {
+	return enum.Names[Kind]{Type: "Kind", Values: []string{KindSample: "sample", KindInstr: "instrumentation", KindCallGraph: "call graph"}}
 }

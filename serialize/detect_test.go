@@ -2,11 +2,13 @@ package serialize_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/internal/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
@@ -84,4 +86,25 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("merging it alone gives another profile, or %v, %v", err, mergeErr)
 		}
 	})
+}
+
+func TestJSONSpellsNames(t *testing.T) {
+	type fields struct {
+		Format serialize.Format
+		Kind   profile.Kind
+		Loss   profile.LossKind
+		Taken  branchweight.Probability
+	}
+	want := fields{serialize.InstrRaw, profile.KindInstr, profile.LossCut, branchweight.Ratio(1, 3)}
+	var back fields
+	text, err := json.Marshal(want)
+	if err != nil || string(text) != `{"Format":"instr-raw","Kind":"instrumentation","Loss":"cut","Taken":"0.33333333348855376"}` {
+		t.Errorf("got %s, %v", text, err)
+	}
+	if err := json.Unmarshal(text, &back); err != nil || back != want {
+		t.Errorf("got %v, %v", back, err)
+	}
+	if json.Unmarshal([]byte(`{"Taken":"1.5"}`), &back) == nil {
+		t.Error("1.5 is a probability")
+	}
 }

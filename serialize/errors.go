@@ -21,6 +21,7 @@ var (
 	// ErrMalformed is an input that breaks its format's rules.
 	ErrMalformed = fault.ErrMalformed
 	// ErrUnsupported is a version or feature of a format that is not handled.
+	// It wraps [errors.ErrUnsupported].
 	ErrUnsupported = fault.ErrUnsupported
 	// ErrLimit is an input past one of the limits in [ReadOptions].
 	ErrLimit = fault.ErrLimit

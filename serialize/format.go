@@ -1,8 +1,7 @@
 package serialize
 
 import (
-	"strconv"
-
+	"github.com/pgokit/pgokit/internal/enum"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -25,8 +24,16 @@ const (
 )
 
 // String returns a short, stable name, such as "sample-extbinary".
-func (f Format) String() string {
-	names := [...]string{
+func (f Format) String() string { return formatNames().String(f) }
+
+// MarshalText returns the name that String gives, or nothing for zero.
+func (f Format) MarshalText() ([]byte, error) { return formatNames().Marshal(f) }
+
+// UnmarshalText reverses MarshalText.
+func (f *Format) UnmarshalText(text []byte) error { return formatNames().Unmarshal(text, f) }
+
+func formatNames() enum.Names[Format] {
+	return enum.Names[Format]{Type: "Format", Values: []string{
 		SampleText:          "sample-text",
 		SampleBinary:        "sample-binary",
 		SampleExtBinary:     "sample-extbinary",
@@ -38,11 +45,7 @@ func (f Format) String() string {
 		InstrIndexed:        "instr-indexed",
 		Pprof:               "pprof",
 		Preprofile:          "preprofile",
-	}
-	if f == 0 || int(f) >= len(names) {
-		return "Format(" + strconv.Itoa(int(f)) + ")"
-	}
-	return names[f]
+	}}
 }
 
 // Kind returns the model that [Read] makes of the format, or 0 if f is not a format.

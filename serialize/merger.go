@@ -49,8 +49,8 @@ type Report struct {
 	Skipped []*ReadError // inputs left out under SkipBadInputs
 }
 
-// ErrMergerDone is returned by a [Merger] that has already given its result.
-var ErrMergerDone = errors.New("merger has already given its result")
+// ErrMergerDone is returned by a [Merger] whose Result has ended the merge.
+var ErrMergerDone = errors.New("the merge has ended")
 
 // A Merger adds up inputs as they arrive, by the rules of [profile.Merge]. Its
 // memory follows the size of the result, not the number of inputs. Its methods
@@ -62,11 +62,10 @@ type Merger[P profile.Profile] struct {
 	opts  MergeOptions
 	total int
 
-	// Adding holds open for reading, so Result can wait for it to end.
-	open sync.RWMutex
-	done bool
-
 	mu       sync.Mutex
+	adding   int           // calls under way
+	drained  chan struct{} // made by Result, which ends the adding; closed once no call is under way
+	done     bool          // the result has been taken
 	sums     map[profile.Kind]accumulator
 	kind     profile.Kind // of the inputs that were added
 	kinds    fault.Mix
@@ -85,8 +84,9 @@ func NewMerger[P profile.Profile](opts *MergeOptions) *Merger[P] {
 // means 1). The name is for errors and reports.
 //
 // An input that cannot be read gives a *[ReadError], which Result then returns
-// too; under SkipBadInputs it is only noted. An input cut short by ctx is never
-// skipped. ctx is checked between reads of r, and cannot interrupt one.
+// too; under SkipBadInputs it is only noted. One that ctx cuts short is a bad
+// input like any other, except that Add always returns the error. ctx is checked
+// between reads of r, and cannot interrupt one.
 func (m *Merger[P]) Add(ctx context.Context, name string, weight uint64, r io.Reader) error {
 	return m.add(ctx, name, func(opts *ReadOptions, onLoss loss.Func) (profile.Kind, int64, error) {
 		src, format, kind, err := begin[P](ctx, r, opts)
@@ -114,11 +114,10 @@ func (m *Merger[P]) AddProfile(ctx context.Context, name string, weight uint64, 
 
 // add runs one input and does the bookkeeping.
 func (m *Merger[P]) add(ctx context.Context, name string, run func(*ReadOptions, loss.Func) (kind profile.Kind, size int64, err error)) error {
-	m.open.RLock()
-	defer m.open.RUnlock()
-	if m.done {
+	if !m.enter() {
 		return ErrMergerDone
 	}
+	defer m.leave()
 	opts := m.opts.Read
 	opts.Name, opts.OnLoss = name, nil
 	var losses []loss.Loss
@@ -142,8 +141,10 @@ func (m *Merger[P]) add(ctx context.Context, name string, run func(*ReadOptions,
 		m.losses = append(m.losses, losses...)
 	case errors.Is(err, ErrEmpty):
 		m.report.Empty = append(m.report.Empty, name)
-	case m.opts.SkipBadInputs && ctx.Err() == nil:
-		m.report.Skipped = append(m.report.Skipped, failure)
+	case m.opts.SkipBadInputs:
+		if m.report.Skipped = append(m.report.Skipped, failure); ctx.Err() != nil {
+			return failure
+		}
 	default:
 		m.failures = append(m.failures, failure)
 		return failure
@@ -153,6 +154,49 @@ func (m *Merger[P]) add(ctx context.Context, name string, run func(*ReadOptions,
 		m.opts.OnProgress(m.progress)
 	}
 	return nil
+}
+
+// enter reports whether an input may still be added. If so, leave must follow.
+func (m *Merger[P]) enter() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.drained == nil {
+		m.adding++
+	}
+	return m.drained == nil
+}
+
+func (m *Merger[P]) leave() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.adding--; m.adding == 0 && m.drained != nil {
+		close(m.drained)
+	}
+}
+
+// end stops the adding, and waits for the calls under way. It returns the report
+// so far, and no error to just one caller, who then has the Merger to itself.
+func (m *Merger[P]) end(ctx context.Context) (Report, error) {
+	m.mu.Lock()
+	if m.drained == nil {
+		if m.drained = make(chan struct{}); m.adding == 0 {
+			close(m.drained)
+		}
+	}
+	m.mu.Unlock()
+	select {
+	case <-m.drained:
+	case <-ctx.Done():
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.done {
+		return Report{}, ErrMergerDone
+	}
+	err := ctx.Err()
+	m.done = err == nil
+	return Report{m.report.Merged, slices.Sorted(slices.Values(m.report.Empty)), slices.SortedFunc(slices.Values(m.report.Skipped), compareErrors)}, err
 }
 
 func (m *Merger[P]) sum(kind profile.Kind) accumulator {
@@ -169,30 +213,24 @@ func (m *Merger[P]) sum(kind profile.Kind) accumulator {
 
 // Result waits for the calls of Add that are under way, settles conflicts and
 // returns the merged profile. That ends the merge: to go on, give the result to
-// a new Merger.
+// a new Merger. If ctx ends the wait, nothing is lost, and Result may be called again.
 //
 // Kinds that cannot mix give a *[profile.MixError]. With no usable input the
 // profile is empty, unless P is profile.Profile: then its model is unknown, and
 // the error wraps [ErrEmpty]. The report is valid even with an error.
 func (m *Merger[P]) Result(ctx context.Context) (P, Report, error) {
 	var none P
-	m.open.Lock()
-	done := m.done
-	m.done = true
-	m.open.Unlock()
-	if done {
-		return none, Report{}, ErrMergerDone
+	report, err := m.end(ctx)
+	if err != nil {
+		return none, report, err
 	}
-
-	slices.Sort(m.report.Empty)
-	slices.SortFunc(m.report.Skipped, compareErrors)
-	p, err := m.settle(ctx)
+	p, err := m.settle()
 	m.sums = nil
 	if err != nil {
-		return none, m.report, err
+		return none, report, err
 	}
 	if onLoss := lossFunc(m.opts.OnLoss, ""); onLoss != nil {
-		for _, skipped := range m.report.Skipped {
+		for _, skipped := range report.Skipped {
 			cause := *skipped
 			cause.Input = ""
 			m.losses = append(m.losses, loss.Loss{Kind: loss.SkippedInput, Input: skipped.Input, Count: 1, Detail: cause.Error()})
@@ -202,13 +240,10 @@ func (m *Merger[P]) Result(ctx context.Context) (P, Report, error) {
 			onLoss(l)
 		}
 	}
-	return p.(P), m.report, nil
+	return p.(P), report, nil
 }
 
-func (m *Merger[P]) settle(ctx context.Context) (profile.Profile, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+func (m *Merger[P]) settle() (profile.Profile, error) {
 	if len(m.failures) > 0 {
 		return nil, slices.MinFunc(m.failures, compareErrors)
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -213,11 +214,41 @@ func TestCancellationInMidMerge(t *testing.T) {
 				}
 			}}
 			_, report, err := serialize.MergeFiles[profile.Profile](ctx, files, opts)
-			if !errors.Is(err, context.Canceled) || report.Merged > 14 || len(report.Skipped) > 0 {
+			if !errors.Is(err, context.Canceled) || report.Merged+len(report.Skipped) > 14 {
 				t.Errorf("%v: got %v, with %+v", format, err, report)
 			}
 		})
 	}
+}
+
+func TestAStalledInputCostsOnlyItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := serialize.NewMerger[*profile.Sample](&serialize.MergeOptions{SkipBadInputs: true})
+		if err := m.Add(t.Context(), "good", 1, strings.NewReader("f:1:1\n")); err != nil {
+			t.Fatal(err)
+		}
+		upload, client := io.Pipe()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		added := make(chan error)
+		go func() { added <- m.Add(ctx, "stalled", 1, upload) }()
+		synctest.Wait()
+
+		if _, report, err := m.Result(ctx); !errors.Is(err, context.DeadlineExceeded) || report.Merged != 1 {
+			t.Fatalf("got %+v, %v", report, err)
+		}
+		if err := m.Add(t.Context(), "late", 1, strings.NewReader("f:1:1\n")); !errors.Is(err, serialize.ErrMergerDone) {
+			t.Errorf("got %v", err)
+		}
+		if _, err := client.Write([]byte("f:2:2\n")); err != nil || !errors.Is(<-added, context.DeadlineExceeded) {
+			t.Errorf("the stalled input was not cut short: %v", err)
+		}
+		merged, report, err := m.Result(t.Context())
+		if err != nil || len(report.Skipped) != 1 {
+			t.Fatalf("got %+v, %v", report, err)
+		}
+		codectest.Equal(t, merged, sampleOf(t, "f:1:1"))
+	})
 }
 
 func TestFailedWriteLeavesTheFileAlone(t *testing.T) {

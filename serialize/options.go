@@ -5,7 +5,8 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// ReadOptions adjust reading. A nil *ReadOptions means the defaults.
+// ReadOptions adjust reading. A nil *ReadOptions means the defaults, and so does
+// a limit that is not positive.
 type ReadOptions struct {
 	// Name is what errors and losses call the input. For a file, it defaults to the path.
 	Name string
@@ -53,7 +54,8 @@ type WriteOptions struct {
 	SplitLayout bool
 
 	// IndexedVersion is the version of InstrIndexed, from 7 to 14. The default is
-	// the profile's OldestVersion, which the compiler that made the data can read.
+	// the profile's OldestVersion, which the compiler that made the data can read;
+	// after a merge of several releases' data, that is the newest of them.
 	IndexedVersion int
 
 	// OnLoss is told of what the format has no place for.

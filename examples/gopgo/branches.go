@@ -44,6 +44,9 @@ func branches(ctx context.Context, c *command) error {
 	if err != nil {
 		return err
 	}
+	if samples.Len() > 0 && !hasLines(samples) {
+		return fmt.Errorf("%s has only call edges, as after gopgo merge; branches needs an original CPU profile", *path)
+	}
 	pkgs, err := buildSSA(ctx, *tags, patterns)
 	if err != nil {
 		return err
@@ -157,4 +160,19 @@ func shortPath(path string) string {
 		}
 	}
 	return path
+}
+
+// hasLines reports whether some sample lies past the first line of a function.
+func hasLines(samples *profile.Sample) bool {
+	for r := range samples.Records() {
+		for at, count := range r.Lines() {
+			if at.Offset != 0 && count > 0 {
+				return true
+			}
+		}
+		for range r.Inlinees() {
+			return true
+		}
+	}
+	return false
 }

@@ -225,6 +225,10 @@ func BenchmarkVersusPprofMerge(b *testing.B) {
 func TestBranches(t *testing.T) {
 	cpu := record(t)
 	t.Chdir(mixer)
+	merged := oracle.TempFile(t, "default.pgo", gopgo(t, "merge", "-o", "-", cpu))
+	if _, stderr, status := try(t, "branches", "./...", "-profile", merged); status != 1 || !strings.Contains(stderr, "only call edges") {
+		t.Errorf("a merged profile gives status %d, and %q", status, stderr)
+	}
 	for line := range strings.Lines(gopgo(t, "branches", "./...", "-profile", cpu)) {
 		if fields := strings.Fields(line); strings.HasSuffix(line, "x % 1024 != 0\n") {
 			var percent float64

@@ -37,7 +37,7 @@ func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 		}
 		reportMatches(c.stderr, module, annotations)
 		if *output != "-" {
-			return module.WriteFile(*output)
+			return module.WriteFile(context.Background(), *output)
 		}
 		_, err = module.WriteTo(c.stdout)
 		return err

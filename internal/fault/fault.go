@@ -13,7 +13,7 @@ var (
 	ErrEmpty           = errors.New("empty input")
 	ErrTruncated       = errors.New("truncated input")
 	ErrMalformed       = errors.New("malformed input")
-	ErrUnsupported     = errors.New("unsupported version or feature")
+	ErrUnsupported     = Unsupported("unsupported version or feature")
 	ErrLimit           = errors.New("limit exceeded")
 	ErrUnknownFormat   = errors.New("unrecognized format")
 	ErrWrongKind       = errors.New("wrong kind of profile")
@@ -101,3 +101,11 @@ func Quote[T string | []byte](text T) string {
 func detail(cause error, format string, args []any) error {
 	return fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))
 }
+
+// Unsupported is like errors.New for an error that is also errors.ErrUnsupported.
+func Unsupported(text string) error { return &unsupportedError{text} }
+
+type unsupportedError struct{ text string }
+
+func (e *unsupportedError) Error() string { return e.text }
+func (e *unsupportedError) Unwrap() error { return errors.ErrUnsupported }

@@ -29,3 +29,9 @@ func TestMessages(t *testing.T) {
 		t.Error("an error came from nothing, or a quotation is not cut")
 	}
 }
+
+func TestUnsupportedIsTheStandardOne(t *testing.T) {
+	if err := AtOffset(0, ErrUnsupported, "version 99"); !errors.Is(err, errors.ErrUnsupported) || !errors.Is(err, ErrUnsupported) {
+		t.Errorf("got %v", err)
+	}
+}

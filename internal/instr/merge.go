@@ -1,7 +1,10 @@
 package instr
 
 import (
+	"cmp"
 	"iter"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -35,6 +38,7 @@ type Merger struct {
 	symbols   map[string]symbol
 	level     fault.Mix
 	counting  fault.Mix
+	placement fault.Mix
 	versions  versionVote
 }
 
@@ -81,6 +85,10 @@ func (m *Merger) AddHeader(input string, weight uint64, h *Header, traits Traits
 		m.counting.Add(input, "block counts with entry counters")
 	}
 
+	if traits&hasRecords != 0 {
+		m.placement.Add(input, placementOf(flags))
+	}
+
 	if m.binaryIDs == nil {
 		m.binaryIDs = map[string]struct{}{}
 	}
@@ -98,6 +106,18 @@ func (m *Merger) AddHeader(input string, weight uint64, h *Header, traits Traits
 		m.header.Flags |= Temporal
 		m.header.TraceStream = sat.Add(m.header.TraceStream, max(h.TraceStream, added))
 	}
+}
+
+// placementOf describes the flags that decide what each counter counts.
+func placementOf(flags Flags) string {
+	var set []string
+	for flag, name := range map[Flags]string{EntryFirst: "entry-first", LoopEntries: "loop-entries", ByteCoverage: "byte-coverage", EntryOnly: "entry-only"} {
+		if flags&flag != 0 {
+			set = append(set, name)
+		}
+	}
+	slices.Sort(set)
+	return cmp.Or(strings.Join(set, ", "), "plain")
 }
 
 // AddSymbols adds names that sites and traces may refer to.

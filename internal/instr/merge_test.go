@@ -43,8 +43,10 @@ func TestInstrMergeRules(t *testing.T) {
 			"f/1/1/1/1/0/1/2/" + unknown + ":1/" + unknown + ":20 + f/1/1/1/1/0/1/2/" + unknown + ":300/f:1",
 			"f/1/1/2/1/0/1/3/" + unknown + ":320/" + unknown + ":1/f:1", nil,
 		},
-		"flags are united": {":ir/:entry_first + :csir", ":csir/:entry_first", nil},
-		"traces are kept":  {":temporal_prof_traces/1/5/2/f + :temporal_prof_traces/1/1/1/f", ":temporal_prof_traces/2/6/1/f,/2/f,", nil},
+		"counters placed otherwise": {":ir/:entry_first/f/1/1/1 + :ir/f/1/1/2", ":ir/:entry_first/f/1/1/3", []string{`"0" has entry-first counters, and "1" plain ones`}},
+		"coverage with counts":      {":ir/f/1/1/9 + :ir/:single_byte_coverage/f/1/1/1", ":ir/:single_byte_coverage/f/1/1/10", []string{"count different things"}},
+		"flags are united":          {":ir/:entry_first + :csir", ":csir/:entry_first", nil},
+		"traces are kept":           {":temporal_prof_traces/1/5/2/f + :temporal_prof_traces/1/1/1/f", ":temporal_prof_traces/2/6/1/f,/2/f,", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			merged, losses, err := codectest.MergeInstr(t, strings.Split(codectest.Lines(strings.ReplaceAll(test.inputs, " + ", "/+")), "+")...)

@@ -2,11 +2,13 @@ package instr
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/sat"
@@ -30,6 +32,10 @@ func (m *Merger) settle(workers int, onLoss loss.Func) *Handle {
 	p := h.Profile()
 	p.Header = m.header
 	p.Version, p.Guessed = m.versions.result(onLoss)
+	if mix, ok := errors.AsType[*fault.MixError](m.placement.Err()); ok {
+		onLoss.Report(loss.Version, wholeProfile, 1, "counters that count different things were added: %q has %s counters, and %q %s ones",
+			mix.Inputs[0], mix.Kinds[0], mix.Inputs[1], mix.Kinds[1])
+	}
 	p.BinaryIDs = slices.Sorted(maps.Keys(m.binaryIDs))
 	slices.SortFunc(p.Traces, compareTraces)
 	if p.TraceStream == math.MaxUint64 || slices.ContainsFunc(p.Traces, func(t Trace) bool { return t.Weight == math.MaxUint64 }) {

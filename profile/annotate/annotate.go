@@ -18,12 +18,14 @@ import (
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/branchweight/cfg"
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/profile"
 )
 
 // ErrProbeBased is the error for a profile whose counts belong to pseudo-probes.
-var ErrProbeBased = errors.New("annotate: the profile counts pseudo-probes, which cannot be matched with source lines")
+// It wraps [errors.ErrUnsupported].
+var ErrProbeBased = fault.Unsupported("annotate: the profile counts pseudo-probes, which cannot be matched with source lines")
 
 // A Body is a function as the caller's compiler holds it.
 type Body struct {

@@ -124,7 +124,7 @@ func (d *describer) stack(in Instruction) []annotate.InlinedCall {
 }
 
 func (d *describer) location(f Frame) profile.Location {
-	at := profile.Location{Offset: uint16(f.LineOffset()), Discriminator: f.BaseDiscriminator()}
+	at := profile.Location{Offset: f.LineOffset(), Discriminator: f.BaseDiscriminator()}
 	if d.profile.Flags()&profile.SampleFlowSensitive != 0 {
 		at.Discriminator = f.Discriminator
 	}

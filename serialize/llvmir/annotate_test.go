@@ -72,7 +72,7 @@ func TestAnnotateKeepsLargeRatios(t *testing.T) {
 		t.Errorf("got %v, want 3:1", w)
 	}
 	path := filepath.Join(t.TempDir(), "out.ll")
-	if err := m.WriteFile(path); err != nil || string(oracle.ReadFile(t, path)) != write(t, m) {
+	if err := m.WriteFile(t.Context(), path); err != nil || string(oracle.ReadFile(t, path)) != write(t, m) {
 		t.Fatalf("WriteFile: %v", err)
 	}
 	_, printed, err := oracle.Try(t, "opt-22", "-passes=print<branch-prob>", "-disable-output", path)
@@ -104,7 +104,7 @@ func inventSamples(t *testing.T, m *llvmir.Module) *profile.Sample {
 	var builder profile.SampleBuilder
 	random := rand.New(rand.NewPCG(1, 2))
 	at := func(f llvmir.Frame) profile.Location {
-		return profile.Location{Offset: uint16(f.LineOffset()), Discriminator: f.BaseDiscriminator()}
+		return profile.Location{Offset: f.LineOffset(), Discriminator: f.BaseDiscriminator()}
 	}
 	for f := range m.Functions() {
 		for _, block := range f.Blocks() {

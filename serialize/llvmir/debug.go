@@ -22,7 +22,7 @@ type Frame struct {
 
 // LineOffset returns the line as a sample profile counts it: from the
 // subprogram's, modulo 2¹⁶.
-func (f Frame) LineOffset() uint32 { return (f.Line - f.Subprogram.Line) & 0xffff }
+func (f Frame) LineOffset() uint16 { return uint16(f.Line - f.Subprogram.Line) }
 
 // BaseDiscriminator returns the part of the discriminator that a sample profile
 // records. A profile with flow-sensitive discriminators records the whole.
