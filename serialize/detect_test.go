@@ -108,3 +108,16 @@ func TestJSONSpellsNames(t *testing.T) {
 		t.Error("1.5 is a probability")
 	}
 }
+
+func TestDamagedGoProfiles(t *testing.T) {
+	for _, format := range []serialize.Format{serialize.Pprof, serialize.Preprofile} {
+		file := codectest.Write(t, oneOfEachFormat(t)[format], &serialize.WriteOptions{Format: format})
+		codectest.Damage(t, file, func(data []byte) error {
+			if _, err := serialize.ReadSample(bytes.NewReader(data), nil); err != nil {
+				_ = codectest.Positioned(t, err)
+			}
+			_, err := serialize.Read(bytes.NewReader(data), nil)
+			return err
+		})
+	}
+}

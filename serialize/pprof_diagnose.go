@@ -197,9 +197,9 @@ func rejection(p *pprof.Profile, a *pprof.Analysis) (GoFinding, bool) {
 // err returns a rejection as the error of a reader.
 func (f GoFinding) err() error {
 	if f.Problem == GoNotCPU {
-		return fmt.Errorf("%w: %s", ErrWrongKind, f.Detail)
+		return fault.AtOffset(0, ErrWrongKind, "%s", f.Detail)
 	}
-	return fmt.Errorf("%w: %s", ErrUnusable, f.Detail)
+	return fault.AtOffset(0, ErrUnusable, "%s", f.Detail)
 }
 
 // listed quotes the first few of n names, for a message.

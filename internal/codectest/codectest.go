@@ -81,7 +81,7 @@ func Positioned(t T, err error) *serialize.ReadError {
 	read, ok := errors.AsType[*serialize.ReadError](err)
 	causes := []error{
 		serialize.ErrEmpty, serialize.ErrTruncated, serialize.ErrMalformed, serialize.ErrUnsupported,
-		serialize.ErrLimit, serialize.ErrUnknownFormat, serialize.ErrWrongKind, serialize.ErrNeedsExecutable,
+		serialize.ErrLimit, serialize.ErrUnknownFormat, serialize.ErrWrongKind, serialize.ErrNeedsExecutable, serialize.ErrUnusable,
 	}
 	if !ok || read.Line == 0 && read.Offset < 0 || !slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) }) {
 		t.Fatalf("error %v (%T) lacks a type, a position or a known cause", err, err)
