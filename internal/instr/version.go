@@ -169,14 +169,15 @@ func (h *Header) oldestVersion(t Traits) int {
 func (p *Profile) ReportRelabeling(version int, onLoss loss.Func) {
 	t := p.traits()
 	label := fmt.Sprintf("are labeled %d", version)
+	raised := false // so that the compiler that made the records may not read them
 	if version == 0 {
 		version = (&Header{Flags: p.Flags}).oldestVersion(t)
-		label = fmt.Sprintf("without a version will be taken for %d", version)
+		label, raised = fmt.Sprintf("without a version will be taken for %d", version), version > p.oldestVersion(t)
 	}
 	if version < VersionBitmaps {
 		t &^= hasBitmap // they are left out, and reported as that
 	}
-	if m := p.meaning(t); !m.fits(version) {
+	if m := p.meaning(t); !m.fits(version) || raised {
 		onLoss.Report(loss.Version, wholeProfile, 1, "the records belong to %v, but %s", m, label)
 	}
 }

@@ -58,5 +58,6 @@ func TestMeaningsThatDifferAreReported(t *testing.T) {
 	}
 	codectest.Write(t, old, &serialize.WriteOptions{IndexedVersion: 12, OnLoss: losses.Add})
 	codectest.Write(t, old, &serialize.WriteOptions{Format: serialize.InstrText, OnLoss: losses.Add})
-	losses.Mention(t, "a: its records belong to indexed version 11, but those of other inputs do not (and 1 more", "are labeled 12", "will be taken for 12")
+	codectest.Write(t, versioned(t, 7, cut), &serialize.WriteOptions{Format: serialize.InstrText, OnLoss: losses.Add})
+	losses.Mention(t, "a: its records belong to indexed version 11, but those of other inputs do not (and 1 more", "are labeled 12", "will be taken for 12", "will be taken for 13")
 }

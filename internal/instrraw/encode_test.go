@@ -156,6 +156,9 @@ func (r run) encode(p *profile.Instr) []byte {
 	if r.version >= 8 {
 		delta = 1<<64 - recordsAt
 	}
+	if r.narrow {
+		delta = uint64(uint32(delta))
+	}
 	padding := make([]byte, r.padding)
 	h.put(8, magic, uint64(r.version)|uint64(p.Flags())<<32|r.flags)
 	h.since(7, 8, ids.size())

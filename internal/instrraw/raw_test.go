@@ -3,6 +3,7 @@ package instrraw_test
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -252,8 +253,11 @@ func FuzzFleet(f *testing.F) {
 		f.Add(first, r.encode(fullest(f, r.version)))
 	}
 	f.Fuzz(func(t *testing.T, a, b []byte) {
-		if _, _, err := codectest.MergeInstr(t, a, b, a); err == nil && read(a) != nil && len(a) > 0 && a[0] >= 0x80 {
-			t.Errorf("a merge took a file that alone gives %v", read(a))
+		_, _, err := codectest.MergeInstr(t, a, b, a)
+		for _, alone := range []error{read(a), read(b)} {
+			if err == nil && alone != nil && !errors.Is(alone, serialize.ErrEmpty) {
+				t.Errorf("a merge took a file that alone gives %v", alone)
+			}
 		}
 	})
 }
