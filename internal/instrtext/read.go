@@ -8,6 +8,7 @@ package instrtext
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -216,6 +217,9 @@ func (r *reader) readRecord() {
 		record.Extra = new(extra)
 	}
 	record.DecodeMark()
+	if len(r.p.Records) == cap(r.p.Records) {
+		r.p.Records = slices.Grow(r.p.Records, len(r.p.Records)) // append would copy a long list five times over
+	}
 	r.p.Records = append(r.p.Records, record)
 }
 
