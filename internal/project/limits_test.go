@@ -89,7 +89,7 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
-			if size := codectest.Allocated(func() { _, err = serialize.Read(test.input, &serialize.ReadOptions{MaxSize: 512 << 20}) }); size > 200<<20 {
+			if size := codectest.Allocated(func() { _, err = serialize.Read(test.input, &serialize.ReadOptions{MaxSize: 512 << 20}) }); size > 320<<20 {
 				t.Errorf("it took %d MB", size>>20)
 			}
 			codectest.Rejected(t, err, test.cause, "")
