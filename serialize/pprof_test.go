@@ -333,6 +333,9 @@ func TestGoldenPprof(t *testing.T) {
 }
 
 func TestGoToolPprofShowsASample(t *testing.T) {
+	if !oracle.Required() {
+		t.Skip("Go builds its pprof on first use, which is slow; .ci/run runs this test")
+	}
 	s, err := serialize.ReadSample(strings.NewReader("main:100:1\n 1: 10\n 2: inlined:90\n  3: 90\n"), nil)
 	if err != nil {
 		t.Fatal(err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pgokit/pgokit/internal/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
 	"github.com/pgokit/pgokit/serialize"
@@ -101,6 +102,7 @@ func Allocated(f func()) uint64 {
 
 // Damage gives read every prefix and every single-byte change of a small file.
 // Each must succeed, or fail as [Positioned] demands, without a large allocation.
+// Unless [oracle.Required], it tries a fifth of the values of each byte.
 func Damage(t T, file []byte, read func(data []byte) error) {
 	t.Helper()
 	check := func(data []byte) {
@@ -112,11 +114,14 @@ func Damage(t T, file []byte, read func(data []byte) error) {
 			_ = Positioned(t, err)
 		}
 	}
-	changed := slices.Clone(file)
+	changed, step := slices.Clone(file), 5
+	if oracle.Required() {
+		step = 1
+	}
 	for i := range file {
 		check(file[:i])
-		for range 255 {
-			changed[i]++
+		for change := 1; change < 256; change += step {
+			changed[i] = file[i] + byte(change)
 			check(changed)
 		}
 		changed[i] = file[i]

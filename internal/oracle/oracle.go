@@ -11,9 +11,12 @@ import (
 	"testing"
 )
 
+// Required reports whether this run must leave nothing out, however slow.
+func Required() bool { return os.Getenv("PGOKIT_REQUIRE_ORACLES") != "" }
+
 func missing(t testing.TB, what string) {
 	t.Helper()
-	if os.Getenv("PGOKIT_REQUIRE_ORACLES") != "" {
+	if Required() {
 		t.Fatalf("%s is missing", what)
 	}
 	t.Skipf("%s is missing", what)
