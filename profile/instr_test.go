@@ -17,13 +17,8 @@ import (
 
 const hotMark = "18446744073709551615"
 
-func instrOf(t codectest.T, lines string) *profile.Instr {
-	t.Helper()
-	return codectest.Instr(t, codectest.Lines(lines))
-}
-
 func TestInstrSummaries(t *testing.T) {
-	p := instrOf(t, ":csir/f/1/3/100/50/50/g/1/2/0/1/marked/1/2/"+hotMark+"/999/late/0x1000000000000001/2/7/9")
+	p := codectest.InstrOf(t, ":csir/f/1/3/100/50/50/g/1/2/0/1/marked/1/2/"+hotMark+"/999/late/0x1000000000000001/2/7/9")
 	s, cs := p.Summary(), p.ContextSummary()
 	got := fmt.Sprint(s.NumFunctions, s.NumCounts, s.TotalCount, s.MaxFunctionCount, s.MaxInternalCount, s.Cutoffs[5], s.Cutoffs[6], cs.NumFunctions, cs.MaxCount)
 	if want := "2 5 201 100 50 {500000 100 1} {600000 50 3} 1 9"; got != want {
@@ -54,8 +49,8 @@ func TestInstrBuilderMisuse(t *testing.T) {
 }
 
 func TestGoldenInstrOverlap(t *testing.T) {
-	base := instrOf(t, ":ir/both/1/2/30/10/1/1/1/2/8:3/4:1/changed/1/1/40/gone/1/1/20")
-	test := instrOf(t, ":ir/both/1/2/20/100/1/1/1/2/8:1/2:1/changed/2/1/50/fresh/1/1/30")
+	base := codectest.InstrOf(t, ":ir/both/1/2/30/10/1/1/1/2/8:3/4:1/changed/1/1/40/gone/1/1/20")
+	test := codectest.InstrOf(t, ":ir/both/1/2/20/100/1/1/1/2/8:1/2:1/changed/2/1/50/fresh/1/1/30")
 	o, err := base.Overlap(test, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -67,7 +62,7 @@ func TestGoldenInstrOverlap(t *testing.T) {
 	if same, _ := base.Overlap(base, nil); math.Abs(same.Similarity-1) > 1e-15 {
 		t.Errorf("a profile is %v like itself", same.Similarity)
 	}
-	if _, err := base.Overlap(instrOf(t, "f/1/1/1"), nil); !errors.As(err, new(*profile.MixError)) {
+	if _, err := base.Overlap(codectest.InstrOf(t, "f/1/1/1"), nil); !errors.As(err, new(*profile.MixError)) {
 		t.Errorf("got %v", err)
 	}
 }

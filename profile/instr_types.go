@@ -34,20 +34,7 @@ const (
 
 // String lists the flags, such as "ir, entry-first", or returns "none".
 func (f InstrFlags) String() string {
-	var set []string
-	for _, known := range [...]struct {
-		flag InstrFlags
-		name string
-	}{
-		{InstrIR, "ir"}, {InstrContextSensitive, "context-sensitive"}, {InstrEntryFirst, "entry-first"},
-		{InstrLoopEntries, "loop-entries"}, {InstrByteCoverage, "byte-coverage"}, {InstrEntryOnly, "entry-only"},
-		{InstrTemporal, "temporal"},
-	} {
-		if f&known.flag != 0 {
-			set = append(set, known.name)
-		}
-	}
-	return cmp.Or(strings.Join(set, ", "), "none")
+	return cmp.Or(strings.Join((instr.Flags(f)<<instr.PublicShift).Names(), ", "), "none")
 }
 
 // A Mark calls a function hot or warm without giving counts for it. LLVM's name

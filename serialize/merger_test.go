@@ -94,7 +94,7 @@ func TestMergerTakesInputsConcurrently(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	codectest.Equal(t, merged.(*profile.Sample), sampleOf(t, "f:600:200/ 1: 600 g:400"))
+	codectest.Equal(t, merged.(*profile.Sample), codectest.SampleOf(t, "f:600:200/ 1: 600 g:400"))
 	if last := progress[len(progress)-1]; report.Merged != 100 || last.Done != 100 || last.Bytes != int64(50*len(text)) {
 		t.Errorf("report %+v, progress %+v", report, last)
 	}
@@ -151,7 +151,7 @@ func TestMergeOfNothingOrOfTwoModels(t *testing.T) {
 
 // oneOfEachFormat returns a profile, with the options to write it in each format.
 func oneOfEachFormat(t testing.TB) map[serialize.Format]profile.Profile {
-	s := sampleOf(t, "main:900:3/ 1: 300 f:20 g:200/ 4: f:600/  1: 600/g:5:5/ 0: 5")
+	s := codectest.SampleOf(t, "main:900:3/ 1: 300 f:20 g:200/ 4: f:600/  1: 600/g:5:5/ 0: 5")
 	instr, err := serialize.ReadInstr(strings.NewReader(":ir\nmain\n7\n2\n10\n3\nf\n9\n1\n3\n"), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -247,7 +247,7 @@ func TestAStalledInputCostsOnlyItself(t *testing.T) {
 		if err != nil || len(report.Skipped) != 1 {
 			t.Fatalf("got %+v, %v", report, err)
 		}
-		codectest.Equal(t, merged, sampleOf(t, "f:1:1"))
+		codectest.Equal(t, merged, codectest.SampleOf(t, "f:1:1"))
 	})
 }
 
@@ -255,7 +255,7 @@ func TestFailedWriteLeavesTheFileAlone(t *testing.T) {
 	path := oracle.TempFile(t, "out", "before")
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	s := sampleOf(t, "[f]:1:1")
+	s := codectest.SampleOf(t, "[f]:1:1")
 	for want, err := range map[error]error{
 		context.Canceled:             serialize.WriteFile(cancelled, path, s, nil),
 		serialize.ErrUnrepresentable: serialize.WriteFile(t.Context(), path, s, &serialize.WriteOptions{Format: serialize.SampleBinary}),

@@ -19,14 +19,9 @@ import (
 // These tests are the cases in which llvm-profdata 22 crashes, loses data or
 // depends on the order of its inputs.
 
-func sampleOf(t testing.TB, lines string) *profile.Sample {
-	t.Helper()
-	return codectest.Sample(t, codectest.Lines(lines))
-}
-
 func extOf(t testing.TB, lines string, opts *serialize.WriteOptions) []byte {
 	t.Helper()
-	return codectest.Write(t, sampleOf(t, lines), opts)
+	return codectest.Write(t, codectest.SampleOf(t, lines), opts)
 }
 
 // mergeBothWays merges two files in both orders, which must give one outcome.
@@ -90,7 +85,7 @@ func TestContextNamesKeepTheirColons(t *testing.T) {
 }
 
 func TestExtBinaryGoesToAPipe(t *testing.T) {
-	s := sampleOf(t, "f:3:1/ 1: 3 g:3")
+	s := codectest.SampleOf(t, "f:3:1/ 1: 3 g:3")
 	r, w := io.Pipe()
 	go func() { w.CloseWithError(serialize.Write(w, s, nil)) }()
 	back, err := serialize.ReadSample(r, nil)
@@ -103,9 +98,9 @@ func TestExtBinaryGoesToAPipe(t *testing.T) {
 func TestSampleOutputThatLLVMCannotReadBackIsRefused(t *testing.T) {
 	hashed := codectest.Sample(t, extOf(t, "f:3:1/ 2: h:4", &serialize.WriteOptions{MD5: true}))
 	for s, opts := range map[*profile.Sample]serialize.WriteOptions{
-		sampleOf(t, "[f]:1:1"):               {SplitLayout: true},
-		hashed:                               {Format: serialize.SampleText},
-		sampleOf(t, "[ns::f:3 @ ns::g]:5:0"): {Format: serialize.SampleText},
+		codectest.SampleOf(t, "[f]:1:1"): {SplitLayout: true},
+		hashed:                           {Format: serialize.SampleText},
+		codectest.SampleOf(t, "[ns::f:3 @ ns::g]:5:0"): {Format: serialize.SampleText},
 	} {
 		if err := serialize.Write(io.Discard, s, &opts); !errors.Is(err, serialize.ErrUnrepresentable) {
 			t.Errorf("%+v: got %v", opts, err)
@@ -126,7 +121,7 @@ func TestGUIDsStayGUIDs(t *testing.T) {
 func TestMergeWithOwnMD5Copy(t *testing.T) {
 	const text = "f:3:1/ 1: 3 g:3/ 2: h:4/  1: 4 f:1"
 	got, _, _ := mergeBothWays(t, []byte(codectest.Lines(text)), extOf(t, text, &serialize.WriteOptions{MD5: true}))
-	codectest.Equal(t, got, sampleOf(t, "f:6:2/ 1: 6 g:6/ 2: h:8/  1: 8 f:2"))
+	codectest.Equal(t, got, codectest.SampleOf(t, "f:6:2/ 1: 6 g:6/ 2: h:8/  1: 8 f:2"))
 }
 
 func TestCollidingNamesStayApart(t *testing.T) {
@@ -155,7 +150,7 @@ func TestFirstInputDoesNotWin(t *testing.T) {
 		{"[f]:1:1/ !Attributes: 1", "[f]:1:1/ !Attributes: 2", "[f]:2:2/ !Attributes: 3", 0},
 	} {
 		got, losses, _ := mergeBothWays(t, []byte(codectest.Lines(c.a)), []byte(codectest.Lines(c.b)))
-		codectest.Equal(t, got, sampleOf(t, c.want))
+		codectest.Equal(t, got, codectest.SampleOf(t, c.want))
 		if len(losses) != c.conflicts || c.conflicts > 0 && losses[0].Kind != profile.LossConflict {
 			t.Errorf("%s: losses %v", c.want, losses)
 		}
@@ -184,7 +179,7 @@ func TestSampleFlagsSurviveAMerge(t *testing.T) {
 }
 
 func TestSampleSummaryDoesNotWrap(t *testing.T) {
-	s := sampleOf(t, "f:1:1/ 1: 18446744073709551615/ 2: 2").Summary()
+	s := codectest.SampleOf(t, "f:1:1/ 1: 18446744073709551615/ 2: 2").Summary()
 	if s.TotalCount != math.MaxUint64 || s.HotThreshold() != math.MaxUint64 {
 		t.Errorf("total %d, hot threshold %d", s.TotalCount, s.HotThreshold())
 	}

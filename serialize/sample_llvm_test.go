@@ -126,7 +126,7 @@ func TestOlderLLVMSamplesAreRead(t *testing.T) {
 	for _, release := range []string{"14", "16", "19"} {
 		for _, flag := range []string{"--binary", "--extbinary"} {
 			oracle.Run(t, "llvm-profdata-"+release, "merge", "--sample", flag, in, "-o", out)
-			codectest.Equal(t, mergeSampleFiles(t, out), sampleOf(t, text))
+			codectest.Equal(t, mergeSampleFiles(t, out), codectest.SampleOf(t, text))
 		}
 	}
 }
@@ -183,8 +183,8 @@ b:
 // The compiler, unlike llvm-profdata, finds functions through the offset table.
 func TestOptLoadsOurSamples(t *testing.T) {
 	module := oracle.TempFile(t, "f.ll", moduleForOpt)
-	plain := sampleOf(t, "big:999:1/ 1: g:9/f.__uniq.1:100:100/ 1: 70/ 2: 30/ !Attributes: 1/z:1:1")
-	contexts := sampleOf(t, "[big]:999:1/[big:1 @ g]:9:1/[f.__uniq.1]:100:100/ 1: 70/ 2: 30/[z]:1:1")
+	plain := codectest.SampleOf(t, "big:999:1/ 1: g:9/f.__uniq.1:100:100/ 1: 70/ 2: 30/ !Attributes: 1/z:1:1")
+	contexts := codectest.SampleOf(t, "[big]:999:1/[big:1 @ g]:9:1/[f.__uniq.1]:100:100/ 1: 70/ 2: 30/[z]:1:1")
 	for _, opts := range []serialize.WriteOptions{
 		{Format: serialize.SampleText}, {Format: serialize.SampleBinary}, {}, {MD5: true}, {Compress: true},
 		{SplitLayout: true}, {MD5: true, Compress: true}, {MD5: true, Compress: true, SplitLayout: true},

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codectest"
 	"github.com/pgokit/pgokit/internal/oracle"
 )
 
@@ -25,20 +26,15 @@ func mustRun(t testing.TB, args ...string) string {
 
 // enterSampleDirectory makes a working directory of small inputs.
 func enterSampleDirectory(t *testing.T) {
-	t.Chdir(t.TempDir())
-	for name, lines := range map[string]string{
-		"plain":    "f:900:1/ 1.256: 800/ 2: g:100/  1: 100/g:50:1/ 1: 50",
-		"other":    "f:900:1/ 1.256: 800/ 2: g:100/  1: 100/h:50:1/ 1: 50",
-		"contexts": "[a]:900:1/ 1: 900/[a:1 @ b:2 @ f]:5:1/ 1: 9/[a:1 @ g]:500:2/ 1: 100",
-		"counters": ":ir/main/7/1/5",
-		"names":    "# of the binary/f/  g  /unsampled",
-		"remap":    "g h//# comment/x\ty",
-		"twice":    "g h/g i",
-	} {
-		if err := os.WriteFile(name, []byte(strings.ReplaceAll(lines, "/", "\n")+"\n"), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
+	enterDirWith(t, map[string]string{
+		"plain":    codectest.Lines("f:900:1/ 1.256: 800/ 2: g:100/  1: 100/g:50:1/ 1: 50"),
+		"other":    codectest.Lines("f:900:1/ 1.256: 800/ 2: g:100/  1: 100/h:50:1/ 1: 50"),
+		"contexts": codectest.Lines("[a]:900:1/ 1: 900/[a:1 @ b:2 @ f]:5:1/ 1: 9/[a:1 @ g]:500:2/ 1: 100"),
+		"counters": codectest.Lines(":ir/main/7/1/5"),
+		"names":    codectest.Lines("# of the binary/f/  g  /unsampled"),
+		"remap":    codectest.Lines("g h//# comment/x\ty"),
+		"twice":    codectest.Lines("g h/g i"),
+	})
 	mustRun(t, "merge", "plain", "--use-md5", "-o", "md5")
 }
 
@@ -108,9 +104,8 @@ func TestSampleToolErrors(t *testing.T) {
 		"show md5 --function=h":                            "h: function not found",
 		"show md5 --function=f --instr":                    "wrong kind",
 	} {
-		var stdout, stderr strings.Builder
-		if status := run(t.Context(), strings.Fields(args), &stdout, &stderr); status != 1 || stdout.Len() > 0 || !strings.Contains(stderr.String(), want) {
-			t.Errorf("%s: status %d, output %q, errors %q", args, status, &stdout, &stderr)
+		if status, stdout, stderr := runLine(t, args); status != 1 || stdout != "" || !strings.Contains(stderr, want) {
+			t.Errorf("%s: status %d, output %q, errors %q", args, status, stdout, stderr)
 		}
 	}
 }

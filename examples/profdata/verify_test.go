@@ -1,24 +1,18 @@
 package main
 
 import (
-	"os"
 	"strings"
 	"testing"
 )
 
 func TestVerifyCommand(t *testing.T) {
-	t.Chdir(t.TempDir())
-	for name, text := range map[string]string{
+	enterDirWith(t, map[string]string{
 		"good":    "main:90:1\n 1: 90\n",
 		"vtables": "main:90:1\n 1: 90 draw:90\n 1: vtables _ZTV1A:90\n",
 		"skipped": "main:0:1\n 1: 90\n",
 		"unrun":   ":ir\nmain\n7\n1\n0\n",
 		"cut":     "main:90:1\n 1:",
-	} {
-		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
+	})
 	for args, want := range map[string]struct {
 		status int
 		output string // a part of standard output followed by standard error

@@ -37,6 +37,12 @@ func Sample[Data string | []byte](t T, data Data) *profile.Sample {
 	return s
 }
 
+// SampleOf is [Sample] for a text in the notation of [Lines].
+func SampleOf(t T, lines string) *profile.Sample {
+	t.Helper()
+	return Sample(t, Lines(lines))
+}
+
 // Write returns the bytes of a profile that must be writable.
 func Write(t T, p profile.Profile, opts *serialize.WriteOptions) []byte {
 	t.Helper()

@@ -31,6 +31,12 @@ func Instr[Data string | []byte](t T, data Data) *profile.Instr {
 	return p
 }
 
+// InstrOf is [Instr] for a text in the notation of [Lines].
+func InstrOf(t T, lines string) *profile.Instr {
+	t.Helper()
+	return Instr(t, Lines(lines))
+}
+
 // InstrText returns an instrumentation profile as text.
 func InstrText(t T, p *profile.Instr) string {
 	t.Helper()

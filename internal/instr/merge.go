@@ -110,14 +110,9 @@ func (m *Merger) AddHeader(input string, weight uint64, h *Header, traits Traits
 
 // placementOf describes the flags that decide what each counter counts.
 func placementOf(flags Flags) string {
-	var set []string
-	for flag, name := range map[Flags]string{EntryFirst: "entry-first", LoopEntries: "loop-entries", ByteCoverage: "byte-coverage", EntryOnly: "entry-only"} {
-		if flags&flag != 0 {
-			set = append(set, name)
-		}
-	}
-	slices.Sort(set)
-	return cmp.Or(strings.Join(set, ", "), "plain")
+	names := (flags & (EntryFirst | LoopEntries | ByteCoverage | EntryOnly)).Names()
+	slices.Sort(names)
+	return cmp.Or(strings.Join(names, ", "), "plain")
 }
 
 // AddSymbols adds names that sites and traces may refer to.

@@ -19,11 +19,6 @@ const (
 	unknown                     = "** External Symbol **"
 )
 
-func instrOf(t codectest.T, lines string) *profile.Instr {
-	t.Helper()
-	return codectest.Instr(t, codectest.Lines(lines))
-}
-
 func TestInstrMergeRules(t *testing.T) {
 	for name, test := range map[string]struct {
 		inputs, want string

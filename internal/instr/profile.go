@@ -39,6 +39,22 @@ const (
 	KnownFlags = LoopEntries | IR | Context | EntryFirst | ByteCoverage | EntryOnly | Temporal
 )
 
+// Names lists the known flags that are set.
+func (f Flags) Names() (names []string) {
+	for _, known := range [...]struct {
+		flag Flags
+		name string
+	}{
+		{IR, "ir"}, {Context, "context-sensitive"}, {EntryFirst, "entry-first"}, {LoopEntries, "loop-entries"},
+		{ByteCoverage, "byte-coverage"}, {EntryOnly, "entry-only"}, {Temporal, "temporal"},
+	} {
+		if f&known.flag != 0 {
+			names = append(names, known.name)
+		}
+	}
+	return names
+}
+
 // PublicShift is how far package profile moves the flags down, to fit 32 bits.
 const PublicShift = 32
 

@@ -11,7 +11,7 @@ import (
 
 func TestInstrLookup(t *testing.T) {
 	a, b := codectest.Twins()
-	p := instrOf(t, codectest.RichInstr+"/"+a+"/1/1/1/"+b+"/1/1/2")
+	p := codectest.InstrOf(t, codectest.RichInstr+"/"+a+"/1/1/1/"+b+"/1/1/2")
 	f := funcref.Name("f")
 	for _, test := range []struct {
 		ref  funcref.Ref
@@ -35,12 +35,12 @@ func TestInstrLookup(t *testing.T) {
 func TestInstrTransforms(t *testing.T) {
 	var losses codectest.Losses
 	opts := &profile.TransformOptions{OnLoss: losses.Add}
-	p := instrOf(t, "bits/1/1/0/$1/1/idle/1/2/0/0/mixed/1/1/0/mixed/2/1/1/warm/1/1/"+warmMark)
+	p := codectest.InstrOf(t, "bits/1/1/0/$1/1/idle/1/2/0/0/mixed/1/1/0/mixed/2/1/1/warm/1/1/"+warmMark)
 	codectest.InstrLines(t, p.Sparse(opts), "bits/1/1/0/$1/0x1/mixed/1/1/0/mixed/2/1/1/warm/1/1/"+warmMark)
 	codectest.InstrLines(t, p.Filter(func(r profile.InstrRecord) bool { return r.Hash() == 1 }, opts), "bits/1/1/0/$1/0x1/idle/1/2/0/0/mixed/1/1/0/warm/1/1/"+warmMark)
 	losses.Mention(t, "1 records of functions that never ran", "mixed: the record of hash 0x2")
 
-	p = instrOf(t, ":ir/:temporal_prof_traces/1/1/1/g,f/f/1/1/1/2/0/1/3/f:1/g:2/"+unknown+":1/2/1/1/V:3/g/1/1/10/h/1/1/5")
+	p = codectest.InstrOf(t, ":ir/:temporal_prof_traces/1/1/1/g,f/f/1/1/1/2/0/1/3/f:1/g:2/"+unknown+":1/2/1/1/V:3/g/1/1/10/h/1/1/5")
 	renames := map[string]funcref.Ref{"g": funcref.Name("f"), "V": funcref.Name("W"), "h": funcref.FromGUID(1)}
 	codectest.InstrLines(t, p.Rename(func(old funcref.Ref) funcref.Ref {
 		if renamed, ok := renames[old.String()]; ok {

@@ -37,10 +37,10 @@ func TestOldestVersion(t *testing.T) {
 		"text, with small":     {versioned(t, 0, packed), 7},
 		"the first MC/DC":      {versioned(t, 11, wide, 1), 11},
 		"the second MC/DC":     {versioned(t, 12, wide, 1), 12},
-		"IR, with any hash":    {instrOf(t, ":ir/f/0x0123456789abcdef/1/1"), 7},
-		"traces":               {instrOf(t, ":ir/:temporal_prof_traces/1/1/1/f"), 10},
-		"vtables":              {instrOf(t, ":ir/f/1/1/1/1/2/1/1/V:1"), 12},
-		"a wide hash filtered": {instrOf(t, "f/0xf123456789abcdef/1/1/g/0x0123456789abcdef/1/1").Filter(func(r profile.InstrRecord) bool { return r.Hash() == cut }, nil), 7},
+		"IR, with any hash":    {codectest.InstrOf(t, ":ir/f/0x0123456789abcdef/1/1"), 7},
+		"traces":               {codectest.InstrOf(t, ":ir/:temporal_prof_traces/1/1/1/f"), 10},
+		"vtables":              {codectest.InstrOf(t, ":ir/f/1/1/1/1/2/1/1/V:1"), 12},
+		"a wide hash filtered": {codectest.InstrOf(t, "f/0xf123456789abcdef/1/1/g/0x0123456789abcdef/1/1").Filter(func(r profile.InstrRecord) bool { return r.Hash() == cut }, nil), 7},
 	} {
 		if got := test.p.OldestVersion(); got != test.want {
 			t.Errorf("%s: got %d, want %d", name, got, test.want)

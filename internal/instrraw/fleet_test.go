@@ -149,7 +149,7 @@ func TestMoreBinariesThanAreRemembered(t *testing.T) {
 
 func TestSumsOfRunsSaturate(t *testing.T) {
 	var f fleet
-	p := instrOf(t, ":ir/f/1/9/72057594037927936/1/1/1/1/1/1/1/1/1/1/1/1/8:72057594037927936")
+	p := codectest.InstrOf(t, ":ir/f/1/9/72057594037927936/1/1/1/1/1/1/1/1/1/1/1/1/8:72057594037927936")
 	for range 257 {
 		f.add(run{version: 10}, p, 1)
 	}

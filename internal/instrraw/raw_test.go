@@ -22,20 +22,15 @@ import (
 // plain has only what every version holds.
 const plain = ":ir/f/1/2/70/0/g/2/1/30/main/3/1/1/2/0/2/4/f:70/g:30/** External Symbol **:2/** External Symbol **:1/0/1/1/2/8:90/0:10"
 
-func instrOf(t testing.TB, lines string) *profile.Instr {
-	t.Helper()
-	return codectest.Instr(t, codectest.Lines(lines))
-}
-
 // fullest returns a profile with all that a version holds.
 func fullest(t testing.TB, version int) *profile.Instr {
 	switch {
 	case version >= 10:
-		return instrOf(t, codectest.RichInstr)
+		return codectest.InstrOf(t, codectest.RichInstr)
 	case version == 9:
-		return instrOf(t, plain+"/mcdc/4/1/5/$3/1/2/3")
+		return codectest.InstrOf(t, plain+"/mcdc/4/1/5/$3/1/2/3")
 	}
-	return instrOf(t, plain)
+	return codectest.InstrOf(t, plain)
 }
 
 func read(data []byte) error {
@@ -129,7 +124,7 @@ func TestRandomProfilesRoundTrip(t *testing.T) {
 }
 
 func TestByteCoverageCountsRuns(t *testing.T) {
-	file := run{version: 10}.encode(instrOf(t, ":ir/:single_byte_coverage/:temporal_prof_traces/1/1/1/g,f/f/1/3/1/0/1/g/2/1/1/h/3/1/0"))
+	file := run{version: 10}.encode(codectest.InstrOf(t, ":ir/:single_byte_coverage/:temporal_prof_traces/1/1/1/g,f/f/1/3/1/0/1/g/2/1/1/h/3/1/0"))
 	merged, _, _ := codectest.MergeInstr(t, file, file)
 	codectest.InstrLines(t, merged, ":ir/:single_byte_coverage/:temporal_prof_traces/2/2/1/g,f,/1/g,f,/f/1/3/2/0/2/g/2/1/2/h/3/1/0")
 }
@@ -137,15 +132,15 @@ func TestByteCoverageCountsRuns(t *testing.T) {
 func TestSeveralProfilesInAFile(t *testing.T) {
 	// The library lies at the program's addresses: each profile has its own map.
 	r := run{version: 10}
-	program, library := r.encode(instrOf(t, plain)), r.encode(instrOf(t, ":ir/a/5/1/4/1/0/1/1/a:4/g/2/1/1"))
+	program, library := r.encode(codectest.InstrOf(t, plain)), r.encode(codectest.InstrOf(t, ":ir/a/5/1/4/1/0/1/1/a:4/g/2/1/1"))
 	want, _, _ := codectest.MergeInstr(t, program, library)
 	codectest.Equal(t, codectest.Instr(t, slices.Concat(program, make([]byte, 16), library, make([]byte, 3))), want)
 
 	for phrase, rest := range map[string][]byte{
 		"at a multiple of 8":            append([]byte{0}, library...),
 		"are not another":               []byte("something else"),
-		"differs from the file's first": run{version: 9}.encode(instrOf(t, plain)),
-		"level of instrumentation":      r.encode(instrOf(t, "f/1/1/1")),
+		"differs from the file's first": run{version: 9}.encode(codectest.InstrOf(t, plain)),
+		"level of instrumentation":      r.encode(codectest.InstrOf(t, "f/1/1/1")),
 	} {
 		codectest.Rejected(t, read(slices.Concat(program, rest)), serialize.ErrMalformed, phrase)
 	}
@@ -153,13 +148,13 @@ func TestSeveralProfilesInAFile(t *testing.T) {
 }
 
 func TestContinuousModeLeavesSitesEmpty(t *testing.T) {
-	p, losses, _ := codectest.MergeInstr(t, run{version: 10, padding: 4096, noValues: true}.encode(instrOf(t, plain)))
+	p, losses, _ := codectest.MergeInstr(t, run{version: 10, padding: 4096, noValues: true}.encode(codectest.InstrOf(t, plain)))
 	codectest.InstrLines(t, p, ":ir/f/1/2/70/0/g/2/1/30/main/3/1/1/2/0/2/0/0/1/1/0")
 	losses.Mention(t, "3 value sites are left empty")
 }
 
 func TestUniformCountsAreSummedBeforeTheyAreJudged(t *testing.T) {
-	p := instrOf(t, ":ir/host/1/1/1/kernel/1/3/100/100/0")
+	p := codectest.InstrOf(t, ":ir/host/1/1/1/kernel/1/3/100/100/0")
 	file := func(counts ...uint64) []byte {
 		return run{version: 11, uniform: map[string][]uint64{"kernel": counts}}.encode(p)
 	}
@@ -172,23 +167,23 @@ func TestUniformCountsAreSummedBeforeTheyAreJudged(t *testing.T) {
 }
 
 func TestNamesAreMatchedByGUID(t *testing.T) {
-	want := instrOf(t, plain)
+	want := codectest.InstrOf(t, plain)
 	sameText(t, codectest.Instr(t, run{version: 10, names: []string{"main", "unused", "g", "", "f", "g"}}.encode(want)), want)
 	codectest.Rejected(t, read(run{version: 10, names: []string{"main", "f"}}.encode(want)), serialize.ErrMalformed, "has no name for record")
 
 	a, b := codectest.Twins()
-	_, losses, _ := codectest.MergeInstr(t, run{version: 10, names: []string{"unused", a, b}}.encode(instrOf(t, a+"/1/1/1")))
+	_, losses, _ := codectest.MergeInstr(t, run{version: 10, names: []string{"unused", a, b}}.encode(codectest.InstrOf(t, a+"/1/1/1")))
 	losses.Mention(t, "could belong to another with the same GUID")
 }
 
 func TestUnknownFlagsAreReported(t *testing.T) {
-	_, losses, _ := codectest.MergeInstr(t, run{version: 10, flags: 1 << 40}.encode(instrOf(t, plain)))
+	_, losses, _ := codectest.MergeInstr(t, run{version: 10, flags: 1 << 40}.encode(codectest.InstrOf(t, plain)))
 	losses.Mention(t, "unknown flags 0x10000000000")
 }
 
 func TestBadFiles(t *testing.T) {
 	const record, counters = 128, 128 + 64
-	file := run{version: 10}.encode(instrOf(t, "f/1/2/1/1/$1/1/1/1/1/1/8:1"))
+	file := run{version: 10}.encode(codectest.InstrOf(t, "f/1/2/1/1/$1/1/1/1/1/1/8:1"))
 	for _, test := range []struct {
 		file   []byte
 		cause  error
@@ -216,7 +211,7 @@ func TestBadFiles(t *testing.T) {
 
 func TestHugeNamesAreRefusedBeforeAllocating(t *testing.T) {
 	const names = 128 + 64 + 8
-	file := run{version: 10}.encode(instrOf(t, strings.Repeat("f", 40)+"/1/1/1"))
+	file := run{version: 10}.encode(codectest.InstrOf(t, strings.Repeat("f", 40)+"/1/1/1"))
 	for size, cause := range map[uint64]error{1 << 60: serialize.ErrLimit, 1 << 29: serialize.ErrMalformed} {
 		bad := slices.Clone(file)
 		copy(bad[names:], append(binary.AppendUvarint(nil, size), 20))
@@ -229,9 +224,9 @@ func TestHugeNamesAreRefusedBeforeAllocating(t *testing.T) {
 }
 
 func TestDamage(t *testing.T) {
-	small := instrOf(t, ":ir/:temporal_prof_traces/1/1/1/f/f/1/1/1/$1/1/2/0/1/1/f:1/2/1/1/V:1")
+	small := codectest.InstrOf(t, ":ir/:temporal_prof_traces/1/1/1/f/f/1/1/1/$1/1/2/0/1/1/f:1/2/1/1/V:1")
 	codectest.Damage(t, run{version: 11, uniform: map[string][]uint64{"f": {0, 1}}}.encode(small), read)
-	codectest.Damage(t, run{version: 5, big: true, narrow: true}.encode(instrOf(t, "f/1/1/1/1/0/1/1/f:1")), read)
+	codectest.Damage(t, run{version: 5, big: true, narrow: true}.encode(codectest.InstrOf(t, "f/1/1/1/1/0/1/1/f:1")), read)
 }
 
 func FuzzRaw(f *testing.F) {

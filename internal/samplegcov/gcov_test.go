@@ -24,10 +24,6 @@ const small = "main:400:3/ 1: 300 g:200 f:20/ 4.1: f:100/  1: 100/g:5:5/ 1: 5"
 
 var formats = []serialize.Format{serialize.SampleGCOV, serialize.SampleGCOV2}
 
-func sampleOf(t codectest.T, lines string) *profile.Sample {
-	return codectest.Sample(t, codectest.Lines(lines))
-}
-
 func write(t codectest.T, s *profile.Sample, format serialize.Format) ([]byte, codectest.Losses) {
 	var losses codectest.Losses
 	file := codectest.Write(t, s, &serialize.WriteOptions{Format: format, OnLoss: losses.Add})
@@ -55,7 +51,7 @@ func fileOf(functions ...[]byte) []byte {
 func function(head, count uint32) []byte { return words(head, 0, 1, 1, 0, 2<<16|3, 0, count, 0) }
 
 func TestGoldenLayout(t *testing.T) {
-	file, _ := write(t, sampleOf(t, "f:9:4/ 2.3: 9"), serialize.SampleGCOV)
+	file, _ := write(t, codectest.SampleOf(t, "f:9:4/ 2.3: 9"), serialize.SampleGCOV)
 	want := append(fileOf(function(4, 9)), words(0xae000000, 0, 0, 0xaf000000, 384)...)
 	copy(want[4:], "*704")
 	if !bytes.HasPrefix(file, want) || !bytes.HasSuffix(file, words(1, 9, 0)) || len(file) != len(want)+384*4 {
@@ -70,7 +66,7 @@ func TestAliasesCountOnce(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		codectest.Equal(t, s, sampleOf(t, "f:9:5/ 2.3: 9"))
+		codectest.Equal(t, s, codectest.SampleOf(t, "f:9:5/ 2.3: 9"))
 		losses.Mention(t, lost...)
 	}
 }
@@ -88,31 +84,31 @@ func TestRoundTrip(t *testing.T) {
 		}
 	})
 	for _, format := range formats {
-		file, losses := write(t, sampleOf(t, small), format)
-		codectest.Equal(t, codectest.Sample(t, file), sampleOf(t, small))
+		file, losses := write(t, codectest.SampleOf(t, small), format)
+		codectest.Equal(t, codectest.Sample(t, file), codectest.SampleOf(t, small))
 		losses.Mention(t)
 	}
 }
 
 func TestWriterRefusesOrReports(t *testing.T) {
 	renamed := func(to funcref.Ref) *profile.Sample {
-		return sampleOf(t, small).Rename(func(funcref.Ref) funcref.Ref { return to }, nil)
+		return codectest.SampleOf(t, small).Rename(func(funcref.Ref) funcref.Ref { return to }, nil)
 	}
-	wide := sampleOf(t, "f:9:1/ 1.65537: 3")
-	for _, s := range []*profile.Sample{sampleOf(t, "[f]:1:1"), wide, renamed(funcref.FromGUID(1)), renamed(funcref.Name("a\x00b"))} {
+	wide := codectest.SampleOf(t, "f:9:1/ 1.65537: 3")
+	for _, s := range []*profile.Sample{codectest.SampleOf(t, "[f]:1:1"), wide, renamed(funcref.FromGUID(1)), renamed(funcref.Name("a\x00b"))} {
 		if err := serialize.Write(io.Discard, s, &serialize.WriteOptions{Format: serialize.SampleGCOV2}); !errors.Is(err, serialize.ErrUnrepresentable) {
 			t.Errorf("got %v", err)
 		}
 	}
 	file, losses := write(t, wide.WithFlowSensitive(true), serialize.SampleGCOV2)
-	codectest.Equal(t, codectest.Sample(t, file), sampleOf(t, "f:3:1/ 1.1: 3"))
+	codectest.Equal(t, codectest.Sample(t, file), codectest.SampleOf(t, "f:3:1/ 1.1: 3"))
 	losses.Mention(t, "flow-sensitive", "discriminator", "no place for totals")
 }
 
 func TestBadFiles(t *testing.T) {
 	codectest.Rejected(t, read(words(0x67636461, 3, 0)), serialize.ErrUnsupported, "version 3")
 	codectest.Rejected(t, read(words(0x67636461, 0x4232322a, 0)), serialize.ErrUnsupported, ".gcda")
-	file, _ := write(t, sampleOf(t, small+"/ 2: f:0/  1: g:0"), serialize.SampleGCOV2)
+	file, _ := write(t, codectest.SampleOf(t, small+"/ 2: f:0/  1: g:0"), serialize.SampleGCOV2)
 	for _, opts := range []serialize.ReadOptions{{MaxInlineDepth: 1}, {MaxNameLength: 3}, {MaxSize: 50}} {
 		if _, err := serialize.ReadSample(bytes.NewReader(file), &opts); !errors.Is(err, serialize.ErrLimit) {
 			t.Errorf("%+v: got %v", opts, err)
@@ -142,7 +138,7 @@ void pick(int x) {
 `)
 	// The call that the profile favours comes first in the code.
 	for first, lines := range map[string]string{"left": "1: 100000/ 2: 99990/ 4: 10", "right": "1: 100000/ 2: 10/ 4: 99990"} {
-		file, _ := write(t, sampleOf(t, "pick:200000:100000/ "+lines), serialize.SampleGCOV2)
+		file, _ := write(t, codectest.SampleOf(t, "pick:200000:100000/ "+lines), serialize.SampleGCOV2)
 		code, warnings, err := oracle.Try(t, "gcc", "-O2", "-g", "-fauto-profile="+oracle.TempFile(t, "afdo", file), "-S", "-o", "-", source)
 		left, right := strings.Index(string(code), "left"), strings.Index(string(code), "right")
 		if err != nil || len(warnings) > 0 || left < 0 || right < 0 || left < right != (first == "left") {
@@ -153,7 +149,7 @@ void pick(int x) {
 
 func FuzzGCOV(f *testing.F) {
 	for _, format := range formats {
-		file, _ := write(f, sampleOf(f, small), format)
+		file, _ := write(f, codectest.SampleOf(f, small), format)
 		f.Add(file[:len(file)-384*4])
 	}
 	f.Add(fileOf(function(4, 9), function(1, 8)))
