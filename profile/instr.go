@@ -42,7 +42,7 @@ func (p *Instr) RawVersion() int { return p.data().RawVersion }
 
 // OldestVersion returns the oldest indexed version that keeps the meaning of the
 // records and has a place for them. It is below 7 only for old front-end data.
-// Binary IDs do not raise it past what the compiler that made them can read.
+// Binary IDs do not raise it past what the newest compiler among the inputs can read.
 func (p *Instr) OldestVersion() int { return p.data().OldestVersion() }
 
 // Len returns the number of records.

@@ -48,7 +48,7 @@ type Overlap struct {
 // An OverlapScore compares two distributions of counts. Its sums saturate.
 type OverlapScore struct {
 	// Similarity runs from 0, for nothing in common, to 1, for counts that differ
-	// at most in scale.
+	// at most in scale. [Instr.Overlap] has one case in which it is larger.
 	Similarity float64
 	// BaseTotal and TestTotal are the sums of the counts.
 	BaseTotal, TestTotal uint64

@@ -13,8 +13,8 @@ import (
 
 // Fingerprint returns a hash of a profile's content, for build-cache keys. It
 // does not depend on input order, the machine or the release of this library,
-// nor on the format, unless writing that lost something. It is an XXH64, so it
-// guards against accidents, not against an adversary.
+// nor on the format, unless writing that lost something or replaced names by
+// GUIDs. It is an XXH64, so it guards against accidents, not against an adversary.
 //
 // It leaves out where an Instr came from: its versions and binary IDs. The exact
 // definition is in docs/determinism.md.
