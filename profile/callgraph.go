@@ -3,8 +3,8 @@ package profile
 import (
 	"iter"
 
-	"github.com/pgokit/pgokit/internal/callgraph"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/callgraph"
 )
 
 // A CallGraph is a set of weighted call edges: all that the Go compiler takes

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/callgraph"
-	"github.com/pgokit/pgokit/internal/sampleedit"
+	"github.com/pgokit/pgokit/internal/model/callgraph"
+	"github.com/pgokit/pgokit/internal/model/sampleedit"
 )
 
 // Overlap compares g, the base, with test. It pairs edges by caller, callee and

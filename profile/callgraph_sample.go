@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/callgraph"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/samples"
+	"github.com/pgokit/pgokit/internal/model/callgraph"
+	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
 // CallGraph returns the calls that the profile shows. For a Sample read from

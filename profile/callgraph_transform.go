@@ -2,8 +2,8 @@ package profile
 
 import (
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/callgraph"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/callgraph"
 )
 
 // Filter returns g with only the edges that keep accepts, and reports the others,

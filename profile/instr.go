@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/instr"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/instr"
 )
 
 // ErrHashMismatch means that a function is in an [Instr], but not with the hash

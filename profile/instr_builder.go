@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/model/instr"
 )
 
 // An InstrBuilder makes an [Instr]. Records may be added in any order, and more

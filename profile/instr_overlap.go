@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/model/instr"
 )
 
 // An InstrRecord is the counts of one version of a function. It is a small view,

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/instr"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/instr"
 )
 
 // Filter returns p with only the records that keep accepts, and reports each of

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/instr"
+	"github.com/pgokit/pgokit/internal/model/instr"
 )
 
 // InstrFlags are properties of a whole [Instr].

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/samples"
+	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
 // A Sample is an LLVM sample (AutoFDO) profile: one [SampleRecord] for each

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/fault"
-	"github.com/pgokit/pgokit/internal/samples"
+	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
 // A SampleBuilder makes a [Sample]. Things may be added in any order, and more

@@ -3,7 +3,7 @@ package profile
 import (
 	"math"
 
-	"github.com/pgokit/pgokit/internal/sampleedit"
+	"github.com/pgokit/pgokit/internal/model/sampleedit"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/samples"
+	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
 // A SampleRecord is the samples of one function, either at the top level of a

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/sampleedit"
-	"github.com/pgokit/pgokit/internal/samples"
+	"github.com/pgokit/pgokit/internal/model/sampleedit"
+	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
 // Filter returns s with only the top-level records that keep accepts, and

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/samples"
+	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
 // A Location is a place in a function of a [Sample].

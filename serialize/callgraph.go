@@ -6,11 +6,11 @@ import (
 	"sync"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/callgraph"
+	"github.com/pgokit/pgokit/internal/codec/pprof"
+	"github.com/pgokit/pgokit/internal/codec/preprofile"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/pprof"
-	"github.com/pgokit/pgokit/internal/preprofile"
+	"github.com/pgokit/pgokit/internal/model/callgraph"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )

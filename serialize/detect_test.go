@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/branchweight"
-	"github.com/pgokit/pgokit/internal/codectest"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )

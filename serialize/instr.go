@@ -3,11 +3,11 @@ package serialize
 import (
 	"io"
 
-	"github.com/pgokit/pgokit/internal/instr"
-	"github.com/pgokit/pgokit/internal/instrindexed"
-	"github.com/pgokit/pgokit/internal/instrraw"
-	"github.com/pgokit/pgokit/internal/instrtext"
+	"github.com/pgokit/pgokit/internal/codec/instrindexed"
+	"github.com/pgokit/pgokit/internal/codec/instrraw"
+	"github.com/pgokit/pgokit/internal/codec/instrtext"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgokit/pgokit/internal/codectest"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
@@ -19,7 +19,7 @@ import (
 // a damaged file are tested with their codec.
 
 func rawFile(t *testing.T, name string) []byte {
-	return oracle.ReadFile(t, "../internal/instrraw/testdata/"+name+".profraw")
+	return oracle.ReadFile(t, "../internal/codec/instrraw/testdata/"+name+".profraw")
 }
 
 func TestRawFileCutInsideItsCounters(t *testing.T) {

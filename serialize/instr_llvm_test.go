@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/codectest"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
 	"github.com/pgokit/pgokit/serialize"
@@ -219,7 +219,7 @@ func (b build) profiles(t *testing.T) (program, ours, theirs string) {
 
 func (b build) clang(t *testing.T, flags string) string {
 	t.Helper()
-	out, warnings, err := oracle.Try(t, fmt.Sprint("clang-", b.release), append(strings.Fields(flags), "../internal/instrraw/testdata/"+b.source)...)
+	out, warnings, err := oracle.Try(t, fmt.Sprint("clang-", b.release), append(strings.Fields(flags), "../internal/codec/instrraw/testdata/"+b.source)...)
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("clang %s: %v\n%s", flags, err, warnings)
 	}

@@ -4,9 +4,9 @@ import (
 	"io"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/instrindexed"
 	"github.com/pgokit/pgokit/internal/fault"
-	"github.com/pgokit/pgokit/internal/instr"
-	"github.com/pgokit/pgokit/internal/instrindexed"
+	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )

@@ -19,8 +19,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgokit/pgokit/internal/codectest"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
 	"github.com/pgokit/pgokit/serialize"

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgokit/pgokit/internal/callgraph"
+	"github.com/pgokit/pgokit/internal/codec/pprof"
+	"github.com/pgokit/pgokit/internal/codec/preprofile"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/pprof"
-	"github.com/pgokit/pgokit/internal/preprofile"
+	"github.com/pgokit/pgokit/internal/model/callgraph"
 	"github.com/pgokit/pgokit/profile"
 )
 

@@ -3,9 +3,9 @@ package serialize
 import (
 	"io"
 
+	"github.com/pgokit/pgokit/internal/codec/pprof"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/pprof"
-	"github.com/pgokit/pgokit/internal/samples"
+	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )

@@ -4,12 +4,12 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/pgokit/pgokit/internal/codec/samplebin"
+	"github.com/pgokit/pgokit/internal/codec/samplegcov"
+	"github.com/pgokit/pgokit/internal/codec/sampletext"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/samplebin"
-	"github.com/pgokit/pgokit/internal/samplegcov"
-	"github.com/pgokit/pgokit/internal/samples"
-	"github.com/pgokit/pgokit/internal/sampletext"
+	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/codectest"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )

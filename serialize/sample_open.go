@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/samplebin"
 	"github.com/pgokit/pgokit/internal/fault"
-	"github.com/pgokit/pgokit/internal/samplebin"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/pgokit/pgokit/internal/fault"
-	"github.com/pgokit/pgokit/internal/sampleedit"
+	"github.com/pgokit/pgokit/internal/model/sampleedit"
 	"github.com/pgokit/pgokit/profile"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgokit/pgokit/internal/codectest"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
 	"github.com/pgokit/pgokit/serialize"

@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgokit/pgokit/internal/codectest"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile/profiletest"
 	"github.com/pgokit/pgokit/serialize"
 )

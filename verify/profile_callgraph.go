@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/callgraph"
+	"github.com/pgokit/pgokit/internal/model/callgraph"
 	"github.com/pgokit/pgokit/profile"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 )
 
 func mustResolve(t rapid.TB, tree *DomTree, items []Item) *Resolution {

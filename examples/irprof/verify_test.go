@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/branchweight"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/verify"
 )
 

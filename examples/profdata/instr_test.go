@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgokit/pgokit/internal/codectest"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 )
 
 func TestInstrCommands(t *testing.T) {
 	enterDirWith(t, map[string]string{
-		"raw":   string(oracle.ReadFile(t, "../../internal/instrraw/testdata/fe22.profraw")),
+		"raw":   string(oracle.ReadFile(t, "../../internal/codec/instrraw/testdata/fe22.profraw")),
 		"rich":  codectest.Lines(codectest.RichInstr),
 		"other": codectest.Lines(":csir/f/1/2/35/35/$2/1/1/idle/1/1/0"),
 		"remap": "idle f\n",

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pgokit/pgokit/internal/codectest"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing/iotest"
 
 	"github.com/pgokit/pgokit/internal/fault"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 )
 
 // An endless reader gives its byte for ever, or, if that is 0, makes no progress.

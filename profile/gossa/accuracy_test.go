@@ -15,7 +15,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 	"golang.org/x/tools/go/ssa/ssautil"
 
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/gossa"
 	"github.com/pgokit/pgokit/serialize"

@@ -20,7 +20,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/gossa"
 	"github.com/pgokit/pgokit/serialize"

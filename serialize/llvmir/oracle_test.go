@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/branchweight"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 	"github.com/pgokit/pgokit/verify"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/oracle"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 

@@ -1,0 +1,258 @@
+package instrraw_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/profiletest"
+	"github.com/pgokit/pgokit/serialize"
+)
+
+// plain has only what every version holds.
+const plain = ":ir/f/1/2/70/0/g/2/1/30/main/3/1/1/2/0/2/4/f:70/g:30/** External Symbol **:2/** External Symbol **:1/0/1/1/2/8:90/0:10"
+
+// fullest returns a profile with all that a version holds.
+func fullest(t testing.TB, version int) *profile.Instr {
+	switch {
+	case version >= 10:
+		return codectest.InstrOf(t, codectest.RichInstr)
+	case version == 9:
+		return codectest.InstrOf(t, plain+"/mcdc/4/1/5/$3/1/2/3")
+	}
+	return codectest.InstrOf(t, plain)
+}
+
+func read(data []byte) error {
+	_, err := serialize.ReadInstr(bytes.NewReader(data), nil)
+	return err
+}
+
+func sameText(t codectest.T, got, want *profile.Instr) {
+	t.Helper()
+	if got, want := codectest.InstrText(t, got), codectest.InstrText(t, want); got != want {
+		t.Fatalf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+// withWord returns a copy of a file with one little-endian word changed.
+func withWord(file []byte, offset int, word uint64) []byte {
+	file = slices.Clone(file)
+	binary.LittleEndian.PutUint64(file[offset:], word)
+	return file
+}
+
+func compilerFiles(t testing.TB) []string {
+	paths, err := filepath.Glob("testdata/*.profraw")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no test data: %v", err)
+	}
+	return paths
+}
+
+func TestGoldenFilesOfCompilers(t *testing.T) {
+	for _, path := range compilerFiles(t) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			p := codectest.Instr(t, oracle.ReadFile(t, path))
+			sameText(t, p, codectest.Instr(t, oracle.ReadFile(t, strings.TrimSuffix(path, "raw")+"text")))
+			if ids := slices.Collect(p.BinaryIDs()); len(ids) != 1 || len(ids[0]) != 20 {
+				t.Errorf("binary IDs %x", ids)
+			}
+		})
+	}
+}
+
+func TestVersionsOfCompilers(t *testing.T) {
+	for name, want := range map[string][3]int{
+		"fe14": {8, 7, 7}, "ir16": {8, 7, 7}, "mcdc19": {10, 12, 12}, "fe22": {10, 13, 13}, "temporal22": {10, 12, 10}, "vtable22": {10, 12, 12},
+	} {
+		p := codectest.Instr(t, oracle.ReadFile(t, "testdata/"+name+".profraw"))
+		if got := [3]int{p.RawVersion(), p.Version(), p.OldestVersion()}; got != want {
+			t.Errorf("%s: the raw, own and oldest versions are %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestGoldenEveryVersionAndMachine(t *testing.T) {
+	for _, r := range allRuns() {
+		t.Run(r.String(), func(t *testing.T) {
+			want := fullest(t, r.version)
+			if r.version >= 5 {
+				r.padding = 24
+			}
+			got := codectest.Instr(t, r.encode(want))
+			if sameText(t, got, want); got.RawVersion() != r.version {
+				t.Errorf("version %d", got.RawVersion())
+			}
+		})
+	}
+}
+
+func TestLLVMReadsWhatTheTestsEncode(t *testing.T) {
+	for _, r := range allRuns() {
+		command := map[int][]string{8: {"llvm-profdata-16"}, 10: {"llvm-profdata-22", "--keep-vtable-symbols"}}[r.version]
+		if command == nil {
+			continue
+		}
+		want := fullest(t, r.version)
+		path := oracle.TempFile(t, "run.profraw", r.encode(want))
+		got := codectest.Instr(t, oracle.Run(t, command[0], append([]string{"merge", "--text", path, "-o", "-"}, command[1:]...)...))
+		if r.big && r.version == 8 { // LLVM up to 17 loses the targets, which we must not
+			codectest.InstrLines(t, got, strings.NewReplacer("f:", "** External Symbol **:", "g:", "** External Symbol **:").Replace(plain))
+		} else {
+			sameText(t, got, want)
+		}
+	}
+}
+
+func TestRandomProfilesRoundTrip(t *testing.T) {
+	profiles := profiletest.Instrs(&profiletest.Options{Basic: true, Counts: rapid.Uint64Range(0, 1<<52)})
+	rapid.Check(t, func(t *rapid.T) {
+		want, r := profiles.Draw(t, "profile"), rapid.SampledFrom(allRuns()).Draw(t, "run")
+		sameText(t, codectest.Instr(t, r.encode(want)), want)
+	})
+}
+
+func TestByteCoverageCountsRuns(t *testing.T) {
+	file := run{version: 10}.encode(codectest.InstrOf(t, ":ir/:single_byte_coverage/:temporal_prof_traces/1/1/1/g,f/f/1/3/1/0/1/g/2/1/1/h/3/1/0"))
+	merged, _, _ := codectest.MergeInstr(t, file, file)
+	codectest.InstrLines(t, merged, ":ir/:single_byte_coverage/:temporal_prof_traces/2/2/1/g,f,/1/g,f,/f/1/3/2/0/2/g/2/1/2/h/3/1/0")
+}
+
+func TestSeveralProfilesInAFile(t *testing.T) {
+	// The library lies at the program's addresses: each profile has its own map.
+	r := run{version: 10}
+	program, library := r.encode(codectest.InstrOf(t, plain)), r.encode(codectest.InstrOf(t, ":ir/a/5/1/4/1/0/1/1/a:4/g/2/1/1"))
+	want, _, _ := codectest.MergeInstr(t, program, library)
+	codectest.Equal(t, codectest.Instr(t, slices.Concat(program, make([]byte, 16), library, make([]byte, 3))), want)
+
+	for phrase, rest := range map[string][]byte{
+		"at a multiple of 8":            append([]byte{0}, library...),
+		"are not another":               []byte("something else"),
+		"differs from the file's first": run{version: 9}.encode(codectest.InstrOf(t, plain)),
+		"level of instrumentation":      r.encode(codectest.InstrOf(t, "f/1/1/1")),
+	} {
+		codectest.Rejected(t, read(slices.Concat(program, rest)), serialize.ErrMalformed, phrase)
+	}
+	codectest.Rejected(t, read(slices.Concat(program, library[:5])), serialize.ErrTruncated, "too few for another")
+}
+
+func TestContinuousModeLeavesSitesEmpty(t *testing.T) {
+	p, losses, _ := codectest.MergeInstr(t, run{version: 10, padding: 4096, noValues: true}.encode(codectest.InstrOf(t, plain)))
+	codectest.InstrLines(t, p, ":ir/f/1/2/70/0/g/2/1/30/main/3/1/1/2/0/2/0/0/1/1/0")
+	losses.Mention(t, "3 value sites are left empty")
+}
+
+func TestUniformCountsAreSummedBeforeTheyAreJudged(t *testing.T) {
+	p := codectest.InstrOf(t, ":ir/host/1/1/1/kernel/1/3/100/100/0")
+	file := func(counts ...uint64) []byte {
+		return run{version: 11, uniform: map[string][]uint64{"kernel": counts}}.encode(p)
+	}
+	merged, _, _ := codectest.MergeInstr(t, file(100, 100, 0), file(80, 79, 0))
+	records := slices.Collect(merged.Records())
+	if host, kernel := records[0].Uniformity(), records[1].Uniformity(); host != nil || !bytes.Equal(kernel, []byte{0b11111101}) {
+		t.Errorf("uniformity %b and %b", host, kernel)
+	}
+	codectest.Rejected(t, read(file(1)), serialize.ErrMalformed, "uniform counters lie outside")
+}
+
+func TestNamesAreMatchedByGUID(t *testing.T) {
+	want := codectest.InstrOf(t, plain)
+	sameText(t, codectest.Instr(t, run{version: 10, names: []string{"main", "unused", "g", "", "f", "g"}}.encode(want)), want)
+	codectest.Rejected(t, read(run{version: 10, names: []string{"main", "f"}}.encode(want)), serialize.ErrMalformed, "has no name for record")
+
+	a, b := codectest.Twins()
+	_, losses, _ := codectest.MergeInstr(t, run{version: 10, names: []string{"unused", a, b}}.encode(codectest.InstrOf(t, a+"/1/1/1")))
+	losses.Mention(t, "could belong to another with the same GUID")
+}
+
+func TestUnknownFlagsAreReported(t *testing.T) {
+	_, losses, _ := codectest.MergeInstr(t, run{version: 10, flags: 1 << 40}.encode(codectest.InstrOf(t, plain)))
+	losses.Mention(t, "unknown flags 0x10000000000")
+}
+
+func TestBadFiles(t *testing.T) {
+	const record, counters = 128, 128 + 64
+	file := run{version: 10}.encode(codectest.InstrOf(t, "f/1/2/1/1/$1/1/1/1/1/1/8:1"))
+	for _, test := range []struct {
+		file   []byte
+		cause  error
+		phrase string
+	}{
+		{withWord(file, 8, 12), serialize.ErrUnsupported, "raw version 12; versions 4 to 11"},
+		{withWord(file, 8, 3), serialize.ErrUnsupported, "raw version 3; versions 4 to 11"},
+		{withWord(file, 24, 0), serialize.ErrNeedsExecutable, "--binary-file"},
+		{withWord(withWord(file, 24, 0), 8, 10|1<<59), serialize.ErrNeedsExecutable, "--debug-info"},
+		{withWord(file, 24, 1<<60), serialize.ErrTruncated, "data records cannot fit"},
+		{file[:counters+9], serialize.ErrTruncated, "2 counters cannot fit"},
+		{file[:len(file)-8], serialize.ErrTruncated, "value data needs"},
+		{withWord(file, counters+8, 1<<56+1), serialize.ErrMalformed, "above 2^56"},
+		{withWord(file, record+16, 0), serialize.ErrMalformed, "counters lie outside"},
+		{withWord(file, record+24, 0), serialize.ErrMalformed, "bitmap lies outside"},
+		{withWord(file, record+48, 0), serialize.ErrMalformed, "has no counters"},
+		{withWord(file, record+48, 2|2<<48), serialize.ErrMalformed, "has 2 memop-size sites, but value data for 1"},
+		{withWord(file, record+48, 2|0xffff<<48), serialize.ErrLimit, "far more than the file holds"},
+	} {
+		codectest.Rejected(t, read(test.file), test.cause, test.phrase)
+	}
+	// Together these have the bits of a counter that is too large, though neither is.
+	codectest.InstrLines(t, codectest.Instr(t, withWord(file, counters, 1<<56)), fmt.Sprintf("f/1/2/%d/1/$1/0x1/1/1/1/1/8:1", uint64(1<<56)))
+}
+
+func TestHugeNamesAreRefusedBeforeAllocating(t *testing.T) {
+	const names = 128 + 64 + 8
+	file := run{version: 10}.encode(codectest.InstrOf(t, strings.Repeat("f", 40)+"/1/1/1"))
+	for size, cause := range map[uint64]error{1 << 60: serialize.ErrLimit, 1 << 29: serialize.ErrMalformed} {
+		bad := slices.Clone(file)
+		copy(bad[names:], append(binary.AppendUvarint(nil, size), 20))
+		var err error
+		if allocated := codectest.Allocated(func() { err = read(bad) }); allocated > 1<<20 {
+			t.Errorf("a claim of %d bytes took %d", size, allocated)
+		}
+		codectest.Rejected(t, err, cause, fmt.Sprint(size))
+	}
+}
+
+func TestDamage(t *testing.T) {
+	small := codectest.InstrOf(t, ":ir/:temporal_prof_traces/1/1/1/f/f/1/1/1/$1/1/2/0/1/1/f:1/2/1/1/V:1")
+	codectest.Damage(t, run{version: 11, uniform: map[string][]uint64{"f": {0, 1}}}.encode(small), read)
+	codectest.Damage(t, run{version: 5, big: true, narrow: true}.encode(codectest.InstrOf(t, "f/1/1/1/1/0/1/1/f:1")), read)
+}
+
+func FuzzRaw(f *testing.F) {
+	for _, path := range compilerFiles(f) {
+		f.Add(oracle.ReadFile(f, path))
+	}
+	for _, r := range allRuns() {
+		f.Add(r.encode(fullest(f, r.version)))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) { codectest.RewriteInstr(t, data) })
+}
+
+// FuzzFleet checks that what a Fleet remembers of one file never changes how it reads the next.
+func FuzzFleet(f *testing.F) {
+	for _, r := range allRuns() {
+		first := r.encode(fullest(f, r.version))
+		r.base += 0x1000
+		r.library = r.version % 2
+		f.Add(first, r.encode(fullest(f, r.version)))
+	}
+	f.Fuzz(func(t *testing.T, a, b []byte) {
+		_, _, err := codectest.MergeInstr(t, a, b, a)
+		for _, alone := range []error{read(a), read(b)} {
+			if err == nil && alone != nil && !errors.Is(alone, serialize.ErrEmpty) {
+				t.Errorf("a merge took a file that alone gives %v", alone)
+			}
+		}
+	})
+}

@@ -1,0 +1,51 @@
+package project
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgokit/pgokit/internal/testing/oracle"
+)
+
+func squeezed(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// A sample in the docs is a quotation from a file that the tests compile.
+func TestDocsQuoteRealCode(t *testing.T) {
+	var sources []string
+	for _, text := range filesEnding(t, ".go") {
+		sources = append(sources, squeezed(text))
+	}
+	samples := 0
+	for page, text := range filesEnding(t, ".md") {
+		for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1) {
+			if samples++; !slices.ContainsFunc(sources, func(source string) bool { return strings.Contains(source, squeezed(block[1])) }) {
+				t.Errorf("%s has code that no Go file has:\n%s", page, block[1])
+			}
+		}
+	}
+	if samples == 0 {
+		t.Error("no samples were found")
+	}
+}
+
+func TestDocsLinks(t *testing.T) {
+	root := os.DirFS(oracle.Root(t))
+	pages := filesEnding(t, ".md")
+	for page, text := range pages {
+		if page != "README.md" && !strings.Contains(pages["README.md"], "]("+page+")") {
+			t.Errorf("the README does not list %s", page)
+		}
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
+			target := filepath.ToSlash(filepath.Join(filepath.Dir(page), link[1]))
+			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", "[ -]") + `$`)
+			if _, err := fs.Stat(root, target); err != nil || link[2] != "" && !heading.MatchString(pages[target]) {
+				t.Errorf("%s has the broken link %s", page, link[0])
+			}
+		}
+	}
+}
