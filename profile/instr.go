@@ -125,24 +125,10 @@ func (p *Instr) Summary() Summary { return p.summary(false) }
 func (p *Instr) ContextSummary() Summary { return p.summary(true) }
 
 func (p *Instr) summary(context bool) Summary {
-	var counts histogram
-	var functions, maxFirst, maxInternal uint64
-	for view := range p.Records() {
-		r := view.record
-		if r.Mark != instr.Unmarked || view.ContextSensitive() != context {
-			continue
-		}
-		functions++
-		maxFirst = max(maxFirst, r.Counters[0])
-		counts.add(r.Counters[0])
-		for _, count := range r.Counters[1:] {
-			maxInternal = max(maxInternal, count)
-			counts.add(count)
-		}
-	}
-	s := counts.summary()
-	s.NumFunctions, s.MaxFunctionCount, s.MaxInternalCount = functions, maxFirst, maxInternal
-	return s
+	data := p.data()
+	return publicSummary(data.Summarize(func(r *instr.Record) bool {
+		return InstrRecord{data: data, record: r}.ContextSensitive() == context
+	}))
 }
 
 func (*Instr) newMerger() merger { return new(instrMerger) }

@@ -118,34 +118,7 @@ func (s *Sample) SymbolList() iter.Seq[string] { return slices.Values(s.data().S
 // Summary computes the distribution of the line counts at every depth. Contexts
 // of one function are added up first, and an inlinee marked
 // [AttributeDuplicatedInBase] is left out, so that no sample counts twice.
-func (s *Sample) Summary() Summary {
-	p := s.data()
-	if p.Flags&samples.ContextSensitive != 0 {
-		d := p.Draft()
-		for i := range d.Functions {
-			d.Functions[i].Context = nil
-		}
-		p = d.Finish(0, nil).Profile()
-	}
-	var counts histogram
-	var maxHead uint64
-	for _, f := range p.Functions {
-		maxHead = max(maxHead, samples.Field(f.Entries, 0, samples.Head))
-		for i := 0; i < len(f.Entries); i++ {
-			switch e := &f.Entries[i]; {
-			case e.Key.Kind() == samples.Line:
-				counts.add(e.Count)
-			case e.Key == samples.Attributes && e.Depth > 1 && e.Count&samples.DuplicatedInBase != 0:
-				for i+1 < len(f.Entries) && f.Entries[i+1].Depth >= e.Depth {
-					i++
-				}
-			}
-		}
-	}
-	summary := counts.summary()
-	summary.MaxFunctionCount, summary.NumFunctions = maxHead, uint64(len(p.Functions))
-	return summary
-}
+func (s *Sample) Summary() Summary { return publicSummary(s.data().Summary()) }
 
 func (*Sample) newMerger() merger { return new(sampleMerger) }
 

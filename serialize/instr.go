@@ -33,31 +33,7 @@ func (instrModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLo
 	if opts.Format == InstrText {
 		return instrtext.Write(w, data, onLoss)
 	}
-	summarize := func() [2]instrindexed.Summary { return storedSummaries(data) }
-	return instrindexed.Write(w, data, opts.IndexedVersion, summarize, onLoss)
-}
-
-// storedSummaries sorts records by bit 60 of the hash even in a front-end profile,
-// where the bit means nothing. LLVM does so, and compilers take their thresholds
-// from the stored summary: the same counts have to give the same program.
-func storedSummaries(data *instr.Profile) (summaries [2]instrindexed.Summary) {
-	asIR := new(instr.Handle)
-	asIR.Profile().Flags, asIR.Profile().Records = instr.IR, data.Records
-	summaries[0] = storedSummary((*profile.Instr)(asIR).Summary())
-	if data.Flags&instr.Context != 0 {
-		summaries[1] = storedSummary((*profile.Instr)(asIR).ContextSummary())
-	}
-	return summaries
-}
-
-func storedSummary(s profile.Summary) instrindexed.Summary {
-	stored := instrindexed.Summary{
-		Fields: []uint64{s.NumFunctions, s.NumCounts, s.MaxFunctionCount, s.MaxCount, s.MaxInternalCount, s.TotalCount},
-	}
-	for _, c := range s.Cutoffs {
-		stored.Cutoffs = append(stored.Cutoffs, [3]uint64{uint64(c.Millionths), c.MinCount, c.NumCounts})
-	}
-	return stored
+	return instrindexed.Write(w, data, opts.IndexedVersion, onLoss)
 }
 
 func (instrModel) newAccumulator(workers int) accumulator {

@@ -51,9 +51,9 @@ func (sampleModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onL
 	case SampleText:
 		return sampletext.Write(w, sampleData(s), opts.SplitLayout, onLoss)
 	case SampleBinary:
-		return samplebin.WriteBinary(w, s, onLoss)
+		return samplebin.WriteBinary(w, sampleData(s), onLoss)
 	case SampleExtBinary:
-		return samplebin.WriteExt(w, s, samplebin.ExtOptions{MD5: opts.MD5, Compress: opts.Compress, SplitLayout: opts.SplitLayout}, onLoss)
+		return samplebin.WriteExt(w, sampleData(s), samplebin.ExtOptions{MD5: opts.MD5, Compress: opts.Compress, SplitLayout: opts.SplitLayout}, onLoss)
 	case SampleGCOV:
 		return samplegcov.Write(w, sampleData(s), samplegcov.VersionLLVM, onLoss)
 	case SampleGCOV2:

@@ -3,11 +3,11 @@ package serialize
 import (
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/codec/samplebin"
 	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -56,8 +56,17 @@ func (f *SampleFile) Flags() profile.SampleFlags { return profile.SampleFlags(f.
 
 // Summary returns the summary that the file stores, which is not checked against its records.
 func (f *SampleFile) Summary() profile.Summary {
-	summary := f.file.Summary
-	summary.Cutoffs = slices.Clone(summary.Cutoffs)
+	stored := f.file.Summary
+	summary := profile.Summary{
+		TotalCount:       stored.TotalCount,
+		MaxCount:         stored.MaxCount,
+		MaxFunctionCount: stored.MaxFunctionCount,
+		NumCounts:        stored.NumCounts,
+		NumFunctions:     stored.NumFunctions,
+	}
+	for _, c := range stored.Cutoffs {
+		summary.Cutoffs = append(summary.Cutoffs, profile.Cutoff(c))
+	}
 	return summary
 }
 
@@ -72,14 +81,19 @@ func (f *SampleFile) LookupAll(function funcref.Ref) ([]profile.SampleRecord, er
 	if err != nil {
 		return nil, f.named(err)
 	}
-	return loaded.LookupAll(function)
+	return (*profile.Sample)(loaded).LookupAll(function)
 }
 
 // LookupStack is like [profile.Sample.LookupStack]. Damage to the file gives a *[ReadError].
 func (f *SampleFile) LookupStack(stack []profile.Frame) (profile.SampleRecord, error) {
-	loaded, err := f.file.LoadStack(stack)
+	frames := make([]samplebin.Frame, len(stack))
+	for i, frame := range stack {
+		at := samples.MakeLoc(frame.Location.Offset, frame.Location.Discriminator)
+		frames[i] = samplebin.Frame{Function: frame.Function, Loc: at}
+	}
+	loaded, err := f.file.LoadStack(frames)
 	if err != nil {
 		return profile.SampleRecord{}, f.named(err)
 	}
-	return loaded.LookupStack(stack)
+	return (*profile.Sample)(loaded).LookupStack(stack)
 }

@@ -15,19 +15,13 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/summary"
 	"github.com/pgokit/pgokit/internal/parallel"
 )
 
-// A Summary is the numbers of a profile summary, in the order of the file.
-type Summary struct {
-	Fields  []uint64
-	Cutoffs [][3]uint64
-}
-
-// Write writes p in a version, or for 0 in the oldest that fits it. The second
-// summary is written only for a context-sensitive profile. All offsets are worked
-// out first, so w need not seek, and gets nothing if p is refused.
-func Write(w io.Writer, p *instr.Profile, version int, summarize func() [2]Summary, onLoss loss.Func) error {
+// Write writes p in a version, or for 0 in the oldest that fits it. All offsets
+// are worked out first, so w need not seek, and gets nothing if p is refused.
+func Write(w io.Writer, p *instr.Profile, version int, onLoss loss.Func) error {
 	if version == 0 {
 		version = max(p.OldestVersion(), instr.VersionLogicalCounters)
 	}
@@ -43,13 +37,13 @@ func Write(w io.Writer, p *instr.Profile, version int, summarize func() [2]Summa
 		e.flags &^= instr.Temporal
 	}
 
-	var summaries [2]Summary
+	var summaries []summary.Summary
 	var losses []loss.Loss
 	var err error
 	parallel.For(2, min(parallel.Workers(0), 1+len(p.Records)/stretch), func(_, task int) {
 		if task == 0 {
 			err = e.fillBuckets()
-		} else if summaries = summarize(); onLoss != nil {
+		} else if summaries = e.summarize(); onLoss != nil {
 			e.reportLosses(func(l loss.Loss) { losses = append(losses, l) })
 		}
 	})
@@ -86,16 +80,28 @@ type function struct {
 	size    uint64 // of the encoded records
 }
 
-func (e *encoder) appendHead(b []byte, summaries [2]Summary) []byte {
+// summarize sorts records by bit 60 of the hash even in a front-end profile,
+// where the bit means nothing. LLVM does so, and compilers take their thresholds
+// from the stored summary: the same counts have to give the same program.
+func (e *encoder) summarize() []summary.Summary {
+	summaries := []summary.Summary{e.p.Summarize(func(r *instr.Record) bool { return !r.IsContext() })}
+	if e.flags&instr.Context != 0 {
+		summaries = append(summaries, e.p.Summarize((*instr.Record).IsContext))
+	}
+	return summaries
+}
+
+func (e *encoder) appendHead(b []byte, summaries []summary.Summary) []byte {
 	b = instrwire.AppendWords(b, magic, uint64(e.version)|uint64(e.flags), 0, 0, e.table)
 	for _, field := range e.optionalFields(new(uint64)) {
 		b = instrwire.AppendWords(b, *field)
 	}
-	for _, s := range summaries[:e.summaries()] {
-		b = instrwire.AppendWords(b, uint64(len(s.Fields)), uint64(len(s.Cutoffs)))
-		b = instrwire.AppendWords(b, s.Fields...)
-		for _, cutoff := range s.Cutoffs {
-			b = instrwire.AppendWords(b, cutoff[:]...)
+	for _, s := range summaries {
+		fields := []uint64{s.NumFunctions, s.NumCounts, s.MaxFunctionCount, s.MaxCount, s.MaxInternalCount, s.TotalCount}
+		b = instrwire.AppendWords(b, uint64(len(fields)), uint64(len(s.Cutoffs)))
+		b = instrwire.AppendWords(b, fields...)
+		for _, c := range s.Cutoffs {
+			b = instrwire.AppendWords(b, uint64(c.Millionths), c.MinCount, c.NumCounts)
 		}
 	}
 	return b
@@ -227,7 +233,7 @@ func (e *encoder) encodeTail(offset uint64) ([]byte, error) {
 }
 
 // write encodes stretches of buckets on all cores, and writes them in order.
-func (e *encoder) write(w io.Writer, summaries [2]Summary, tail []byte) error {
+func (e *encoder) write(w io.Writer, summaries []summary.Summary, tail []byte) error {
 	if _, err := w.Write(e.appendHead(nil, summaries)); err != nil {
 		return err
 	}

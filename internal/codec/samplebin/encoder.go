@@ -9,8 +9,8 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/model/summary"
 	"github.com/pgokit/pgokit/internal/parallel"
-	"github.com/pgokit/pgokit/profile"
 )
 
 // A payload is bytes in pieces, so that they are never copied to be joined.
@@ -32,18 +32,15 @@ func (p payload) writeTo(w io.Writer) error {
 	return nil
 }
 
-func dataOf(s *profile.Sample) *samples.Profile { return (*samples.Handle)(s).Profile() }
-
-// WriteBinary writes s in the plain binary format.
-func WriteBinary(w io.Writer, s *profile.Sample, onLoss loss.Func) error {
-	p := dataOf(s)
+// WriteBinary writes p in the plain binary format.
+func WriteBinary(w io.Writer, p *samples.Profile, onLoss loss.Func) error {
 	for _, check := range []func() error{p.RequirePlain, p.RequireNames, func() error { return checkStrings(p, true, false) }} {
 		if err := check(); err != nil {
 			return err
 		}
 	}
+	header := appendSummary(appendPreamble(nil, binaryMagic), p.Summary())
 	p = p.Basic(onLoss)
-	header := appendSummary(appendPreamble(nil, binaryMagic), s.Summary())
 	records, _ := encodeFunctions(p, p.ByFallingTotal(), false)
 	return slices.Concat(payload{header, encodeNames(p)}, records).writeTo(w)
 }
@@ -73,7 +70,7 @@ func appendNumbers(buf []byte, numbers ...uint64) []byte {
 	return buf
 }
 
-func appendSummary(buf []byte, s profile.Summary) []byte {
+func appendSummary(buf []byte, s summary.Summary) []byte {
 	buf = appendNumbers(buf, s.TotalCount, s.MaxCount, s.MaxFunctionCount, s.NumCounts, s.NumFunctions, uint64(len(s.Cutoffs)))
 	for _, c := range s.Cutoffs {
 		buf = appendNumbers(buf, uint64(c.Millionths), c.MinCount, c.NumCounts)

@@ -15,7 +15,6 @@ import (
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/parallel"
-	"github.com/pgokit/pgokit/profile"
 )
 
 // ExtOptions select a form of ext-binary.
@@ -31,10 +30,9 @@ func newSection(kind sectionType, flags uint64, pieces ...[]byte) *builtSection 
 	return &builtSection{section{kind: kind, flags: flags}, pieces}
 }
 
-// WriteExt writes s as ext-binary. The section table comes first and needs every
+// WriteExt writes p as ext-binary. The section table comes first and needs every
 // size, so the file is built in memory.
-func WriteExt(w io.Writer, s *profile.Sample, opts ExtOptions, onLoss loss.Func) error {
-	p := dataOf(s)
+func WriteExt(w io.Writer, p *samples.Profile, opts ExtOptions, onLoss loss.Func) error {
 	bare := len(p.BareGUIDs())
 	md5 := opts.MD5 || bare > 0
 	if err := checkExt(p, md5, opts.SplitLayout); err != nil {
@@ -49,7 +47,7 @@ func WriteExt(w io.Writer, s *profile.Sample, opts ExtOptions, onLoss loss.Func)
 	summary, names := newSection(summarySection, 0), newSection(namesSection, 0)
 	var header sync.WaitGroup
 	header.Go(func() {
-		summary.payload = payload{appendSummary(nil, s.Summary())}
+		summary.payload = payload{appendSummary(nil, p.Summary())}
 		if md5 {
 			names.flags, names.payload = namesGUIDs|namesFixedWidth, payload{encodeGUIDs(p)}
 		} else {

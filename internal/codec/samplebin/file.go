@@ -9,8 +9,8 @@ import (
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/model/summary"
 	"github.com/pgokit/pgokit/internal/source"
-	"github.com/pgokit/pgokit/profile"
 )
 
 // A File is an ext-binary profile with its tables in memory and its records left
@@ -20,7 +20,7 @@ import (
 // opening costs no hashing of names.
 type File struct {
 	Flags   samples.Flags
-	Summary profile.Summary
+	Summary summary.Summary
 
 	parts  *source.Parts
 	tables decoder // its names map each index to itself
@@ -110,14 +110,14 @@ func (f *File) readTable(s section, inflater *source.Source) error {
 	return s.finish(c)
 }
 
-func readSummary(c *cursor.Cursor) profile.Summary {
-	s := profile.Summary{
+func readSummary(c *cursor.Cursor) summary.Summary {
+	s := summary.Summary{
 		TotalCount: c.Uvarint(), MaxCount: c.Uvarint(), MaxFunctionCount: c.Uvarint(),
 		NumCounts: c.Uvarint(), NumFunctions: c.Uvarint(),
 	}
 	for range c.Count(c.Uvarint(), 3, "summary cutoffs") {
 		share := uint32(min(c.Uvarint(), math.MaxUint32))
-		s.Cutoffs = append(s.Cutoffs, profile.Cutoff{Millionths: share, MinCount: c.Uvarint(), NumCounts: c.Uvarint()})
+		s.Cutoffs = append(s.Cutoffs, summary.Cutoff{Millionths: share, MinCount: c.Uvarint(), NumCounts: c.Uvarint()})
 	}
 	return s
 }

@@ -8,17 +8,22 @@ import (
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/samples"
-	"github.com/pgokit/pgokit/profile"
 )
 
 // LoadAll returns a profile of just the top-level records of a function. An error
 // is funcref.ErrNotFound, funcref.ErrAmbiguous or a *fault.ReadError.
-func (f *File) LoadAll(function funcref.Ref) (*profile.Sample, error) {
+func (f *File) LoadAll(function funcref.Ref) (*samples.Handle, error) {
 	return f.load(function, func(uint32) bool { return true })
 }
 
+// A Frame is a function of a stack, and where it calls the next.
+type Frame struct {
+	Function funcref.Ref
+	Loc      samples.Loc
+}
+
 // LoadStack is like LoadAll for the one record that holds a context or inline stack.
-func (f *File) LoadStack(stack []profile.Frame) (*profile.Sample, error) {
+func (f *File) LoadStack(stack []Frame) (*samples.Handle, error) {
 	if len(stack) == 0 {
 		return nil, funcref.ErrNotFound
 	}
@@ -39,7 +44,7 @@ func (f *File) LoadStack(stack []profile.Frame) (*profile.Sample, error) {
 			return false
 		}
 		for i, frame := range frames[:len(frames)-1] {
-			if at := stack[i].Location; frame.Loc != samples.MakeLoc(at.Offset, at.Discriminator) || !slices.Contains(indexes[i], frame.Sym) {
+			if frame.Loc != stack[i].Loc || !slices.Contains(indexes[i], frame.Sym) {
 				return false
 			}
 		}
@@ -47,7 +52,7 @@ func (f *File) LoadStack(stack []profile.Frame) (*profile.Sample, error) {
 	})
 }
 
-func (f *File) load(function funcref.Ref, wanted func(key uint32) bool) (*profile.Sample, error) {
+func (f *File) load(function funcref.Ref, wanted func(key uint32) bool) (*samples.Handle, error) {
 	leaves, err := f.names.find(function)
 	if err != nil {
 		return nil, err
@@ -66,7 +71,7 @@ func (f *File) load(function funcref.Ref, wanted func(key uint32) bool) (*profil
 			}
 		}
 	}
-	return (*profile.Sample)(l.draft.Finish(1, nil)), nil
+	return l.draft.Finish(1, nil), nil
 }
 
 func ofKey(sorted []extent, key uint32) []extent {
