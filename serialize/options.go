@@ -53,6 +53,12 @@ type WriteOptions struct {
 	// marks the rest, in a way that LLVM 19 rejects.
 	SplitLayout bool
 
+	// LLVM is the major release, from 14 to 23, that will read the output. It
+	// settles the version of InstrIndexed, and the names of static functions are
+	// spelled as that release looks them up. What it cannot read is left out, and
+	// reported. By default the output is for the release that made the data.
+	LLVM int
+
 	// IndexedVersion is the version of InstrIndexed, from 7 to 14. The default is
 	// the profile's OldestVersion, which the compiler that made the data can read;
 	// after a merge of several releases' data, that is the newest of them.
