@@ -10,6 +10,7 @@ type arc struct {
 	// A priced arc costs least where its flow equals target. Any other is free.
 	target uint64
 	priced bool
+	weight float64 // multiplies the cost
 	// required puts a flow of at least 1 before all costs.
 	required bool
 }
@@ -18,7 +19,11 @@ type arc struct {
 const unitPrice = 0x1p48
 
 // aim makes the arc's cost that of a sampled count.
-func (a *arc) aim(count uint64) { a.target, a.priced = count, true }
+func (a *arc) aim(count uint64) {
+	a.target = count
+	a.priced = true
+	a.weight = 1
+}
 
 // slope returns the cost per unit of raising the flow from x to x+step: the
 // derivative of Poisson's negative log-likelihood, flow - target * ln(flow), at the
@@ -28,7 +33,7 @@ func (a *arc) slope(x, step uint64) price {
 	var p price
 	if a.priced {
 		middle := float64(x) + float64(float64(step)/2)
-		slope := unitPrice * (1 - float64(a.target)/middle)
+		slope := float64(unitPrice*a.weight) * (1 - float64(a.target)/middle)
 		if x+step/2 >= a.target {
 			p = positivePrice(slope)
 		} else {

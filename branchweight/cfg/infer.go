@@ -1,13 +1,23 @@
 package cfg
 
-import "slices"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 // A Count is what samples say of how often a block ran. The zero Count is unknown,
 // which differs from a known count of 0.
 type Count struct {
 	Value uint64
 	Known bool
+	// Confidence multiplies the cost of disagreeing with a known count. Zero means 1.
+	// A count at 0.01 gives way to the others, yet decides what they leave open. One
+	// at 3 weighs as much as three observations. It must be finite and not negative.
+	Confidence float64
 }
+
+func (c Count) confidence() float64 { return cmp.Or(c.Confidence, 1) }
 
 // InferOptions adjusts [Graph.Infer]. A nil pointer means the defaults.
 type InferOptions struct {
@@ -38,10 +48,10 @@ type Flow struct {
 //
 // Samples are taken to arrive at random, so a count c has Poisson noise of about
 // √c. Infer finds the integer flow of greatest likelihood: raising a known block
-// from k to k+1 costs 1 - c/(k+½), and the total cost is the least possible. Near c
-// that prices a change d at d²/2c, so large counts give way before small ones; yet
-// one count that is far too low cannot drag the rest down with it. Counts that
-// already conserve flow come back unchanged.
+// from k to k+1 costs 1 - c/(k+½), times the count's confidence, and the total cost
+// is the least possible. Near c that prices a change d at d²/2c, so large counts give
+// way before small ones; yet one count that is far too low cannot drag the rest down
+// with it. Counts that already conserve flow come back unchanged.
 //
 // Unknown blocks cost nothing, and flow that the counts leave open is spread about
 // evenly over the slots. Unreachable blocks get 0. Counts may take any uint64 value,
@@ -58,6 +68,11 @@ type Flow struct {
 func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
 	if len(counts) != g.NumBlocks() || len(counts) == 0 {
 		return nil, graphErrorf(none, "counts for %d blocks, but the graph has %d", len(counts), g.NumBlocks())
+	}
+	for b, c := range counts {
+		if !(c.Confidence >= 0) || math.IsInf(c.Confidence, 1) {
+			return nil, graphErrorf(b, "the confidence is %v, but must be finite and not negative", c.Confidence)
+		}
 	}
 	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming(), unlikely: make([]bool, len(g.target))}
 	if opts != nil {
@@ -174,8 +189,16 @@ func (in *inference) makeArcs() []arc {
 	}
 	canEnd, merged := in.canEnd(), filled(in.outside()+1, none)
 	in.arcOf = slices.Clone(in.source)
+	// Only ratios matter, and with weights up to 1 no price leaves its range.
+	heaviest := 1.0
+	for _, c := range in.counts {
+		if c.Known {
+			heaviest = max(heaviest, c.Confidence)
+		}
+	}
 	for _, b := range in.order.preorder {
-		arcs[b] = arc{from: top(b), to: bottom(b), target: in.counts[b].Value, priced: in.counts[b].Known}
+		c := in.counts[b]
+		arcs[b] = arc{from: top(b), to: bottom(b), target: c.Value, priced: c.Known, weight: c.confidence() / heaviest}
 		for e := in.start[b]; e < in.start[b+1]; e++ {
 			switch to := in.target[e]; {
 			case !in.unlikely[e] && in.NumSlots(b) == 1 && !canEnd[b]:
@@ -184,7 +207,7 @@ func (in *inference) makeArcs() []arc {
 				merged[top(to)], in.arcOf[e] = bottom(b), to
 			default:
 				in.arcOf[e] = len(arcs)
-				arcs = append(arcs, arc{from: bottom(b), to: top(to), priced: in.unlikely[e]})
+				arcs = append(arcs, arc{from: bottom(b), to: top(to), priced: in.unlikely[e], weight: 1 / heaviest})
 			}
 		}
 	}

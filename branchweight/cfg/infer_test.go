@@ -16,7 +16,7 @@ const unknown = 1<<64 - 2
 func countsOf(values ...uint64) []Count {
 	counts := make([]Count, len(values))
 	for b, v := range values {
-		counts[b] = Count{v, v != unknown}
+		counts[b] = Count{Value: v, Known: v != unknown}
 	}
 	return counts
 }
@@ -65,13 +65,15 @@ func mustInfer(t rapid.TB, g *Graph, counts []Count, opts *InferOptions) *Flow {
 	return f
 }
 
+var anyConfidence = rapid.SampledFrom([]float64{0, 0, 0, 0.01, 3, math.SmallestNonzeroFloat64, math.MaxFloat64})
+
 func TestInferConservesFlow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := anyGraph(t, 30)
 		value := rapid.OneOf(rapid.Uint64Range(0, 3), rapid.Uint64Range(0, 1000), rapid.Uint64(), rapid.Just[uint64](math.MaxUint64))
 		counts, opts := make([]Count, g.NumBlocks()), &InferOptions{}
 		for b := range counts {
-			counts[b] = Count{value.Draw(t, "count"), rapid.IntRange(0, 3).Draw(t, "known") < 3}
+			counts[b] = Count{Value: value.Draw(t, "count"), Confidence: anyConfidence.Draw(t, "confidence"), Known: rapid.IntRange(0, 3).Draw(t, "known") < 3}
 			if g.NumSlots(b) > 0 && rapid.IntRange(0, 5).Draw(t, "unlikely") == 5 {
 				opts.Unlikely = append(opts.Unlikely, Edge{b, 0})
 			}
@@ -100,7 +102,7 @@ func TestInferKeepsConsistentCounts(t *testing.T) {
 		times := rapid.SampledFrom([]uint64{8, 1000, most / 3, most}).Draw(t, "times")
 		counts := make([]Count, len(visits))
 		for b := range counts {
-			counts[b] = Count{visits[b] * times, rapid.IntRange(0, 3).Draw(t, "known") < 3}
+			counts[b] = Count{Value: visits[b] * times, Confidence: anyConfidence.Draw(t, "confidence"), Known: rapid.IntRange(0, 3).Draw(t, "known") < 3}
 		}
 		for b, got := range mustInfer(t, g, counts, nil).Blocks {
 			if counts[b].Known && got != counts[b].Value {
@@ -114,7 +116,7 @@ func TestInferKeepsConsistentCounts(t *testing.T) {
 func cost(counts []Count, blocks []uint64) (total float64) {
 	for b, c := range counts {
 		for k := uint64(0); c.Known && k < blocks[b]; k++ {
-			total += 1 - float64(c.Value)/(float64(k)+0.5)
+			total += c.confidence() * (1 - float64(c.Value)/(float64(k)+0.5))
 		}
 	}
 	return total
@@ -181,7 +183,8 @@ func TestInferAgainstBruteForce(t *testing.T) {
 		}
 		counts := make([]Count, g.NumBlocks())
 		for b := range counts {
-			counts[b] = Count{rapid.Uint64Range(0, 4).Draw(t, "count"), rapid.IntRange(0, 5).Draw(t, "known") < 5}
+			counts[b] = Count{Value: rapid.Uint64Range(0, 4).Draw(t, "count"), Known: rapid.IntRange(0, 5).Draw(t, "known") < 5}
+			counts[b].Confidence = rapid.SampledFrom([]float64{0, 0.01, 0.5, 3}).Draw(t, "confidence")
 		}
 		f := mustInfer(t, g, counts, nil)
 		// Connecting a loop has a cost of its own, which TestInferCases pins.
@@ -201,7 +204,7 @@ func TestNetworkLeavesNoCheaperCycle(t *testing.T) {
 		arcs, shift := make([]arc, random.IntN((3+hubs)*nodes)), random.IntN(64)
 		for i := range arcs {
 			arcs[i] = arc{from: random.IntN(nodes), to: random.IntN(nodes), target: random.Uint64() >> shift >> random.IntN(8),
-				priced: random.IntN(4) > 0, required: random.IntN(8) == 0}
+				weight: random.Float64(), priced: random.IntN(4) > 0, required: random.IntN(8) == 0}
 			if hubs > 0 && i%2 == 0 {
 				arcs[i].from %= hubs
 			}
@@ -263,6 +266,35 @@ func TestInferCases(t *testing.T) {
 	}
 }
 
+func TestInferWeighsByConfidence(t *testing.T) {
+	line, diamond := mustGraph(t, [][]int{{1}, {}}), mustGraph(t, [][]int{{1, 2}, {3}, {3}, {}})
+	for _, c := range []struct {
+		graph       *Graph
+		counts      []uint64
+		confidences []float64
+		want        []uint64
+	}{
+		// Blocks that run together get the weighted mean of their counts.
+		{line, []uint64{1000, 2000}, []float64{0, 1}, []uint64{1500, 1500}},
+		{line, []uint64{1000, 2000}, []float64{3, 0}, []uint64{1250, 1250}},
+		{line, []uint64{1000, 2000}, []float64{3e200, 1e200}, []uint64{1250, 1250}},
+		{line, []uint64{1000, 2000}, []float64{0, 0.01}, []uint64{1010, 1010}},
+		{diamond, []uint64{100, 70, unknown, 100}, []float64{0, 1e-9, 0, 0}, []uint64{100, 70, 30, 100}},
+	} {
+		counts := countsOf(c.counts...)
+		for b := range counts {
+			counts[b].Confidence = c.confidences[b]
+		}
+		if got := mustInfer(t, c.graph, counts, nil).Blocks; !slices.Equal(got, c.want) {
+			t.Errorf("%v at %v: got %v, want %v", c.counts, c.confidences, got, c.want)
+		}
+	}
+	for text, bad := range map[string]float64{"-1": -1, "NaN": math.NaN(), "+Inf": math.Inf(1)} {
+		_, err := line.Infer([]Count{{}, {Confidence: bad}}, nil)
+		wantGraphError(t, err, "cfg: block 1: the confidence is "+text+", but must be finite and not negative")
+	}
+}
+
 func TestInferBadInput(t *testing.T) {
 	g := mustGraph(t, [][]int{{1}, {}})
 	_, err := g.Infer(countsOf(1), nil)
@@ -277,7 +309,7 @@ func TestInferBadInput(t *testing.T) {
 func noisyCounts(n int, most uint64) []Count {
 	random, counts := rand.New(rand.NewPCG(5, 6)), make([]Count, n)
 	for b := range counts {
-		counts[b] = Count{random.Uint64() % most, random.Uint64()%5 > 0}
+		counts[b] = Count{Value: random.Uint64() % most, Known: random.Uint64()%5 > 0}
 	}
 	return counts
 }
