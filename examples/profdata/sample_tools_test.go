@@ -95,8 +95,6 @@ func TestSampleToolErrors(t *testing.T) {
 		"merge plain --output-size-limit=9":                "a limit of 9 bytes",
 		"merge contexts --gcc":                             "context-sensitive",
 		"merge counters --gcc":                             "--gcc cannot hold instrumentation data",
-		"merge counters --sample-trim-cold-context":        "--sample-trim-cold-context is for sample profiles",
-		"merge counters --output-size-limit=9":             "--output-size-limit is for sample profiles",
 		"overlap plain":                                    "two files",
 		"overlap plain absent":                             "absent",
 		"overlap plain counters":                           "wrong kind",

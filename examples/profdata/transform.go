@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -13,29 +14,33 @@ import (
 
 // transforms are what the flags of merge ask to be done between merging and writing.
 type transforms struct {
-	only, except *regexp.Regexp
-	newNames     funcref.Map[funcref.Ref]
-	sample       sampleTransforms
-	sparse       bool
+	only     *regexp.Regexp // nil to keep all
+	except   *regexp.Regexp // nil to remove none
+	newNames funcref.Map[funcref.Ref]
+	sample   sampleTransforms
+	sparse   bool
 }
 
+// declare declares the flags of the transforms that every kind of profile has.
 func (t *transforms) declare(flags *flag.FlagSet) {
-	pattern := func(into **regexp.Regexp) func(string) error {
-		return func(text string) (err error) {
-			if text != "" {
-				*into, err = regexp.Compile(text)
-			}
-			return err
-		}
-	}
-	flags.Func("function", "keep only the functions or contexts that match this `regexp`", pattern(&t.only))
-	flags.Func("no-function", "remove the functions or contexts that match this `regexp`", pattern(&t.except))
+	flags.Func("function", "keep only the functions, contexts or callers that match this `regexp`", setPattern(&t.only))
+	flags.Func("no-function", "remove the functions, contexts or callers that match this `regexp`", setPattern(&t.except))
 	flags.Func("remapping-file", "rename functions by this `file`, one \"OLD NEW\" a line", func(path string) error {
 		return eachLine(path, t.addRemapping)
 	})
 	alias(flags, "r", "remapping-file")
-	flags.BoolVar(&t.sparse, "sparse", false, "leave out the functions of an instrumentation profile that never ran")
-	t.sample.declare(flags)
+}
+
+// setPattern parses a flag as a regular expression. An empty one is no filter.
+func setPattern(into **regexp.Regexp) func(string) error {
+	return func(text string) error {
+		if text == "" {
+			return nil
+		}
+		pattern, err := regexp.Compile(text)
+		*into = pattern
+		return err
+	}
 }
 
 func (t *transforms) addRemapping(line string) error {
@@ -43,8 +48,10 @@ func (t *transforms) addRemapping(line string) error {
 	if len(names) != 2 {
 		return errors.New("expected an old name and a new one")
 	}
-	from, to := funcref.Name(names[0]), funcref.Name(names[1])
-	if earlier, err := t.newNames.Lookup(from); err == nil && !earlier.Equal(to) {
+	from := funcref.Name(names[0])
+	to := funcref.Name(names[1])
+	earlier, err := t.newNames.Lookup(from)
+	if err == nil && !earlier.Equal(to) {
 		return fmt.Errorf("%v is already renamed to %v", from, earlier)
 	}
 	return t.newNames.Set(from, to)
@@ -62,31 +69,45 @@ func (t *transforms) rename(function funcref.Ref) funcref.Ref {
 func (t *transforms) filters() bool { return t.only != nil || t.except != nil }
 
 // keeps reports whether the filters accept a record of a function, with its key
-// spelled as text. A bare GUID also matches a pattern that is its exact name.
+// spelled as text.
 func (t *transforms) keeps(function funcref.Ref, key string) bool {
-	_, named := function.Name()
-	matches := func(pattern *regexp.Regexp) bool {
-		return pattern.MatchString(key) || !named && function.Same(funcref.Name(pattern.String()))
+	if t.only != nil && !matches(t.only, function, key) {
+		return false
 	}
-	return (t.only == nil || matches(t.only)) && (t.except == nil || !matches(t.except))
+	return t.except == nil || !matches(t.except, function, key)
 }
 
-func (t *transforms) apply(p profile.Profile, losses *lossLog) (profile.Profile, error) {
-	opts := &profile.TransformOptions{OnLoss: losses.add}
-	if t.sparse && p.Kind() != profile.KindInstr {
-		return nil, fmt.Errorf("--sparse is for instrumentation profiles, not %v data", p.Kind())
+// matches reports whether a pattern matches a record's key. A bare GUID has no
+// name to search, so it also matches a pattern that is its exact name.
+func matches(pattern *regexp.Regexp, function funcref.Ref, key string) bool {
+	if pattern.MatchString(key) {
+		return true
 	}
-	if s, ok := p.(*profile.Sample); ok {
-		return t.applyToSample(s, opts), nil
+	_, named := function.Name()
+	return !named && function.Same(funcref.Name(pattern.String()))
+}
+
+// transform applies the transforms that the profile's kind has.
+func (job *mergeJob) transform(_ context.Context, p profile.Profile) (profile.Profile, error) {
+	opts := &profile.TransformOptions{OnLoss: job.losses.add}
+	switch p := p.(type) {
+	case *profile.Sample:
+		return job.transforms.applyToSample(p, opts), nil
+	case *profile.Instr:
+		return job.transforms.applyToInstr(p, opts), nil
+	case *profile.CallGraph:
+		return job.transforms.applyToCallGraph(p, opts), nil
 	}
-	if given := t.sample.given(); given != "" {
-		return nil, fmt.Errorf("--%s is for sample profiles, not %v data", given, p.Kind())
+	return nil, fmt.Errorf("cannot transform %v data", p.Kind())
+}
+
+// applyToCallGraph takes a function to be the edges that it is the caller of.
+func (t *transforms) applyToCallGraph(g *profile.CallGraph, opts *profile.TransformOptions) *profile.CallGraph {
+	if t.renames() {
+		g = g.Rename(t.rename, opts)
 	}
-	if i, ok := p.(*profile.Instr); ok {
-		return t.applyToInstr(i, opts), nil
+	if t.filters() {
+		g = g.Filter(func(e profile.CallEdge) bool { return t.keeps(funcref.Name(e.Caller), e.Caller) }, opts)
 	}
-	if t.renames() || t.filters() {
-		return nil, fmt.Errorf("cannot rename or filter %v data", p.Kind())
-	}
-	return p, nil
+	return g
 }

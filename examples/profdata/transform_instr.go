@@ -1,6 +1,14 @@
 package main
 
-import "github.com/pgokit/pgokit/profile"
+import (
+	"flag"
+
+	"github.com/pgokit/pgokit/profile"
+)
+
+func (t *transforms) declareInstrFlags(flags *flag.FlagSet) {
+	flags.BoolVar(&t.sparse, "sparse", false, "leave out the functions of an instrumentation profile that never ran")
+}
 
 func (t *transforms) applyToInstr(p *profile.Instr, opts *profile.TransformOptions) *profile.Instr {
 	if t.renames() {

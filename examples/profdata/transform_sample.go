@@ -2,27 +2,25 @@ package main
 
 import (
 	"flag"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pgokit/pgokit/profile"
 )
 
 // sampleTransforms are the transforms that only a sample profile has.
 type sampleTransforms struct {
-	own, all *flag.FlagSet // these flags, and those of the whole command
+	flowSensitive  bool
+	partial        bool
+	passes         int // how many of the compiler's late passes keep their discriminator bits
+	symbols        []string
+	dropSymbolList bool
 
-	flowSensitive, partial bool
-	pass                   int
-	symbols                []string
-	dropSymbolList         bool
-
-	trimCold, mergeCold bool
-	coldFrames          int
-	coldCount           *uint64 // nil to take it from the summary
-	coldCutoff          uint
+	trimCold   bool
+	mergeCold  bool
+	coldFrames int
+	coldCount  *uint64 // nil to take it from the summary
+	coldCutoff uint
 
 	layout     int
 	mergedBase bool
@@ -30,67 +28,60 @@ type sampleTransforms struct {
 
 // The values of sampleTransforms.layout.
 const (
-	flatLayout = iota + 1
+	sameLayout = iota - 1
+	flatLayout
 	nestedLayout
 )
 
-func (t *sampleTransforms) declare(all *flag.FlagSet) {
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
+func (t *sampleTransforms) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&t.flowSensitive, "profile-isfs", false, "mark the profile as having flow-sensitive discriminators")
 	flags.BoolVar(&t.partial, "gen-partial-profile", false, "mark the profile as partial (extbinary)")
-	t.pass = 4
-	flags.Func("fs-discriminator-pass", "keep the discriminator bits up to this `pass`: Base, Pass1, Pass2, Pass3 or PassLast",
-		oneOf(&t.pass, 0, "Base", "Pass1", "Pass2", "Pass3", "PassLast"))
-	flags.Func("prof-sym-list", "add the names in this `file` to the symbol list, and give them back to bare GUIDs", func(path string) error {
-		return eachLine(path, func(name string) error {
-			t.symbols = append(t.symbols, name)
-			return nil
-		})
-	})
+	discriminatorPassFlag(flags, &t.passes)
+	flags.Func("prof-sym-list", "add the names in this `file` to the symbol list, and give them back to bare GUIDs",
+		t.addSymbols)
 	flags.BoolVar(&t.dropSymbolList, "drop-profile-symbol-list", false, "drop the symbol lists of the inputs")
 
 	flags.BoolVar(&t.trimCold, "sample-trim-cold-context", false, "remove cold contexts")
 	flags.BoolVar(&t.mergeCold, "sample-merge-cold-context", false, "add each cold context to a shorter one")
-	flags.IntVar(&t.coldFrames, "sample-frame-depth-for-cold-context", 1, "keep the last `K` frames of a merged cold context")
-	flags.UintVar(&t.coldCutoff, "profile-summary-cutoff-cold", 999999, "call cold what lies outside this many `millionths` of the samples")
-	flags.Func("profile-summary-cold-count", "call cold a context with a total below this `count`", func(text string) error {
-		count, err := strconv.ParseUint(text, 10, 64)
-		t.coldCount = &count
-		return err
-	})
+	flags.IntVar(&t.coldFrames, "sample-frame-depth-for-cold-context", 1,
+		"keep the last `K` frames of a merged cold context")
+	flags.UintVar(&t.coldCutoff, "profile-summary-cutoff-cold", 999999,
+		"call cold what lies outside this many `millionths` of the samples")
+	flags.Func("profile-summary-cold-count", "call cold a context with a total below this `count`", t.setColdCount)
 
-	flags.Func("convert-sample-profile-layout", "make the profile `flat`, or nest its contexts", oneOf(&t.layout, flatLayout, "flat", "nest"))
-	flags.BoolVar(&t.mergedBase, "generate-merged-base-profiles", false, "also add each nested context to its function's own record")
-
-	flags.VisitAll(func(f *flag.Flag) { all.Var(f.Value, f.Name, f.Usage) })
-	t.own, t.all = flags, all
+	t.layout = sameLayout
+	choiceFlag(flags, &t.layout, "convert-sample-profile-layout", "make the profile `flat`, or nest its contexts",
+		"flat", "nest")
+	flags.BoolVar(&t.mergedBase, "generate-merged-base-profiles", false,
+		"also add each nested context to its function's own record")
 }
 
-// oneOf parses a word as its place among the choices, counted from first.
-func oneOf(into *int, first int, choices ...string) func(string) error {
-	return func(word string) error {
-		i := slices.Index(choices, word)
-		if i < 0 {
-			return fmt.Errorf("expected one of %s", strings.Join(choices, ", "))
-		}
-		*into = first + i
+// discriminatorPassFlag declares the flag that gives the argument of
+// [profile.Sample.MaskDiscriminators]. The default keeps every bit.
+func discriminatorPassFlag(flags *flag.FlagSet, passes *int) {
+	names := []string{"Base", "Pass1", "Pass2", "Pass3", "PassLast"}
+	*passes = len(names) - 1
+	choiceFlag(flags, passes, "fs-discriminator-pass",
+		"keep the discriminator bits up to this `pass`: Base, Pass1, Pass2, Pass3 or PassLast", names...)
+}
+
+func (t *sampleTransforms) addSymbols(path string) error {
+	return eachLine(path, func(name string) error {
+		t.symbols = append(t.symbols, name)
 		return nil
-	}
+	})
 }
 
-// given returns the name of one of these flags that was used, or "".
-func (t *sampleTransforms) given() (name string) {
-	t.all.Visit(func(f *flag.Flag) {
-		if t.own.Lookup(f.Name) != nil {
-			name = f.Name
-		}
-	})
-	return name
+func (t *sampleTransforms) setColdCount(text string) error {
+	count, err := strconv.ParseUint(text, 10, 64)
+	t.coldCount = &count
+	return err
 }
 
 // applyToSample takes the steps in llvm-profdata's order.
 func (t *transforms) applyToSample(s *profile.Sample, opts *profile.TransformOptions) *profile.Sample {
-	s = t.sample.label(s, opts).MaskDiscriminators(t.sample.pass, opts)
+	s = t.sample.label(s, opts)
+	s = s.MaskDiscriminators(t.sample.passes, opts)
 	if t.renames() {
 		s = s.Rename(t.rename, opts)
 	}
@@ -119,7 +110,8 @@ func (t *sampleTransforms) label(s *profile.Sample, opts *profile.TransformOptio
 		s = s.WithSymbolList(nil)
 	}
 	if t.symbols != nil {
-		s = s.WithSymbolList(slices.Values(slices.AppendSeq(t.symbols, s.SymbolList())))
+		names := slices.AppendSeq(slices.Clone(t.symbols), s.SymbolList())
+		s = s.WithSymbolList(slices.Values(names))
 		s = s.RestoreNames(s.SymbolList(), opts)
 	}
 	return s
@@ -144,14 +136,17 @@ func (t *sampleTransforms) reshape(s *profile.Sample, opts *profile.TransformOpt
 	return s
 }
 
-func (t *sampleTransforms) coldThreshold(s *profile.Sample) (threshold uint64) {
+// coldThreshold returns the count that was given, or else that of the first of
+// the summary's cutoffs that reaches the share given.
+func (t *sampleTransforms) coldThreshold(s *profile.Sample) uint64 {
 	if t.coldCount != nil {
 		return *t.coldCount
 	}
-	for _, cutoff := range s.Summary().Cutoffs {
-		if threshold = cutoff.MinCount; uint(cutoff.Millionths) >= t.coldCutoff {
-			break
+	summary := s.Summary()
+	for _, cutoff := range summary.Cutoffs {
+		if uint(cutoff.Millionths) >= t.coldCutoff {
+			return cutoff.MinCount
 		}
 	}
-	return threshold
+	return summary.ColdThreshold()
 }

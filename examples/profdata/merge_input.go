@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
+)
+
+// A failureMode says how many inputs must be bad for a merge to fail.
+type failureMode int
+
+const (
+	failIfAny failureMode = iota
+	failIfAll
+	failNever
+)
+
+func (job *mergeJob) declareInputFlags(flags *flag.FlagSet) {
+	kindFlags(flags, &job.kind)
+	flags.Func("weighted-input", "add an input with its counts multiplied: `WEIGHT,FILE`", job.inputs.addWeighted)
+	flags.Func("input-files", "add the inputs in this `list`, one [WEIGHT,]FILE a line", job.inputs.addList)
+	alias(flags, "f", "input-files")
+	flags.BoolVar(&job.listInputs, "dump-input-file-list", false, "print each input as WEIGHT,FILE, and merge nothing")
+	flags.BoolVar(&job.merge.Read.DropMemProf, "drop-memprof", false,
+		"read indexed files that hold a memory profile, and leave that out")
+	flags.IntVar(&job.merge.Workers, "j", 0, "merge on `N` goroutines (default: one per core)")
+	alias(flags, "num-threads", "j")
+	flags.Func("failure-mode", "fail if `any` input is bad (the default), only if all are, or never (warn)",
+		job.setFailureMode)
+}
+
+func (job *mergeJob) setFailureMode(word string) error {
+	switch word {
+	case "any":
+		job.failureMode = failIfAny
+	case "all":
+		job.failureMode = failIfAll
+	case "warn":
+		job.failureMode = failNever
+	default:
+		return errors.New(`expected "warn", "any" or "all"`)
+	}
+	return nil
+}
+
+func (job *mergeJob) printInputs(stdout io.Writer) error {
+	w := bufio.NewWriter(stdout)
+	for _, file := range job.inputs {
+		fmt.Fprintf(w, "%d,%s\n", file.Weight, file.Path)
+	}
+	return w.Flush()
+}
+
+// mergeInputs adds up the inputs, and reports what became of them.
+func (job *mergeJob) mergeInputs(ctx context.Context) (profile.Profile, error) {
+	job.merge.SkipBadInputs = job.failureMode != failIfAny
+
+	// Losses wait for the progress line to be gone.
+	var lost []profile.Loss
+	job.merge.OnLoss = func(l profile.Loss) { lost = append(lost, l) }
+	update, erase := progressLine(job.stderr)
+	job.merge.OnProgress = update
+	merged, report, err := job.mergeFiles(ctx)
+	erase()
+	for _, l := range lost {
+		job.losses.add(l)
+	}
+	listEmpty(job.stderr, report.Empty)
+
+	allBad := report.Merged == 0 && len(report.Skipped) > 0
+	if allBad && job.failureMode != failNever {
+		return nil, fmt.Errorf("no input could be read: %w", report.Skipped[0])
+	}
+	if errors.Is(err, serialize.ErrEmpty) {
+		return job.emptyProfile(report)
+	}
+	return merged, err
+}
+
+func (job *mergeJob) mergeFiles(ctx context.Context) (profile.Profile, serialize.Report, error) {
+	switch job.kind {
+	case profile.KindSample:
+		return serialize.MergeFiles[*profile.Sample](ctx, job.inputs, &job.merge)
+	case profile.KindInstr:
+		return serialize.MergeFiles[*profile.Instr](ctx, job.inputs, &job.merge)
+	}
+	return serialize.MergeFiles[profile.Profile](ctx, job.inputs, &job.merge)
+}
+
+// emptyProfile returns the result of a merge in which no input tells the kind.
+// Flags from llvm-profdata's pipelines mean its default kind, instrumentation.
+func (job *mergeJob) emptyProfile(report serialize.Report) (profile.Profile, error) {
+	if !job.transforms.sparse && job.failureMode != failNever {
+		return nil, errors.New("every input is empty; --sample or --instr writes an empty profile of that kind")
+	}
+	// A merge without a result reports no losses.
+	for _, skipped := range report.Skipped {
+		job.losses.add(profile.Loss{Kind: profile.LossSkippedInput, Count: 1, Detail: skipped.Error()})
+	}
+	return new(profile.Instr), nil
+}
