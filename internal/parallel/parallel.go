@@ -32,3 +32,16 @@ func For(n, workers int, work func(worker, i int)) {
 	run(0)
 	wg.Wait()
 }
+
+// Batches is like [For] for items too small to be worth a call each. It calls
+// work for consecutive ranges of size items, of which the last may be shorter.
+// The range that begins at start is batch number start/size.
+func Batches(n, size, workers int, work func(worker, start, end int)) {
+	For(NumBatches(n, size), workers, func(worker, batch int) {
+		start := batch * size
+		work(worker, start, min(start+size, n))
+	})
+}
+
+// NumBatches returns how many calls [Batches] makes.
+func NumBatches(n, size int) int { return (n + size - 1) / size }

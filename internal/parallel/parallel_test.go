@@ -49,3 +49,20 @@ func TestSequence(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestBatchesCoverEachItemOnce(t *testing.T) {
+	const size = 4
+	for n := range 3*size + 2 {
+		visits := make([]int, n)
+		batches := make([]int, NumBatches(n, size))
+		Batches(n, size, 3, func(_, start, end int) {
+			batches[start/size]++
+			for i := start; i < end; i++ {
+				visits[i]++
+			}
+		})
+		if all := slices.Concat(visits, batches); !slices.Equal(all, slices.Repeat([]int{1}, len(all))) {
+			t.Errorf("%d items: visits %v in batches %v", n, visits, batches)
+		}
+	}
+}
