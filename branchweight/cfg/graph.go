@@ -111,6 +111,17 @@ func (g *Graph) Equal(o *Graph) bool {
 
 func (g *Graph) successors(block int) []int { return g.target[g.start[block]:g.start[block+1]] }
 
+// edgesFrom yields the numbers of the edges out of a block.
+func (g *Graph) edgesFrom(block int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for e := g.start[block]; e < g.start[block+1]; e++ {
+			if !yield(e) {
+				return
+			}
+		}
+	}
+}
+
 // edge returns the number of an edge that the caller named.
 func (g *Graph) edge(e Edge) (int, error) {
 	if err := g.checkBlock(e.Block); err != nil {

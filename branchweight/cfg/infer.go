@@ -38,10 +38,16 @@ type Flow struct {
 	Calls  uint64
 	Blocks []uint64
 	Edges  [][]uint64 // by block and slot
-	// Guessed is set for a block of two or more slots whose paths all meet again
-	// before any of them passes a known count. The samples say nothing of such a
-	// branch, and its split is merely even.
+	// Guessed is set for a branch whose split is no better than a guess, and should
+	// not become weights. Either its paths all meet again before any of them passes
+	// a known count, or it lies on a loop that can go round without passing one. In
+	// the second case a switch is spared if the counts of two of its slots are certain.
 	Guessed []bool
+	// Open is set for every branch whose split the known counts do not determine:
+	// another split would explain them as well. That includes the guessed ones. The
+	// counts still bound the rest, often closely, so their splits beat having none.
+	// Slots with one target count as one.
+	Open []bool
 }
 
 // Infer returns the flow that best explains one sampled count per block.
@@ -54,8 +60,9 @@ type Flow struct {
 // with it. Counts that already conserve flow come back unchanged.
 //
 // Unknown blocks cost nothing, and flow that the counts leave open is spread about
-// evenly over the slots. Unreachable blocks get 0. Counts may take any uint64 value,
-// and the result is the same on every machine.
+// evenly over the slots. A loop whose count is open goes round only a few times for
+// each that it is entered. Unreachable blocks get 0. Counts may take any uint64
+// value, and the result is the same on every machine.
 //
 // Connection comes before cost. If the cheapest flow circles in a sampled loop that
 // nothing enters, and a short search finds no other as cheap, a way in is chosen and
@@ -66,6 +73,14 @@ type Flow struct {
 //
 // The error, if counts or options do not fit the graph, is a [*GraphError].
 func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
+	in, err := newInference(g, counts, opts)
+	if err != nil {
+		return nil, err
+	}
+	return in.result(in.solve()), nil
+}
+
+func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, error) {
 	if len(counts) != g.NumBlocks() || len(counts) == 0 {
 		return nil, graphErrorf(none, "counts for %d blocks, but the graph has %d", len(counts), g.NumBlocks())
 	}
@@ -74,7 +89,8 @@ func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
 			return nil, graphErrorf(b, "the confidence is %v, but must be finite and not negative", c.Confidence)
 		}
 	}
-	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming(), unlikely: make([]bool, len(g.target))}
+	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming()}
+	in.unlikely = make([]bool, len(g.target))
 	if opts != nil {
 		for _, edge := range opts.Unlikely {
 			e, err := g.edge(edge)
@@ -88,9 +104,14 @@ func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
 	if slices.Contains(in.unlikely, true) {
 		in.waiveUnlikely()
 	}
+	return in, nil
+}
+
+// solve returns the arcs, and the final flow on each.
+func (in *inference) solve() ([]arc, []uint64) {
 	fit := newNetwork(in.outside()+1, in.makeArcs())
 	fit.minimize()
-	return in.result(in.connectedFlows(fit)), nil
+	return fit.arcs, in.connectedFlows(fit)
 }
 
 // An inference states the problem as a circulation. Its arcs are, in order, the
@@ -222,9 +243,10 @@ func (in *inference) makeArcs() []arc {
 }
 
 // result leaves out flow that still circles on its own, which is conserved without it.
-func (in *inference) result(flows []uint64) *Flow {
+func (in *inference) result(arcs []arc, flows []uint64) *Flow {
 	n, connected, edges := in.NumBlocks(), in.connected(flows), make([]uint64, len(in.target))
-	f := &Flow{flows[in.callsArc()], make([]uint64, n), make([][]uint64, n), in.guessed()}
+	f := &Flow{Calls: flows[in.callsArc()], Blocks: make([]uint64, n), Edges: make([][]uint64, n)}
+	f.Guessed, f.Open = in.doubts(arcs, flows)
 	for b := range n {
 		f.Edges[b] = slices.Clip(edges[in.start[b]:in.start[b+1]])
 		if connected[b] {
@@ -235,43 +257,4 @@ func (in *inference) result(flows []uint64) *Flow {
 		}
 	}
 	return f
-}
-
-// guessed finds the branches that no count bears on. In a graph where the top of
-// every known block leads straight out, they are those that have a post-dominator.
-func (in *inference) guessed() []bool {
-	// That graph is built reversed. Node 0 is the way out, node 1 is the end of
-	// a call, and the blocks' nodes follow.
-	const shift = 2
-	exits, ends := []int{1}, []int{}
-	for b, c := range in.counts {
-		if c.Known {
-			exits = append(exits, shift+top(b))
-		}
-	}
-	for _, b := range in.ends {
-		ends = append(ends, shift+bottom(b))
-	}
-	reversed := emptyGraph(shift+in.outside(), len(in.target)+2*in.NumBlocks())
-	reversed.addBlock(exits...)
-	reversed.addBlock(ends...)
-	var sources []int
-	for b, c := range in.counts {
-		sources = sources[:0]
-		for _, e := range in.into.of(b) {
-			sources = append(sources, shift+bottom(in.source[e]))
-		}
-		reversed.addBlock(sources...)
-		if c.Known {
-			reversed.addBlock()
-		} else {
-			reversed.addBlock(shift + top(b))
-		}
-	}
-	meeting := reversed.immediateDominators(reversed.walk(), reversed.incoming())
-	guessed := make([]bool, in.NumBlocks())
-	for b := range guessed {
-		guessed[b] = in.NumSlots(b) > 1 && meeting[shift+bottom(b)] != 0
-	}
-	return guessed
 }

@@ -316,7 +316,7 @@ func noisyCounts(n int, most uint64) []Count {
 
 func TestGoldenInfer(t *testing.T) {
 	g, _ := tangle(t, 200, 1)
-	for most, want := range map[uint64]uint64{1000: 0x4592c3dcb4a32605, math.MaxUint64: 0x22794925aef662b9} {
+	for most, want := range map[uint64]uint64{1000: 0x287f7dc4f7339efc, math.MaxUint64: 0xd4b0eae8c73b11b} {
 		if got := digest(slices.Concat(mustInfer(t, g, noisyCounts(g.NumBlocks(), most), nil).Edges...)); got != want {
 			t.Errorf("counts below %d: the edges hash to %#x, want %#x", most, got, want)
 		}

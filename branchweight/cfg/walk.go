@@ -47,6 +47,8 @@ type walk struct {
 	parent  []int
 }
 
+func (w *walk) reaches(block int) bool { return w.number[block] != none }
+
 func (g *Graph) walk() walk {
 	n := g.NumBlocks()
 	if n == 0 {
