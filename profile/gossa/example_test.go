@@ -48,7 +48,7 @@ func Add(signs []int, x int) {
 			log.Fatal(err)
 		}
 		for _, b := range estimate.Branches {
-			if !b.Static {
+			if !b.Static && !b.Ambiguous {
 				fmt.Printf("%v: true %.0f%% of the time\n", fset.Position(b.Pos), 100*b.Then.Float64())
 			}
 		}

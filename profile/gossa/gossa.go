@@ -8,18 +8,17 @@
 //
 // A CPU profile measures time by line, not executions by branch. The estimates
 // usually find the hotter side of a hot branch, but a side that is slow looks
-// frequent, blocks that share a line cannot be told apart, and a side with
-// little code leaves no trace. Do not conclude from them that code is dead.
+// frequent, blocks that share a line cannot be told apart ([Branch.Ambiguous]),
+// and a side with little code leaves no trace. Do not conclude from them that
+// code is dead.
 package gossa
 
 import (
 	"errors"
 	"fmt"
-	"go/token"
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/branchweight/cfg"
 )
 
@@ -45,17 +44,6 @@ type Estimate struct {
 	Frequencies []float64
 	// Branches has the blocks that end in an If, by index.
 	Branches []Branch
-}
-
-// A Branch is the estimate for one If instruction.
-type Branch struct {
-	If  *ssa.If
-	Pos token.Pos // of the condition or near it; NoPos in code that has no source
-	// Then is the probability of the block's first successor. The fewer the
-	// samples, the nearer it is to the static estimate. It is never 0 or 1.
-	Then branchweight.Probability
-	// Static is set if the samples say nothing of this branch.
-	Static bool
 }
 
 // Estimate gathers the samples of a function, wherever it was inlined, and
@@ -84,21 +72,27 @@ func estimate(fn *ssa.Function, sampled lineSamples) (*Estimate, error) {
 		return nil, err
 	}
 	e := &Estimate{Static: true, Counts: make([]uint64, len(fn.Blocks))}
-	doomed, loops, positions := doomedBlocks(fn), findLoops(fn), branchPositions(fn)
-	var guesses []guess
+	doomed := doomedBlocks(fn)
+	loops := findLoops(fn)
+	positions := branchPositions(fn)
+	var guesses []guess // by branch
 	for _, b := range fn.Blocks {
 		if test, ok := last(b).(*ssa.If); ok {
 			g := guessAt(test, doomed, loops)
-			guesses, e.Branches = append(guesses, g), append(e.Branches, Branch{If: test, Pos: positions[b.Index], Then: g.then, Static: true})
+			guesses = append(guesses, g)
+			e.Branches = append(e.Branches, Branch{If: test, Pos: positions[b.Index], Then: g.then, Static: true})
 		}
 	}
-	if e.Frequencies, err = graph.Frequencies(e.weights()); err != nil {
-		return nil, err
+	static := e.weights()
+	e.Frequencies, err = graph.Frequencies(static)
+	if err != nil || len(sampled) == 0 {
+		return e, err
 	}
-	if len(sampled) == 0 {
-		return e, nil
+	lines := newLayout(fn, positions)
+	if err := e.fit(graph, guesses, lines, sampled); err != nil || e.Static {
+		return e, err
 	}
-	return e, e.fit(graph, guesses, newLayout(fn, positions), sampled)
+	return e, e.markAmbiguous(graph, static, loops, lines, sampled)
 }
 
 // weights returns the probabilities by block and successor.

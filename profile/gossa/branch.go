@@ -1,0 +1,75 @@
+package gossa
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/pgokit/pgokit/branchweight"
+)
+
+// A Branch is the estimate for one If instruction.
+type Branch struct {
+	If  *ssa.If
+	Pos token.Pos // of the condition or near it; NoPos in code that has no source
+	// Then is the probability of the block's first successor. The fewer the
+	// samples, the nearer it is to the static estimate. It is never 0 or 1.
+	Then branchweight.Probability
+	// Static is set if the samples say nothing of this branch.
+	Static bool
+	// Ambiguous is set if the branch has samples, but shares them with its
+	// neighbours on a line, as each half of "a || b" does. A quite different
+	// probability would explain them as well, so Then is a guess.
+	Ambiguous bool
+}
+
+// InSource reports whether the programmer wrote the branch, unlike the checks
+// that SSA adds around a range over a function.
+func (b Branch) InSource() bool {
+	return b.Pos.IsValid() && !slices.ContainsFunc(b.If.Block().Succs, isRangeFuncCheck)
+}
+
+func isRangeFuncCheck(b *ssa.BasicBlock) bool {
+	if b.Comment == "rangefunc.done" {
+		return false // the code after the loop
+	}
+	return strings.HasPrefix(b.Comment, "rangefunc.") || b.Comment == "yield-invalid"
+}
+
+// Condition returns the condition as it is written, and the probability that it
+// holds. That is not always Then: SSA drops a "!" and swaps the successors.
+//
+// A test that SSA made is "(loop goes on)" for a range, and "(case matches)" for
+// a switch or a select. The SSA must be built in the mode [ssa.GlobalDebug].
+func (b Branch) Condition() (text string, holds branchweight.Probability) {
+	block := b.If.Block()
+	function := block.Parent().Syntax()
+	expr := conditionExpr(b.If)
+	if expr == nil || function == nil {
+		if strings.HasPrefix(block.Comment, "range") || strings.HasPrefix(block.Succs[0].Comment, "range") {
+			return "(loop goes on)", b.Then
+		}
+		return "(case matches)", b.Then
+	}
+	for node := range ast.Preorder(function) {
+		not, ok := node.(*ast.UnaryExpr)
+		if ok && not.Op == token.NOT && ast.Unparen(not.X) == expr {
+			return types.ExprString(not), b.Then.Complement()
+		}
+	}
+	return types.ExprString(expr), b.Then
+}
+
+// conditionExpr returns the expression that an If tests, or nil if SSA made the test.
+func conditionExpr(test *ssa.If) ast.Expr {
+	for _, instr := range slices.Backward(test.Block().Instrs) {
+		if ref, ok := instr.(*ssa.DebugRef); ok && ref.X == test.Cond {
+			return ref.Expr
+		}
+	}
+	return nil
+}
