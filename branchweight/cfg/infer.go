@@ -33,7 +33,8 @@ type InferOptions struct {
 // A block's count is the sum of the edges into it, plus Calls for the entry. It is
 // also the sum of the edges out of it, except where calls end: in a block without
 // successors, and, in a loop that cannot be left, in a block that leads back to
-// the loop's head. Edges with counts lead from the entry to every block with one.
+// the loop's head. In the flow of a [Plan], they end where the plan says. Edges with
+// counts lead from the entry to every block with one.
 type Flow struct {
 	Calls  uint64
 	Blocks []uint64
@@ -48,6 +49,9 @@ type Flow struct {
 	// counts still bound the rest, often closely, so their splits beat having none.
 	// Slots with one target count as one.
 	Open []bool
+	// Adjusted is set by [Plan.Flow] if the counters did not add up, so that the flow
+	// is the nearest one that does.
+	Adjusted bool
 }
 
 // Infer returns the flow that best explains one sampled count per block.
