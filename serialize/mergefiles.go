@@ -30,7 +30,7 @@ func MergeFiles[P profile.Profile](ctx context.Context, files []File, opts *Merg
 }
 
 func (m *Merger[P]) addFile(ctx context.Context, file File) error {
-	f, err := openFile(file.Path)
+	f, err := openFile(file.Path, m.opts.Open)
 	if err != nil {
 		return m.add(ctx, file.Path, func(*ReadOptions, loss.Func) (profile.Kind, int64, error) { return 0, 0, err })
 	}

@@ -28,6 +28,10 @@ type MergeOptions struct {
 	// all of them. The result does not depend on it.
 	Workers int
 
+	// Open is how [MergeFiles] opens a path, in place of [os.Open]. It is called
+	// from many goroutines.
+	Open func(path string) (io.ReadCloser, error)
+
 	// OnProgress is called after each input, never concurrently.
 	OnProgress func(Progress)
 	// OnLoss is told, when the result is made, of all that reading and merging lost.

@@ -39,7 +39,7 @@ func ReadCallGraph(r io.Reader, opts *ReadOptions) (*profile.CallGraph, error) {
 func ReadFile[P profile.Profile](ctx context.Context, path string, opts *ReadOptions) (P, error) {
 	opts = copyOf(opts)
 	opts.Name = cmp.Or(opts.Name, path)
-	f, err := openFile(path)
+	f, err := openFile(path, nil)
 	if err != nil {
 		var none P
 		return none, fault.Named(opts.Name, err)
@@ -49,8 +49,12 @@ func ReadFile[P profile.Profile](ctx context.Context, path string, opts *ReadOpt
 }
 
 // openFile leaves the path out of its error, since a ReadError puts it in front.
-func openFile(path string) (*os.File, error) {
-	f, err := os.Open(path)
+// A nil open is os.Open.
+func openFile(path string, open func(string) (io.ReadCloser, error)) (io.ReadCloser, error) {
+	if open == nil {
+		open = func(path string) (io.ReadCloser, error) { return os.Open(path) }
+	}
+	f, err := open(path)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, failed.Err
 	}
@@ -72,8 +76,7 @@ func read[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions
 
 // begin detects an input's format, and decides which model to read it as.
 func begin[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions) (*source.Source, Format, profile.Kind, error) {
-	src := source.New(r, opts.limits())
-	src.Guard(ctx.Err)
+	src := source.NewContext(ctx, r, opts.limits())
 	format, err := detect(src, kindOf[P]())
 	return src, format, cmp.Or(kindOf[P](), format.Kind()), err
 }

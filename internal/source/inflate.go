@@ -10,8 +10,13 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 )
 
-// maxDeflateRatio is the most that deflate can expand: 258 bytes from 2 bits.
-const maxDeflateRatio = 1032
+const (
+	// maxDeflateRatio is the most that deflate can expand: 258 bytes from 2 bits.
+	maxDeflateRatio = 1032
+	// trustedRatio is more than real profiles expand. A claim above it is proved
+	// before it gets the memory.
+	trustedRatio = 32
+)
 
 // Inflate returns the plain form of a zlib stream that lies at the given offset
 // and claims the given size. The claim is checked before anything is allocated,
@@ -23,23 +28,38 @@ func (s *Source) Inflate(stream []byte, size uint64, offset int64) ([]byte, erro
 			"compressed block claims %d bytes, which takes the input past %d bytes", size, s.MaxSize)
 	}
 	if size/maxDeflateRatio > uint64(len(stream)) {
-		return nil, fault.AtOffset(offset, fault.ErrMalformed, "%d compressed bytes cannot hold the %d claimed", len(stream), size)
+		return nil, fault.AtOffset(offset, fault.ErrMalformed,
+			"%d compressed bytes cannot hold the %d claimed", len(stream), size)
 	}
 	s.growth += int64(size) - int64(len(stream))
 
-	z, err := zlib.NewReader(bytes.NewReader(stream))
-	if err != nil {
-		return nil, positioned(err, offset, "zlib stream")
+	if size > trustedRatio*uint64(len(stream)) {
+		if err := s.inflateTo(io.Discard, stream, int64(size), offset); err != nil {
+			return nil, err
+		}
 	}
-	// Trust the claim only up to a ratio that real data reaches; past that, grow on demand.
-	plain := bytes.NewBuffer(make([]byte, 0, min(size, 32*uint64(len(stream)))+bytes.MinRead))
-	if _, err := plain.ReadFrom(io.LimitReader(z, int64(size)+1)); err != nil {
-		return nil, positioned(err, offset, "zlib stream")
-	}
-	if uint64(plain.Len()) != size {
-		return nil, fault.AtOffset(offset, fault.ErrMalformed, "zlib stream does not hold the %d bytes claimed", size)
+	// With less than MinRead to spare, a Buffer would grow just to find the end.
+	plain := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if err := s.inflateTo(plain, stream, int64(size), offset); err != nil {
+		return nil, err
 	}
 	return plain.Bytes(), nil
+}
+
+// inflateTo writes the plain form of a zlib stream, which must have the given size.
+func (s *Source) inflateTo(w io.Writer, stream []byte, size, offset int64) error {
+	z, err := zlib.NewReader(bytes.NewReader(stream))
+	if err != nil {
+		return positioned(err, offset, "zlib stream")
+	}
+	got, err := io.Copy(w, io.LimitReader(interruptible{r: z, s: s}, size+1))
+	if err != nil {
+		return positioned(err, offset, "zlib stream")
+	}
+	if got != size {
+		return fault.AtOffset(offset, fault.ErrMalformed, "zlib stream does not hold the %d bytes claimed", size)
+	}
+	return nil
 }
 
 // maxUnmeasured is how much of a gzip file is inflated before its size is known.
@@ -49,25 +69,33 @@ const maxUnmeasured = 32 << 20
 // A large file is inflated twice, first only to measure it, so that one past the
 // size limit is refused without the memory for it.
 func (s *Source) Gunzip() ([]byte, error) {
-	var stream bytes.Buffer
+	var stream pieces
 	z, err := gzip.NewReader(io.TeeReader(s, &stream))
 	if err != nil {
 		return nil, positioned(err, 0, "gzip stream")
 	}
-	limited := io.LimitReader(z, s.MaxSize+1)
-	plain, err := io.ReadAll(io.LimitReader(limited, maxUnmeasured))
+	limited := io.LimitReader(interruptible{r: z, s: s}, s.MaxSize+1)
+
+	// The share of the limit leaves room for the stream itself, which may be as large.
+	var start pieces
+	size, err := io.Copy(&start, io.LimitReader(limited, min(maxUnmeasured, s.MaxSize/4)))
 	var rest int64
 	if err == nil {
 		rest, err = io.Copy(io.Discard, limited)
 	}
-	size := int64(len(plain)) + rest
-	if size > s.MaxSize {
+	switch {
+	case size+rest > s.MaxSize:
 		return nil, s.tooLarge(s.offset)
+	case err != nil:
+		return nil, positioned(err, s.offset, "gzip stream")
+	case rest == 0:
+		return start.join(nil), nil
 	}
-	if err == nil && rest > 0 {
-		if plain, err = make([]byte, size), z.Reset(&stream); err == nil {
-			_, err = io.ReadFull(z, plain)
-		}
+
+	plain := make([]byte, size+rest)
+	err = z.Reset(stream.reader())
+	if err == nil {
+		_, err = io.ReadFull(interruptible{r: z, s: s}, plain)
 	}
 	if err != nil {
 		return nil, positioned(err, s.offset, "gzip stream")

@@ -5,6 +5,7 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -43,6 +44,7 @@ func (l Limits) OrDefault() Limits {
 type Source struct {
 	Limits
 
+	ctx    context.Context
 	r      io.Reader
 	size   int64  // the expected length; 0 if unknown
 	peeked []byte // read from r but not yet consumed
@@ -53,24 +55,41 @@ type Source struct {
 
 // New returns a Source that reads r.
 func New(r io.Reader, limits Limits) *Source {
-	return &Source{Limits: limits.OrDefault(), r: r, size: remaining(r)}
+	return NewContext(context.Background(), r, limits)
 }
 
-// Guard makes every later read call check first, and fail with its error.
-func (s *Source) Guard(check func() error) {
-	s.r = guardedReader{s.r, check}
+// NewContext is like [New] for a Source that fails once ctx has ended.
+func NewContext(ctx context.Context, r io.Reader, limits Limits) *Source {
+	return &Source{Limits: limits.OrDefault(), ctx: ctx, r: r, size: remaining(r)}
 }
 
-type guardedReader struct {
-	r     io.Reader
-	check func() error
+// Context returns the context that the input is read under.
+func (s *Source) Context() context.Context { return s.ctx }
+
+// Interrupted returns a *fault.ReadError once the context has ended. Reading and
+// inflating check for that themselves; a decoder that works on bytes in memory
+// asks once a record. It takes a few nanoseconds, and is safe for concurrent use.
+func (s *Source) Interrupted() error {
+	if err := s.ctx.Err(); err != nil {
+		return &fault.ReadError{Offset: -1, Err: err}
+	}
+	return nil
 }
 
-func (g guardedReader) Read(p []byte) (int, error) {
-	if err := g.check(); err != nil {
+// maxStep is how many bytes are read or inflated between two looks at the context.
+const maxStep = 4 << 20
+
+// An interruptible is a reader that fails once its Source is interrupted.
+type interruptible struct {
+	r io.Reader
+	s *Source
+}
+
+func (i interruptible) Read(p []byte) (int, error) {
+	if err := i.s.Interrupted(); err != nil {
 		return 0, err
 	}
-	return g.r.Read(p)
+	return i.r.Read(p[:min(len(p), maxStep)])
 }
 
 // remaining returns how many bytes r will yield, if it can tell.
@@ -128,6 +147,10 @@ func (s *Source) atEOF() bool {
 
 // fill reads at least one byte into p, or sets s.err.
 func (s *Source) fill(p []byte) int {
+	if s.err = s.Interrupted(); s.err != nil {
+		return 0
+	}
+	p = p[:min(len(p), maxStep)]
 	var n int
 	var err error
 	for tries := 0; n == 0 && err == nil; tries++ {
@@ -155,6 +178,14 @@ func (s *Source) ReadAll(buf []byte) ([]byte, error) {
 	if s.size > s.MaxSize {
 		return nil, s.tooLarge(s.MaxSize)
 	}
+	if s.size == 0 {
+		var all pieces
+		if _, err := io.Copy(&all, s); err != nil {
+			return nil, err
+		}
+		return all.join(buf), nil
+	}
+	// With less than MinRead to spare, a Buffer would grow just to find the end.
 	if want := int(s.size) + bytes.MinRead; cap(buf) < want {
 		buf = make([]byte, 0, want)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -43,9 +44,11 @@ func TestReadAllErrors(t *testing.T) {
 	}
 	defer f.Close() //nolint:errcheck // only read
 	limits := Limits{MaxSize: 1000}
-	large, guarded := New(f, limits), New(endless('x'), limits)
-	guarded.Guard(func() error { return io.ErrClosedPipe })
-	for s, want := range map[*Source]error{large: fault.ErrLimit, New(endless('x'), limits): fault.ErrLimit, New(endless(0), limits): io.ErrNoProgress, guarded: io.ErrClosedPipe} {
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	large := New(f, limits)
+	guarded := NewContext(ended, endless('x'), limits)
+	for s, want := range map[*Source]error{large: fault.ErrLimit, New(endless('x'), limits): fault.ErrLimit, New(endless(0), limits): io.ErrNoProgress, guarded: context.Canceled} {
 		_, err := s.ReadAll(nil)
 		if _, peekErr := s.Peek(1); !errors.Is(err, want) || !errors.Is(peekErr, want) {
 			t.Errorf("got %v and %v, want %v", err, peekErr, want)

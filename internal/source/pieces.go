@@ -1,0 +1,55 @@
+package source
+
+import (
+	"bytes"
+	"io"
+)
+
+// The pieces start small, for the sake of small inputs, and double up to the largest.
+const (
+	firstPiece   = 4 << 10
+	largestPiece = 1 << 20
+)
+
+// pieces collects bytes of unknown length in memory that is hardly more than they
+// are. A buffer that doubles takes four times the limit to refuse an endless pipe.
+type pieces struct {
+	list [][]byte // all but the last are full
+	size int
+}
+
+// Write never fails.
+func (p *pieces) Write(data []byte) (int, error) {
+	for rest := data; len(rest) > 0; {
+		last := len(p.list) - 1
+		if last < 0 || len(p.list[last]) == cap(p.list[last]) {
+			p.list = append(p.list, make([]byte, 0, min(max(p.size, firstPiece), largestPiece)))
+			last++
+		}
+		n := min(len(rest), cap(p.list[last])-len(p.list[last]))
+		p.list[last] = append(p.list[last], rest[:n]...)
+		p.size += n
+		rest = rest[n:]
+	}
+	return len(data), nil
+}
+
+// join returns all the bytes, in buf's storage if that is large enough.
+func (p *pieces) join(buf []byte) []byte {
+	if cap(buf) < p.size+bytes.MinRead {
+		buf = make([]byte, 0, p.size+bytes.MinRead)
+	}
+	buf = buf[:0]
+	for _, piece := range p.list {
+		buf = append(buf, piece...)
+	}
+	return buf
+}
+
+func (p *pieces) reader() io.Reader {
+	readers := make([]io.Reader, len(p.list))
+	for i, piece := range p.list {
+		readers[i] = bytes.NewReader(piece)
+	}
+	return io.MultiReader(readers...)
+}
