@@ -58,56 +58,98 @@ func importGraph(t *testing.T) map[string][]string {
 	return graph
 }
 
-func TestImports(t *testing.T) {
+// The libraries from outside. A path that ends in a slash stands for all below it.
+const (
+	xxhash   = " github.com/cespare/xxhash/v2 "
+	demangle = " github.com/ianlancetaylor/demangle "
+	decoding = " golang.org/x/text/ github.com/klauspost/compress/ "
+	goTools  = " golang.org/x/tools/ "
+	testKits = " github.com/google/go-cmp/ pgregory.net/rapid "
+)
+
+// mayReach says what a package may import, directly or through internal packages.
+// It is the table in docs/architecture.md.
+func mayReach(pkg string) (allowed string, known bool) {
 	const (
-		xxhash = "github.com/cespare/xxhash/v2 "
-		text   = "golang.org/x/text/ github.com/klauspost/compress/ "
-		core   = "funcref profile branchweight branchweight/cfg " + xxhash
+		core    = " funcref profile branchweight branchweight/cfg " + xxhash
+		repairs = core + " profile/annotate profile/rematch " + demangle
 	)
-	// What each public package may reach, directly or through internal packages.
-	allowed := map[string]string{
+	switch {
+	case strings.HasPrefix(pkg, "internal/codec/"), pkg == "internal/source":
+		return "funcref" + xxhash + decoding, true
+	case strings.HasPrefix(pkg, "internal/"):
+		return "funcref" + xxhash, true
+	}
+	allowed, known = map[string]string{
 		".":                   "",
 		"funcref":             "",
 		"branchweight":        "",
 		"branchweight/cfg":    "branchweight",
-		"profile":             "funcref " + xxhash,
+		"profile":             "funcref" + xxhash,
 		"profile/annotate":    core,
-		"profile/gossa":       core + "profile/annotate golang.org/x/tools/",
-		"profile/profiletest": "funcref profile github.com/google/go-cmp/ pgregory.net/rapid",
+		"profile/rematch":     "funcref profile" + xxhash + demangle,
+		"profile/gossa":       repairs + goTools,
+		"profile/profiletest": core + testKits,
 		"verify":              core,
-		"serialize":           "funcref profile github.com/google/pprof/profile " + text + xxhash,
-		"serialize/llvmir":    core + text + "verify profile/annotate",
+		"serialize":           "funcref profile" + xxhash + decoding,
+		"serialize/llvmir":    repairs + "verify" + decoding,
+	}[pkg]
+	return allowed, known
+}
+
+func permits(allowed, imported string) bool {
+	return slices.ContainsFunc(strings.Fields(allowed), func(allow string) bool {
+		return imported == allow || strings.HasSuffix(allow, "/") && strings.HasPrefix(imported, allow)
+	})
+}
+
+func isInternal(pkg string) bool { return strings.HasPrefix(pkg, "internal/") }
+
+// reached returns what a package imports, directly or through internal packages.
+func reached(graph map[string][]string, pkg string) []string {
+	found := slices.Clone(graph[pkg])
+	for i := 0; i < len(found); i++ {
+		if !isInternal(found[i]) {
+			continue
+		}
+		for _, imported := range graph[found[i]] {
+			if !slices.Contains(found, imported) {
+				found = append(found, imported)
+			}
+		}
 	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func TestImports(t *testing.T) {
 	graph := importGraph(t)
-	isInternal := func(pkg string) bool { return slices.Contains(strings.Split(pkg, "/"), "internal") }
 	for pkg, imports := range graph {
+		if strings.HasPrefix(pkg, "internal/testing/") {
+			continue
+		}
 		if strings.HasPrefix(pkg, "examples/") {
-			if slices.ContainsFunc(imports, isInternal) {
-				t.Errorf("%s imports something internal, which a user could not", pkg)
+			for _, imported := range imports {
+				if isInternal(imported) || permits(testKits+"github.com/google/pprof/ C", imported) {
+					t.Errorf("%s imports %s, which a user's program could or would not", pkg, imported)
+				}
 			}
 			continue
 		}
-		rule, public := allowed[pkg]
-		if !public {
-			if !isInternal(pkg) {
-				t.Errorf("%s is a new public package", pkg)
-			}
+		allowed, known := mayReach(pkg)
+		if !known {
+			t.Errorf("%s is a new public package", pkg)
 			continue
 		}
-		seen := map[string]bool{}
-		for queue := slices.Clone(imports); len(queue) > 0; queue = queue[1:] {
-			imported := queue[0]
-			permits := func(allow string) bool {
-				return imported == allow || strings.HasSuffix(allow, "/") && strings.HasPrefix(imported, allow)
-			}
+		for _, imported := range reached(graph, pkg) {
 			switch {
-			case seen[imported]:
-			case isInternal(imported):
-				queue = append(queue, graph[imported]...)
-			case !slices.ContainsFunc(strings.Fields(rule), permits):
+			case strings.HasPrefix(imported, "internal/testing/"):
+				t.Errorf("%s reaches %s, which is for tests", pkg, imported)
+			case strings.HasPrefix(pkg, "internal/model/") && strings.HasPrefix(imported, "internal/codec/"):
+				t.Errorf("the model %s reaches the codec %s", pkg, imported)
+			case !isInternal(imported) && !permits(allowed, imported):
 				t.Errorf("%s reaches %s", pkg, imported)
 			}
-			seen[imported] = true
 		}
 	}
 }
