@@ -4,32 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
 
-func (c *command) open(path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(c.stdin), nil
-	}
-	return os.Open(path)
-}
-
 // readGraph takes an empty file for an empty profile, as Go does.
 func (c *command) readGraph(path string) (*profile.CallGraph, error) {
-	f, err := c.open(path)
+	f, err := c.opener.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close() //nolint:errcheck // only read
-	g, err := serialize.ReadCallGraph(f, &serialize.ReadOptions{Name: path, OnLoss: c.warn})
+	g, err := serialize.ReadCallGraph(f, c.opener.ReadOptions(path, c.losses))
 	if errors.Is(err, serialize.ErrEmpty) {
-		fmt.Fprintf(c.stderr, "gopgo: warning: %s is empty\n", path)
+		cli.ListEmpty(c.stderr, warning, []string{path})
 		return new(profile.CallGraph), nil
 	}
 	return g, err
@@ -52,26 +44,27 @@ func check(_ context.Context, c *command) error {
 	if err != nil {
 		return err
 	}
-	f, err := c.open(paths[0])
+	f, err := c.opener.Open(paths[0])
 	if err != nil {
 		return err
 	}
 	defer f.Close() //nolint:errcheck // only read
-	d, err := serialize.DiagnoseGo(f, &serialize.ReadOptions{Name: paths[0]})
+	d, err := serialize.DiagnoseGo(f, &serialize.ReadOptions{Name: paths[0], MaxSize: c.opener.MaxSize})
 	if err != nil {
 		return err
 	}
+	shown := cli.Printable(paths[0])
 	for _, finding := range d.Findings {
-		fmt.Fprintf(c.stdout, "%s: %v: %s: %s\n", paths[0], finding.Effect, finding.Problem, finding.Detail)
+		fmt.Fprintf(c.stdout, "%s: %v: %s: %s\n", shown, finding.Effect, finding.Problem, finding.Detail)
 		for _, name := range finding.Functions {
 			fmt.Fprintf(c.stdout, "\t%v\n", funcref.Name(name))
 		}
 	}
 	if !d.Usable() {
-		return fmt.Errorf("%s is of no use to Go", paths[0])
+		return fmt.Errorf("%s is of no use to Go", shown)
 	}
 	hot := slices.Collect(d.Graph.HotEdges(profile.DefaultHotPercent))
-	fmt.Fprintf(c.stdout, "%s: Go can use this profile: %d edges, %d of them hot\n", paths[0], d.Graph.Len(), len(hot))
+	fmt.Fprintf(c.stdout, "%s: Go can use this profile: %d edges, %d of them hot\n", shown, d.Graph.Len(), len(hot))
 	return nil
 }
 

@@ -14,8 +14,7 @@
 // how alike two profiles are, and the edges that entered or left the hot set.
 // Branches lists the hottest branches of packages, with their probabilities.
 //
-// Flags may come before or after the inputs. For edges, check and diff, the input
-// "-" is standard input.
+// Flags may come before or after the inputs. The input "-" is standard input.
 package main
 
 import (
@@ -27,10 +26,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
 
-	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 )
 
 const usage = `usage:
@@ -43,21 +41,24 @@ const usage = `usage:
 "gopgo COMMAND -h" lists a command's flags.
 `
 
+// warning starts each line about a loss.
+const warning = "gopgo: warning:"
+
 // errUsage is a mistake in the arguments that has already been explained.
 var errUsage = errors.New("usage")
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
-	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	cli.Main(func(ctx context.Context) int { return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) })
 }
 
 // A command is one run of the program.
 type command struct {
 	*flag.FlagSet
 	args           []string
-	stdin          io.Reader
+	opener         *cli.Opener
+	losses         *cli.LossLog
 	stdout, stderr io.Writer
+	unbuffered     io.Writer // what stdout writes to
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) {
@@ -81,23 +82,26 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 
 	out := bufio.NewWriter(stdout)
-	c := &command{flag.NewFlagSet("gopgo "+name, flag.ContinueOnError), args[1:], stdin, out, stderr}
-	c.SetOutput(stderr)
-	c.Usage = func() {
-		for line := range strings.Lines(usage) {
-			if strings.Contains(line, c.Name()) {
-				fmt.Fprint(stderr, "usage:\n", line)
-			}
-		}
-		c.PrintDefaults()
+	flags := flag.NewFlagSet("gopgo "+name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	c := &command{
+		FlagSet:    flags,
+		args:       args[1:],
+		opener:     cli.NewOpener(flags, stdin),
+		losses:     cli.NewLossLog(stderr, warning),
+		stdout:     out,
+		stderr:     stderr,
+		unbuffered: stdout,
 	}
-	switch err := cmp.Or(action(ctx, c), out.Flush()); {
+	err := cmp.Or(action(ctx, c), out.Flush())
+	c.losses.Close()
+	switch {
 	case err == nil || errors.Is(err, flag.ErrHelp):
 		return 0
 	case errors.Is(err, errUsage):
 		return 2
 	default:
-		fmt.Fprintln(stderr, "gopgo:", err)
+		cli.Complain(stderr, "gopgo", err)
 		return 1
 	}
 }
@@ -105,17 +109,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 // inputs parses the flags, wherever they are, and returns the other arguments.
 // There must be n of them, or any number above zero if n is 0.
 func (c *command) inputs(n int) ([]string, error) {
-	var inputs []string
-	for args := c.args; len(args) > 0; {
-		if err := c.Parse(args); err != nil {
-			return nil, errors.Join(errUsage, err)
-		}
-		rest := c.Args()
-		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
-			inputs = append(inputs, rest...)
-			break
-		}
-		inputs, args = append(inputs, rest[0]), rest[1:]
+	inputs, err := c.operands()
+	if err != nil {
+		return nil, err
 	}
 	if len(inputs) == 0 || n > 0 && len(inputs) != n {
 		return nil, c.misuse("wrong number of inputs")
@@ -123,10 +119,31 @@ func (c *command) inputs(n int) ([]string, error) {
 	return inputs, nil
 }
 
+// operands is like inputs for any number, even none.
+func (c *command) operands() ([]string, error) {
+	operands, err := c.opener.Parse(c.args)
+	if errors.Is(err, flag.ErrHelp) {
+		c.printUsage()
+		return nil, err
+	}
+	if err != nil {
+		return nil, c.misuse(err.Error())
+	}
+	return operands, c.opener.ReadLists()
+}
+
 func (c *command) misuse(problem string) error {
-	fmt.Fprintf(c.stderr, "%s: %s\n", c.Name(), problem)
-	c.Usage()
+	cli.Complain(c.stderr, c.Name(), errors.New(problem))
+	c.printUsage()
 	return errUsage
 }
 
-func (c *command) warn(l profile.Loss) { fmt.Fprintln(c.stderr, "gopgo: warning:", l) }
+func (c *command) printUsage() {
+	for line := range strings.Lines(usage) {
+		if strings.Contains(line, c.Name()) {
+			fmt.Fprint(c.stderr, "usage:\n", line)
+		}
+	}
+	c.SetOutput(c.stderr)
+	c.PrintDefaults()
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
@@ -34,17 +35,27 @@ func merge(ctx context.Context, c *command) error {
 		return c.misuse("-o is required")
 	}
 
-	var files []serialize.File
+	var inputs cli.Inputs
 	for _, path := range paths {
-		files = append(files, serialize.File{Path: path})
+		inputs.Add(path, 1)
 	}
-	g, report, err := serialize.MergeFiles[*profile.CallGraph](ctx, files, &serialize.MergeOptions{SkipBadInputs: *skipBad, OnLoss: c.warn})
+	files, err := c.opener.Files(ctx, inputs, cli.Output{Path: *output, Stdout: c.unbuffered}, c.stderr)
 	if err != nil {
 		return err
 	}
-	for _, path := range report.Empty {
-		fmt.Fprintf(c.stderr, "gopgo: warning: %s is empty\n", path)
+	if len(files) == 0 {
+		return errors.New("no input files")
 	}
+	g, report, err := serialize.MergeFiles[*profile.CallGraph](ctx, files, &serialize.MergeOptions{
+		Read:          serialize.ReadOptions{MaxSize: c.opener.MaxSize},
+		Open:          c.opener.Open,
+		SkipBadInputs: *skipBad,
+		OnLoss:        c.losses.Add,
+	})
+	if err != nil {
+		return err
+	}
+	cli.ListEmpty(c.stderr, warning, report.Empty)
 	if report.Merged == 0 && len(report.Skipped) > 0 {
 		return errors.New("no input could be used")
 	}
@@ -70,7 +81,7 @@ func (c *command) rename(g *profile.CallGraph, renames map[string]string) (*prof
 			return funcref.Name(name)
 		}
 		return function
-	}, &profile.TransformOptions{OnLoss: c.warn})
+	}, &profile.TransformOptions{OnLoss: c.losses.Add})
 	if len(renames) > 0 {
 		return nil, fmt.Errorf("-rename: no edge has the function %q", slices.Min(slices.Collect(maps.Keys(renames))))
 	}

@@ -2,15 +2,14 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
-	"github.com/pgokit/pgokit/serialize"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 
@@ -26,8 +25,9 @@ func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 		if err != nil {
 			return err
 		}
-		onLoss := func(loss profile.Loss) { fmt.Fprintln(c.stderr, "irprof:", loss) }
-		samples, err := serialize.ReadFile[*profile.Sample](context.Background(), *profilePath, &serialize.ReadOptions{OnLoss: onLoss})
+		losses := cli.NewLossLog(c.stderr, "irprof:")
+		defer losses.Close()
+		samples, err := cli.Read[*profile.Sample](c.ctx, c.opener, c.opener.ReadOptions(*profilePath, losses))
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 		}
 		reportMatches(c.stderr, module, annotations)
 		if *output != "-" {
-			return module.WriteFile(context.Background(), *output)
+			return module.WriteFile(c.ctx, *output)
 		}
 		_, err = module.WriteTo(c.stdout)
 		return err

@@ -9,12 +9,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 
@@ -34,9 +36,10 @@ func commands() []command {
 	}
 }
 
-// A console is the standard streams.
+// A console is what one run of a command has of the world.
 type console struct {
-	stdin          io.Reader
+	ctx            context.Context
+	opener         *cli.Opener
 	stdout, stderr io.Writer
 }
 
@@ -52,17 +55,18 @@ const (
 )
 
 func main() {
-	os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr}, os.Args[1:]))
+	cli.Main(func(ctx context.Context) int { return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) })
 }
 
-func run(c console, args []string) int {
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := console{ctx: ctx, stdout: stdout, stderr: stderr}
 	if len(args) == 0 {
 		usage(c.stderr)
 		return exitTrouble
 	}
 	for _, cmd := range commands() {
 		if cmd.name == args[0] {
-			return cmd.run(c, args[1:])
+			return cmd.run(c, args[1:], stdin)
 		}
 	}
 	if args[0] == "help" || args[0] == "-h" || args[0] == "--help" {
@@ -81,26 +85,34 @@ func usage(w io.Writer) {
 	}
 }
 
-func (cmd command) run(c console, args []string) int {
+func (cmd command) run(c console, args []string, stdin io.Reader) int {
 	flags := flag.NewFlagSet("irprof "+cmd.name, flag.ContinueOnError)
-	flags.SetOutput(c.stderr)
-	flags.Usage = func() {
+	flags.SetOutput(io.Discard)
+	c.opener = cli.NewOpener(flags, stdin)
+	action := cmd.setup(flags)
+	usage := func() {
 		fmt.Fprintf(c.stderr, "usage: irprof %s %s\n", cmd.name, cmd.arguments)
+		flags.SetOutput(c.stderr)
 		flags.PrintDefaults()
 	}
-	action := cmd.setup(flags)
-	files, err := parseFlags(flags, args)
+	files, err := c.opener.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
+		usage()
 		return 0
 	case err != nil:
+		c.complain(err)
+		usage()
 		return exitTrouble
 	case len(files) == 0:
 		c.complain(errors.New("no input file"))
-		flags.Usage()
+		usage()
 		return exitTrouble
 	}
-	err = action(c, files)
+	err = c.opener.ReadLists()
+	if err == nil {
+		err = action(c, files)
+	}
 	if status, ok := errors.AsType[statusError](err); ok || err == nil {
 		return int(status)
 	}
@@ -108,31 +120,18 @@ func (cmd command) run(c console, args []string) int {
 	return exitTrouble
 }
 
-// parseFlags lets flags follow the files, which it returns.
-func parseFlags(flags *flag.FlagSet, args []string) (files []string, err error) {
-	for {
-		if err := flags.Parse(args); err != nil {
-			return nil, err
-		}
-		rest := flags.Args()
-		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
-			return append(files, rest...), nil
-		}
-		files, args = append(files, rest[0]), rest[1:]
-	}
-}
-
-func (c console) complain(err error) { fmt.Fprintln(c.stderr, "irprof:", err) }
+func (c console) complain(err error) { cli.Complain(c.stderr, "irprof", err) }
 
 // readModule reads a file of IR, or standard input for "-".
 func (c console) readModule(path string) (*llvmir.Module, error) {
-	if path == "-" {
-		return llvmir.Read(c.stdin, &llvmir.ReadOptions{Name: "<stdin>"})
-	}
-	file, err := os.Open(path)
+	file, err := c.opener.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close() //nolint:errcheck // it is only read
-	return llvmir.Read(file, &llvmir.ReadOptions{Name: path})
+	opts := &llvmir.ReadOptions{Name: path, MaxSize: c.opener.MaxSize}
+	if path == cli.Stdio {
+		opts.Name = "<stdin>"
+	}
+	return llvmir.Read(file, opts)
 }

@@ -2,12 +2,12 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/verify"
 )
 
@@ -43,7 +43,7 @@ func verifyCommand(flags *flag.FlagSet) func(console, []string) error {
 
 func printFindings(w io.Writer, found []verify.Diagnostic, asJSON bool) error {
 	if asJSON {
-		return json.NewEncoder(w).Encode(found)
+		return cli.WriteJSON(w, found)
 	}
 	out := bufio.NewWriter(w)
 	for _, d := range found {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/verify"
 )
@@ -50,7 +51,7 @@ func TestVerifyCommand(t *testing.T) {
 		{"", 2, "", "usage"},
 	} {
 		var stdout, stderr strings.Builder
-		status := run(console{strings.NewReader(selectWith("null")), &stdout, &stderr}, strings.Fields(c.args))
+		status := run(t.Context(), strings.Fields(c.args), strings.NewReader(selectWith("null")), &stdout, &stderr)
 		has := func(got, part string) bool { return strings.Contains(got, part) && (part == "") == (got == "") }
 		if status != c.status || !has(stdout.String(), c.stdout) || !has(stderr.String(), c.stderr) {
 			t.Errorf("irprof %s: status %d, stdout %q, stderr %q", c.args, status, &stdout, &stderr)
@@ -60,7 +61,7 @@ func TestVerifyCommand(t *testing.T) {
 
 func TestVerifyJSON(t *testing.T) {
 	var stdout strings.Builder
-	run(console{strings.NewReader(selectWith("null")), &stdout, io.Discard}, []string{"verify", "-", "--json"})
+	run(t.Context(), []string{"verify", "-", "--json"}, strings.NewReader(selectWith("null")), &stdout, io.Discard)
 	var found []verify.Diagnostic
 	err := json.Unmarshal([]byte(stdout.String()), &found)
 	want := verify.Position{Input: "<stdin>", Line: 2, Column: 29, Function: "f", Block: "0"}
@@ -72,7 +73,8 @@ func TestVerifyJSON(t *testing.T) {
 func TestVerifyCannotPrint(t *testing.T) {
 	r, w := io.Pipe()
 	r.CloseWithError(io.ErrShortWrite)
-	if status := run(console{strings.NewReader(selectWith("i32 0, i32 0")), w, io.Discard}, []string{"verify", "-"}); status != exitTrouble {
+	stdin := strings.NewReader(selectWith("i32 0, i32 0"))
+	if status := run(t.Context(), []string{"verify", "-"}, stdin, w, io.Discard); status != exitTrouble {
 		t.Errorf("status %d", status)
 	}
 }
@@ -96,7 +98,7 @@ template <int N> int distinct(std::vector<Key<N>> keys) {
 	}
 	path := filepath.Join(b.TempDir(), "large.ll")
 	oracle.Run(b, "clang++-22", append(flags, "-S", "-emit-llvm", "-o", path, oracle.TempFile(b, "large.cpp", source))...)
-	module, err := console{}.readModule(path)
+	module, err := console{opener: new(cli.Opener)}.readModule(path)
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -31,7 +32,7 @@ define void @g() { ret void }
 // onLoop runs a command with loopModule as its standard input.
 func onLoop(args ...string) (status int, stdout, stderr string) {
 	var out, diagnostics strings.Builder
-	status = run(console{strings.NewReader(loopModule), &out, &diagnostics}, args)
+	status = run(context.Background(), args, strings.NewReader(loopModule), &out, &diagnostics)
 	return status, out.String(), diagnostics.String()
 }
 

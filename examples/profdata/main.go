@@ -7,7 +7,8 @@
 //	profdata COMMAND [flags] FILE...
 //
 // Run "profdata" for the commands, and "profdata COMMAND -h" for their flags.
-// Flags may come before or after the files.
+// Flags may come before or after the files. "-" is standard input, and "@FILE"
+// stands for the arguments in that file.
 package main
 
 import (
@@ -17,19 +18,19 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/pgokit/pgokit/examples/internal/cli"
 )
 
 // A command is one verb of the program.
 type command struct {
 	name, operands, summary string
 	// setUp declares the command's flags, and returns what to run once they are parsed.
-	setUp func(*flag.FlagSet) action
+	setUp func(*flag.FlagSet, *cli.Opener) action
 }
 
 type action func(ctx context.Context, operands []string, stdout, stderr io.Writer) error
@@ -52,10 +53,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		paceCollector()
 	}
-	// The first interrupt cancels, which removes a half-written file; a second kills.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	cli.Main(func(ctx context.Context) int { return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) })
 }
 
 // paceCollector puts off the first garbage collection until the heap has 80 MB, by
@@ -66,7 +64,12 @@ func paceCollector() {
 	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 30)
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	args, err := cli.ExpandResponseFiles(args)
+	if err != nil {
+		complain(stderr, err)
+		return 1
+	}
 	all := commands()
 	i := slices.IndexFunc(all, func(c command) bool { return len(args) > 0 && c.name == args[0] })
 	if i < 0 {
@@ -82,13 +85,17 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 	flags := flag.NewFlagSet(all[i].name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	act := all[i].setUp(flags)
-	operands, err := parseAnywhere(flags, args[1:])
+	opener := cli.NewOpener(flags, stdin)
+	act := all[i].setUp(flags, opener)
+	operands, err := opener.Parse(args[1:])
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintf(stdout, "usage: profdata %s [flags] %s\n", all[i].name, all[i].operands)
 		flags.SetOutput(stdout)
 		flags.PrintDefaults()
 		return 0
+	}
+	if err == nil {
+		err = opener.ReadLists()
 	}
 	if err == nil {
 		err = act(ctx, operands, stdout, stderr)
@@ -97,26 +104,15 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return int(status)
 	}
 	if err != nil {
-		fmt.Fprintln(stderr, "profdata:", err)
+		complain(stderr, err)
 		return 1
 	}
 	return 0
 }
 
-// parseAnywhere parses flags wherever they stand, up to a "--", and returns the other arguments.
-func parseAnywhere(flags *flag.FlagSet, args []string) (operands []string, err error) {
-	for len(args) > 0 {
-		if err := flags.Parse(args); err != nil {
-			return nil, err
-		}
-		rest := flags.Args()
-		if parsed := args[:len(args)-len(rest)]; len(rest) == 0 || len(parsed) > 0 && parsed[len(parsed)-1] == "--" {
-			return append(operands, rest...), nil
-		}
-		operands, args = append(operands, rest[0]), rest[1:]
-	}
-	return operands, nil
-}
+func complain(stderr io.Writer, err error) { cli.Complain(stderr, "profdata", err) }
+
+func newLossLog(stderr io.Writer) *cli.LossLog { return cli.NewLossLog(stderr, "warning:") }
 
 // alias gives a flag a second name.
 func alias(flags *flag.FlagSet, name, of string) {

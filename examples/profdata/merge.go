@@ -7,13 +7,15 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
 
 // A mergeJob is what the flags of merge ask for.
 type mergeJob struct {
-	inputs      inputs
+	opener      *cli.Opener
+	inputs      cli.Inputs
 	listInputs  bool         // print the inputs in place of merging them
 	kind        profile.Kind // 0 to let the inputs decide
 	failureMode failureMode
@@ -29,18 +31,18 @@ type mergeJob struct {
 	oneKindFlags oneKindFlags
 
 	// These are set when the job starts.
-	losses *lossLog
+	losses *cli.LossLog
 	stderr io.Writer
 }
 
-func setUpMerge(flags *flag.FlagSet) action {
-	job := new(mergeJob)
+func setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
+	job := &mergeJob{opener: opener}
 	job.declareInputFlags(flags)
 	job.declareOutputFlags(flags)
-	job.transforms.declare(flags)
+	job.transforms.declare(flags, opener)
 
 	job.oneKindFlags.declare(flags, profile.KindSample,
-		job.transforms.sample.declare,
+		func(flags *flag.FlagSet) { job.transforms.sample.declare(flags, opener) },
 		job.declareSampleOutputFlags,
 	)
 	job.oneKindFlags.declare(flags, profile.KindInstr,
@@ -67,22 +69,24 @@ func (job *mergeJob) steps() []mergeStep {
 
 func (job *mergeJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
 	for _, path := range paths {
-		if err := job.inputs.add(path, 1); err != nil {
-			return err
-		}
+		job.inputs.Add(path, 1)
 	}
-	if len(job.inputs) == 0 {
+	files, err := job.opener.Files(ctx, job.inputs, cli.Output{Path: job.output, Stdout: stdout}, stderr)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
 		return errors.New("no input files")
 	}
 	if job.listInputs {
-		return job.printInputs(stdout)
+		return printInputs(stdout, files)
 	}
 	job.stderr = stderr
 	job.losses = newLossLog(stderr)
-	defer job.losses.close()
-	job.write.OnLoss = job.losses.add
+	defer job.losses.Close()
+	job.write.OnLoss = job.losses.Add
 
-	merged, err := job.mergeInputs(ctx)
+	merged, err := job.mergeInputs(ctx, files)
 	if err != nil {
 		return err
 	}

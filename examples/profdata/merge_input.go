@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
@@ -23,8 +24,9 @@ const (
 
 func (job *mergeJob) declareInputFlags(flags *flag.FlagSet) {
 	kindFlags(flags, &job.kind)
-	flags.Func("weighted-input", "add an input with its counts multiplied: `WEIGHT,FILE`", job.inputs.addWeighted)
-	flags.Func("input-files", "add the inputs in this `list`, one [WEIGHT,]FILE a line", job.inputs.addList)
+	flags.Func("weighted-input", "add an input with its counts multiplied: `WEIGHT,FILE`", job.inputs.AddWeighted)
+	flags.Func("input-files", "add the inputs in this `list`, one [WEIGHT,]FILE a line",
+		job.opener.Lines(job.inputs.AddLine))
 	alias(flags, "f", "input-files")
 	flags.BoolVar(&job.listInputs, "dump-input-file-list", false, "print each input as WEIGHT,FILE, and merge nothing")
 	flags.BoolVar(&job.merge.Read.DropMemProf, "drop-memprof", false,
@@ -49,29 +51,31 @@ func (job *mergeJob) setFailureMode(word string) error {
 	return nil
 }
 
-func (job *mergeJob) printInputs(stdout io.Writer) error {
+func printInputs(stdout io.Writer, files []serialize.File) error {
 	w := bufio.NewWriter(stdout)
-	for _, file := range job.inputs {
-		fmt.Fprintf(w, "%d,%s\n", file.Weight, file.Path)
+	for _, file := range files {
+		fmt.Fprintf(w, "%d,%s\n", file.Weight, cli.Printable(file.Path))
 	}
 	return w.Flush()
 }
 
 // mergeInputs adds up the inputs, and reports what became of them.
-func (job *mergeJob) mergeInputs(ctx context.Context) (profile.Profile, error) {
+func (job *mergeJob) mergeInputs(ctx context.Context, files []serialize.File) (profile.Profile, error) {
 	job.merge.SkipBadInputs = job.failureMode != failIfAny
+	job.merge.Open = job.opener.Open
+	job.merge.Read.MaxSize = job.opener.MaxSize
 
 	// Losses wait for the progress line to be gone.
 	var lost []profile.Loss
 	job.merge.OnLoss = func(l profile.Loss) { lost = append(lost, l) }
-	update, erase := progressLine(job.stderr)
+	update, erase := cli.ProgressLine(job.stderr)
 	job.merge.OnProgress = update
-	merged, report, err := job.mergeFiles(ctx)
+	merged, report, err := job.mergeFiles(ctx, files)
 	erase()
 	for _, l := range lost {
-		job.losses.add(l)
+		job.losses.Add(l)
 	}
-	listEmpty(job.stderr, report.Empty)
+	cli.ListEmpty(job.stderr, "note:", report.Empty)
 
 	allBad := report.Merged == 0 && len(report.Skipped) > 0
 	if allBad && job.failureMode != failNever {
@@ -83,14 +87,16 @@ func (job *mergeJob) mergeInputs(ctx context.Context) (profile.Profile, error) {
 	return merged, err
 }
 
-func (job *mergeJob) mergeFiles(ctx context.Context) (profile.Profile, serialize.Report, error) {
+func (job *mergeJob) mergeFiles(
+	ctx context.Context, files []serialize.File,
+) (profile.Profile, serialize.Report, error) {
 	switch job.kind {
 	case profile.KindSample:
-		return serialize.MergeFiles[*profile.Sample](ctx, job.inputs, &job.merge)
+		return serialize.MergeFiles[*profile.Sample](ctx, files, &job.merge)
 	case profile.KindInstr:
-		return serialize.MergeFiles[*profile.Instr](ctx, job.inputs, &job.merge)
+		return serialize.MergeFiles[*profile.Instr](ctx, files, &job.merge)
 	}
-	return serialize.MergeFiles[profile.Profile](ctx, job.inputs, &job.merge)
+	return serialize.MergeFiles[profile.Profile](ctx, files, &job.merge)
 }
 
 // emptyProfile returns the result of a merge in which no input tells the kind.
@@ -101,7 +107,7 @@ func (job *mergeJob) emptyProfile(report serialize.Report) (profile.Profile, err
 	}
 	// A merge without a result reports no losses.
 	for _, skipped := range report.Skipped {
-		job.losses.add(profile.Loss{Kind: profile.LossSkippedInput, Count: 1, Detail: skipped.Error()})
+		job.losses.Add(profile.Loss{Kind: profile.LossSkippedInput, Count: 1, Detail: skipped.Error()})
 	}
 	return new(profile.Instr), nil
 }

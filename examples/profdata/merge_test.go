@@ -10,7 +10,6 @@ import (
 
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
-	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
 
@@ -26,7 +25,7 @@ func enterDirWith(t *testing.T, files map[string]string) {
 
 func runLine(t *testing.T, line string) (status int, stdout, stderr string) {
 	var out, diagnostics strings.Builder
-	status = run(t.Context(), strings.Fields(line), &out, &diagnostics)
+	status = run(t.Context(), strings.Fields(line), strings.NewReader("f:5:0\n"), &out, &diagnostics)
 	return status, out.String(), diagnostics.String()
 }
 
@@ -42,6 +41,7 @@ func TestMergeAndShowCommands(t *testing.T) {
 		"empty":    "",
 		"bad":      "f:1:1\n 1: x\n",
 		"list":     codectest.AsSaved("# inputs\nb\n 2,dir \n")["UTF-16LE"],
+		"response": "--text 'b'\r\ndir/x",
 		"badlist":  "b\n0,b\n",
 	})
 	for line, want := range map[string]struct {
@@ -53,6 +53,10 @@ func TestMergeAndShowCommands(t *testing.T) {
 		"merge --text --weighted-input=3,b b":           {0, "f:40:40\n", ""},
 		"merge --text --input-files=list":               {0, "f:2210:10\n", ""},
 		"merge --text -- b -dash":                       {0, "f:17:10\n", ""},
+		"merge --text - b":                              {0, "f:15:10\n", ""},
+		"merge --text --failure-mode=all - -":           {1, "", "only one input can be standard input"},
+		"merge @response":                               {0, "f:110:10\n", ""},
+		"merge --text --max-size=4 b":                   {1, "", "larger than 4 bytes"},
 		"merge --text b empty":                          {0, "f:10:10\n", "empty is empty"},
 		"merge --text b huge":                           {0, "f:18446744073709551615:10\n", "warning: saturated: f"},
 		"merge --text --failure-mode=all b bad missing": {0, "f:10:10\n", "skipped-input: bad: line 2"},
@@ -106,18 +110,6 @@ func TestFailedMergeLeavesTheOutput(t *testing.T) {
 		if entries, _ := os.ReadDir("."); status != 1 || string(oracle.ReadFile(t, "out")) != "before" || len(entries) != 3 {
 			t.Errorf("%s: status %d, files %v", line, status, entries)
 		}
-	}
-}
-
-func TestLossesTakeFewLines(t *testing.T) {
-	var out strings.Builder
-	log := newLossLog(&out)
-	for range 1000 {
-		log.add(profile.Loss{Kind: profile.LossCut, Count: 1, Detail: "detail"})
-	}
-	log.close()
-	if strings.Count(out.String(), "\n") != linesPerKind+1 || !strings.HasSuffix(out.String(), "cut: and 995 more\n") {
-		t.Errorf("got %q", out.String())
 	}
 }
 

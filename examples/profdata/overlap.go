@@ -7,21 +7,21 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
-	"github.com/pgokit/pgokit/serialize"
 )
 
 // An overlapJob is what the flags of overlap ask for.
 type overlapJob struct {
+	opener  *cli.Opener
 	kind    profile.Kind // 0 to let the base decide
 	options profile.OverlapOptions
 	top     int
 }
 
-func setUpOverlap(flags *flag.FlagSet) action {
-	job := new(overlapJob)
+func setUpOverlap(flags *flag.FlagSet, opener *cli.Opener) action {
+	job := &overlapJob{opener: opener}
 	kindFlags(flags, &job.kind)
 	flags.IntVar(&job.top, "topn", 10, "list the `N` functions that moved most")
 	flags.BoolVar(&job.options.ContextSensitive, "cs", false, "compare the context-sensitive records of instrumentation profiles")
@@ -33,12 +33,12 @@ func (job *overlapJob) run(_ context.Context, paths []string, stdout, stderr io.
 		return errors.New("overlap takes two files, the base and the test profile")
 	}
 	losses := newLossLog(stderr)
-	defer losses.close()
-	base, err := readPath(job.kind, paths[0], losses)
+	defer losses.Close()
+	base, err := readPath(job.opener, job.kind, paths[0], losses)
 	if err != nil {
 		return err
 	}
-	test, err := readPath(base.Kind(), paths[1], losses)
+	test, err := readPath(job.opener, base.Kind(), paths[1], losses)
 	if err != nil {
 		return err
 	}
@@ -62,13 +62,15 @@ func (job *overlapJob) run(_ context.Context, paths []string, stdout, stderr io.
 	return w.Flush()
 }
 
-func readPath(kind profile.Kind, path string, losses *lossLog) (profile.Profile, error) {
-	f, err := os.Open(path)
+func readPath(opener *cli.Opener, kind profile.Kind, path string, losses *cli.LossLog) (profile.Profile, error) {
+	f, err := opener.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close() //nolint:errcheck // only read
-	return readAs(kind, f, &serialize.ReadOptions{Name: path, OnLoss: losses.add, DropMemProf: true})
+	opts := opener.ReadOptions(path, losses)
+	opts.DropMemProf = true
+	return readAs(kind, f, opts)
 }
 
 func showSampleOverlap(w io.Writer, o profile.Overlap) {

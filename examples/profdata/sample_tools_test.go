@@ -18,7 +18,7 @@ import (
 func mustRun(t testing.TB, args ...string) string {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	if status := run(t.Context(), args, &stdout, &stderr); status != 0 {
+	if status := run(t.Context(), args, nil, &stdout, &stderr); status != 0 {
 		t.Fatalf("%q: status %d: %s", args, status, &stderr)
 	}
 	return stdout.String()

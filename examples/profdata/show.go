@@ -8,8 +8,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
@@ -17,13 +17,14 @@ import (
 
 // A showJob is what the flags of show ask for.
 type showJob struct {
+	opener   *cli.Opener
 	kind     profile.Kind // 0 to let the file decide
 	function funcref.Ref  // zero for the whole profile
 	top      int
 }
 
-func setUpShow(flags *flag.FlagSet) action {
-	job := new(showJob)
+func setUpShow(flags *flag.FlagSet, opener *cli.Opener) action {
+	job := &showJob{opener: opener}
 	kindFlags(flags, &job.kind)
 	flags.Func("function", "print only the function with this `name`, or this GUID (0x and 16 digits)", func(text string) error {
 		return job.function.UnmarshalText([]byte(text))
@@ -36,14 +37,15 @@ func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Wri
 	if len(paths) != 1 {
 		return errors.New("show takes one file")
 	}
-	f, err := os.Open(paths[0])
+	f, err := job.opener.Open(paths[0])
 	if err != nil {
 		return err
 	}
 	defer f.Close() //nolint:errcheck // only read
 	losses := newLossLog(stderr)
-	defer losses.close()
-	opts := &serialize.ReadOptions{Name: paths[0], OnLoss: losses.add, DropMemProf: true}
+	defer losses.Close()
+	opts := job.opener.ReadOptions(paths[0], losses)
+	opts.DropMemProf = true
 	format, r, err := serialize.Detect(f, opts)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -22,12 +23,10 @@ type transforms struct {
 }
 
 // declare declares the flags of the transforms that every kind of profile has.
-func (t *transforms) declare(flags *flag.FlagSet) {
+func (t *transforms) declare(flags *flag.FlagSet, opener *cli.Opener) {
 	flags.Func("function", "keep only the functions, contexts or callers that match this `regexp`", setPattern(&t.only))
 	flags.Func("no-function", "remove the functions, contexts or callers that match this `regexp`", setPattern(&t.except))
-	flags.Func("remapping-file", "rename functions by this `file`, one \"OLD NEW\" a line", func(path string) error {
-		return eachLine(path, t.addRemapping)
-	})
+	flags.Func("remapping-file", "rename functions by this `file`, one \"OLD NEW\" a line", opener.Lines(t.addRemapping))
 	alias(flags, "r", "remapping-file")
 }
 
@@ -89,7 +88,7 @@ func matches(pattern *regexp.Regexp, function funcref.Ref, key string) bool {
 
 // transform applies the transforms that the profile's kind has.
 func (job *mergeJob) transform(_ context.Context, p profile.Profile) (profile.Profile, error) {
-	opts := &profile.TransformOptions{OnLoss: job.losses.add}
+	opts := &profile.TransformOptions{OnLoss: job.losses.Add}
 	switch p := p.(type) {
 	case *profile.Sample:
 		return job.transforms.applyToSample(p, opts), nil

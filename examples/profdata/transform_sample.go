@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -33,12 +34,12 @@ const (
 	nestedLayout
 )
 
-func (t *sampleTransforms) declare(flags *flag.FlagSet) {
+func (t *sampleTransforms) declare(flags *flag.FlagSet, opener *cli.Opener) {
 	flags.BoolVar(&t.flowSensitive, "profile-isfs", false, "mark the profile as having flow-sensitive discriminators")
 	flags.BoolVar(&t.partial, "gen-partial-profile", false, "mark the profile as partial (extbinary)")
 	discriminatorPassFlag(flags, &t.passes)
 	flags.Func("prof-sym-list", "add the names in this `file` to the symbol list, and give them back to bare GUIDs",
-		t.addSymbols)
+		opener.Lines(t.addSymbol))
 	flags.BoolVar(&t.dropSymbolList, "drop-profile-symbol-list", false, "drop the symbol lists of the inputs")
 
 	flags.BoolVar(&t.trimCold, "sample-trim-cold-context", false, "remove cold contexts")
@@ -65,11 +66,9 @@ func discriminatorPassFlag(flags *flag.FlagSet, passes *int) {
 		"keep the discriminator bits up to this `pass`: Base, Pass1, Pass2, Pass3 or PassLast", names...)
 }
 
-func (t *sampleTransforms) addSymbols(path string) error {
-	return eachLine(path, func(name string) error {
-		t.symbols = append(t.symbols, name)
-		return nil
-	})
+func (t *sampleTransforms) addSymbol(name string) error {
+	t.symbols = append(t.symbols, name)
+	return nil
 }
 
 func (t *sampleTransforms) setColdCount(text string) error {

@@ -3,14 +3,13 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
-	"github.com/pgokit/pgokit/serialize"
 	"github.com/pgokit/pgokit/verify"
 )
 
@@ -22,12 +21,13 @@ const (
 
 // A verifyJob is what the flags of verify ask for.
 type verifyJob struct {
+	opener  *cli.Opener
 	release int
 	asJSON  bool
 }
 
-func setUpVerify(flags *flag.FlagSet) action {
-	job := new(verifyJob)
+func setUpVerify(flags *flag.FlagSet, opener *cli.Opener) action {
+	job := &verifyJob{opener: opener}
 	flags.IntVar(&job.release, "llvm", 22, "check for LLVM `release` 14, 16, 19 or 22")
 	flags.BoolVar(&job.asJSON, "json", false, "print the findings as one JSON array")
 	return job.run
@@ -40,14 +40,16 @@ func (job *verifyJob) run(ctx context.Context, paths []string, stdout, stderr io
 	}
 	var status error
 	trouble := func(err error) {
-		fmt.Fprintln(stderr, "profdata:", err)
+		complain(stderr, err)
 		status = errTrouble
 	}
 	losses := newLossLog(stderr)
-	defer losses.close()
+	defer losses.Close()
 	found := []verify.Diagnostic{}
 	for _, path := range paths {
-		p, err := serialize.ReadFile[profile.Profile](ctx, path, &serialize.ReadOptions{OnLoss: losses.add, DropMemProf: true})
+		opts := job.opener.ReadOptions(path, losses)
+		opts.DropMemProf = true
+		p, err := cli.Read[profile.Profile](ctx, job.opener, opts)
 		if err != nil {
 			trouble(err)
 			continue
@@ -65,7 +67,7 @@ func (job *verifyJob) run(ctx context.Context, paths []string, stdout, stderr io
 
 func (job *verifyJob) print(stdout io.Writer, found []verify.Diagnostic) error {
 	if job.asJSON {
-		return json.NewEncoder(stdout).Encode(found)
+		return cli.WriteJSON(stdout, found)
 	}
 	w := bufio.NewWriter(stdout)
 	for _, d := range found {

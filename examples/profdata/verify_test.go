@@ -29,7 +29,7 @@ func TestVerifyCommand(t *testing.T) {
 		"":                  {2, "usage"},
 	} {
 		var stdout, stderr strings.Builder
-		status := run(t.Context(), strings.Fields("verify "+args), &stdout, &stderr)
+		status := run(t.Context(), strings.Fields("verify "+args), nil, &stdout, &stderr)
 		output := stdout.String() + stderr.String()
 		if status != want.status || !strings.Contains(output, want.output) || want.output == "" && output != "" {
 			t.Errorf("verify %s: status %d, output %q", args, status, output)
