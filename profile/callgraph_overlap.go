@@ -24,7 +24,7 @@ func (g *CallGraph) Overlap(test *CallGraph, opts *OverlapOptions) (Overlap, err
 	all := sumEdges(pairs)
 
 	var o Overlap
-	var smaller, larger float64
+	var common commonCounts
 	var onlyHot [2][]int
 	for rest := pairs; len(rest) > 0; {
 		n := 1
@@ -38,6 +38,7 @@ func (g *CallGraph) Overlap(test *CallGraph, opts *OverlapOptions) (Overlap, err
 		f := FunctionOverlap{Function: funcref.Name(names[calls[0].Caller]), Drift: all.distance(calls)}
 		f.Similarity = own.similarity(calls)
 		var present, hot [2]bool
+		var ownCommon commonCounts
 		for _, p := range calls {
 			var isHot [2]bool
 			for side, rank := range p.ranks {
@@ -53,16 +54,19 @@ func (g *CallGraph) Overlap(test *CallGraph, opts *OverlapOptions) (Overlap, err
 			f.addLine(counts)
 			o.addLine(counts)
 			o.HotCounts.add(isHot[0], isHot[1])
-			smaller, larger = smaller+float64(min(counts.Base, counts.Test)), larger+float64(max(counts.Base, counts.Test))
+			common.add(counts.Base, counts.Test)
+			ownCommon.add(counts.Base, counts.Test)
+		}
+		if present[0] && present[1] {
+			f.Common = ownCommon.ratio()
 		}
 		o.Functions.add(present[0], present[1])
 		o.HotFunctions.add(hot[0], hot[1])
 		o.Moved = append(o.Moved, f)
 	}
-	o.Similarity, o.Common, o.Moved = all.similarity(pairs), 1, byFallingDrift(o.Moved)
-	if larger > 0 {
-		o.Common = smaller / larger
-	}
+	o.Similarity = all.similarity(pairs)
+	o.Common = common.ratio()
+	o.Moved = byFallingDrift(o.Moved, opts)
 	o.Left, o.Entered = g.edgesAt(onlyHot[0]), test.edgesAt(onlyHot[1])
 	return o, nil
 }

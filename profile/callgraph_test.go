@@ -147,7 +147,7 @@ func TestGoldenCallGraphOverlap(t *testing.T) {
 		OverlapScore: profile.OverlapScore{Similarity: 0.375, BaseTotal: 16, TestTotal: 32, BaseOnly: 4, TestOnly: 8},
 		Functions:    profile.OverlapSets{Both: 1, BaseOnly: 2, TestOnly: 1},
 		Moved: []profile.FunctionOverlap{
-			{Function: funcref.Name("f"), OverlapScore: profile.OverlapScore{Similarity: 0.5, BaseTotal: 12, TestTotal: 24}, Drift: 0.375},
+			{Function: funcref.Name("f"), OverlapScore: profile.OverlapScore{Similarity: 0.5, BaseTotal: 12, TestTotal: 24}, Drift: 0.375, Common: 8.0 / 28},
 			{Function: funcref.Name("g"), OverlapScore: profile.OverlapScore{BaseTotal: 4, BaseOnly: 4}, Drift: 0.125},
 			{Function: funcref.Name("k"), OverlapScore: profile.OverlapScore{TestTotal: 8, TestOnly: 8}, Drift: 0.125},
 		},

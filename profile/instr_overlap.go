@@ -48,16 +48,27 @@ func (p *Instr) Overlap(test *Instr, opts *OverlapOptions) (Overlap, error) {
 			c.scores[part].Similarity = min(score.Similarity, 1) // only rounding passed it
 		}
 	}
-	o := Overlap{OverlapScore: c.scores[counterPart], Functions: c.functions, Moved: byFallingDrift(c.moved)}
-	for kind := range instr.NumKinds {
-		if score := c.scores[kind]; score.BaseTotal != 0 || score.TestTotal != 0 {
-			if o.Values == nil {
-				o.Values = map[ValueKind]OverlapScore{}
-			}
-			o.Values[ValueKind(kind)] = score
+	return Overlap{
+		OverlapScore: c.scores[counterPart],
+		Functions:    c.functions,
+		Moved:        byFallingDrift(c.moved, opts),
+		Values:       valueScores(&c.scores),
+	}, nil
+}
+
+// valueScores returns the scores of the kinds of value that have counts, or nil.
+func valueScores(scores *[numParts]OverlapScore) map[ValueKind]OverlapScore {
+	var values map[ValueKind]OverlapScore
+	for kind, score := range scores[:instr.NumKinds] {
+		if score.BaseTotal == 0 && score.TestTotal == 0 {
+			continue
 		}
+		if values == nil {
+			values = map[ValueKind]OverlapScore{}
+		}
+		values[ValueKind(kind)] = score
 	}
-	return o, nil
+	return values
 }
 
 // The parts of a record that are scored apart: each kind of value, and the counters.
@@ -186,10 +197,11 @@ func (c *instrComparison) addPair(base, test *instr.Record, known bool) {
 		classify(&c.functions.Mismatched, func(s *OverlapScore) { s.Mismatched = s.TestTotal })
 	default:
 		c.functions.Both++
-		scores[counterPart].Similarity, f.Drift = c.addMatch(base, test, &own)
+		f.Drift = c.addMatch(base, test, &own, &scores)
 	}
 
 	f.OverlapScore = scores[counterPart]
+	f.Values = valueScores(&scores)
 	c.moved = append(c.moved, f)
 	for part, s := range scores {
 		sum := &c.scores[part]
@@ -204,17 +216,19 @@ func sameShape(a, b *instr.Record) bool {
 		slices.EqualFunc(x.Sites[:], y.Sites[:], func(a, b []instr.Site) bool { return len(a) == len(b) })
 }
 
-// addMatch scores two matching records, and returns their own similarity and drift.
-func (c *instrComparison) addMatch(base, test *instr.Record, own *[2]instrTotals) (similarity, drift float64) {
+// addMatch scores two matching records, and returns their drift. It puts their
+// own similarities in scores.
+func (c *instrComparison) addMatch(base, test *instr.Record, own *[2]instrTotals, scores *[numParts]OverlapScore) (drift float64) {
 	score := func(part int, a, b uint64) (distance float64) {
 		x, y := c.base.share(part, a), c.test.share(part, b)
 		c.scores[part].Similarity += min(x, y)
+		shared := min(own[0].share(part, a), own[1].share(part, b))
+		scores[part].Similarity = min(scores[part].Similarity+shared, 1)
 		return math.Abs(x - y)
 	}
 	tests := countersOf(test)
 	for i, count := range countersOf(base) {
 		drift += score(counterPart, count, tests[i])
-		similarity += min(own[0].share(counterPart, count), own[1].share(counterPart, tests[i]))
 	}
 	for kind, sites := range base.Parts().Sites {
 		for i, site := range sites {
@@ -233,7 +247,7 @@ func (c *instrComparison) addMatch(base, test *instr.Record, own *[2]instrTotals
 			}
 		}
 	}
-	return min(similarity, 1), drift / 2
+	return drift / 2
 }
 
 func byValue(site instr.Site) instr.Site {

@@ -16,6 +16,8 @@ type OverlapOptions struct {
 	// HotPercent picks the hot edges of a [CallGraph], as in
 	// [CallGraph.HotEdges]. The default is [DefaultHotPercent].
 	HotPercent float64
+	// KeepUnmoved makes [Overlap.Moved] list every function, for a full report.
+	KeepUnmoved bool
 }
 
 // An Overlap compares a base profile with a test profile of the same model, and
@@ -28,6 +30,7 @@ type Overlap struct {
 	// Functions compares the sets of top-level records.
 	Functions OverlapSets
 	// Moved lists the functions whose Drift is not zero, the largest first.
+	// [OverlapOptions.KeepUnmoved] adds the others.
 	Moved []FunctionOverlap
 
 	// Common is the sum of the smaller of each pair of counts over the sum of the
@@ -102,13 +105,36 @@ type FunctionOverlap struct {
 	// Drift is how much the function takes from the similarity of the whole
 	// profiles, by changing within itself or by growing hotter or colder.
 	Drift float64
+
+	// Common and Values are as in [Overlap], for the function's own counts. Common
+	// is 0 if either profile lacks it.
+	Common float64
+	Values map[ValueKind]OverlapScore
 }
 
 // byFallingDrift makes [Overlap.Moved] of functions in the order of their keys.
-func byFallingDrift(functions []FunctionOverlap) []FunctionOverlap {
-	functions = slices.DeleteFunc(functions, func(f FunctionOverlap) bool { return f.Drift <= 0 })
+func byFallingDrift(functions []FunctionOverlap, opts *OverlapOptions) []FunctionOverlap {
+	if !orZero(opts).KeepUnmoved {
+		functions = slices.DeleteFunc(functions, func(f FunctionOverlap) bool { return f.Drift <= 0 })
+	}
 	slices.SortStableFunc(functions, func(a, b FunctionOverlap) int { return cmp.Compare(b.Drift, a.Drift) })
 	return functions
+}
+
+// commonCounts adds up pairs of counts for [Overlap.Common].
+type commonCounts struct{ smaller, larger float64 }
+
+func (c *commonCounts) add(base, test uint64) {
+	c.smaller += float64(min(base, test))
+	c.larger += float64(max(base, test))
+}
+
+// ratio is 1 if there are no counts to differ in.
+func (c commonCounts) ratio() float64 {
+	if c.larger == 0 {
+		return 1
+	}
+	return c.smaller / c.larger
 }
 
 // shareOf returns part over whole, or 0 if there is no whole.

@@ -18,7 +18,7 @@ import (
 // that share has changed.
 //
 // Profiles that [Merge] would not mix give a *[MixError].
-func (s *Sample) Overlap(test *Sample, _ *OverlapOptions) (Overlap, error) {
+func (s *Sample) Overlap(test *Sample, opts *OverlapOptions) (Overlap, error) {
 	pair, err := sampleedit.NewPair(s.data(), test.data())
 	if err != nil {
 		return Overlap{}, err
@@ -32,7 +32,7 @@ func (s *Sample) Overlap(test *Sample, _ *OverlapOptions) (Overlap, error) {
 		}
 		c.addFunction(record, base >= 0, test >= 0)
 	}
-	return c.result(), nil
+	return c.result(opts), nil
 }
 
 // hotFrom returns the least hot count. Zero is never hot, even where all counts are.
@@ -46,7 +46,7 @@ type sampleComparison struct {
 	lines            []sampleedit.LinePair // of the current function
 	functionSums     []sumPair             // parallel to Moved
 	sums             sumPair
-	smaller, larger  float64
+	common           commonCounts
 }
 
 type sumPair struct{ base, test float64 }
@@ -54,17 +54,19 @@ type sumPair struct{ base, test float64 }
 func (c *sampleComparison) addFunction(record SampleRecord, inBase, inTest bool) {
 	f := FunctionOverlap{Function: record.Function(), Context: record.Context()}
 	var sums sumPair
+	var common commonCounts
 	var baseHot, testHot bool
 	for _, line := range c.lines {
 		f.addLine(line)
 		c.addLine(line)
 		sums.base, sums.test = sums.base+float64(line.Base), sums.test+float64(line.Test)
-		c.smaller += float64(min(line.Base, line.Test))
-		c.larger += float64(max(line.Base, line.Test))
+		common.add(line.Base, line.Test)
+		c.common.add(line.Base, line.Test)
 		c.HotCounts.add(line.Base >= c.baseHot, line.Test >= c.testHot)
 		baseHot, testHot = baseHot || line.Base >= c.baseHot, testHot || line.Test >= c.testHot
 	}
 	if inBase && inTest {
+		f.Common = common.ratio()
 		var distance float64
 		for _, line := range c.lines {
 			distance += math.Abs(shareOf(float64(line.Base), sums.base) - shareOf(float64(line.Test), sums.test))
@@ -84,7 +86,7 @@ func (s *OverlapScore) addLine(line sampleedit.LinePair) {
 	}
 }
 
-func (c *sampleComparison) result() Overlap {
+func (c *sampleComparison) result(opts *OverlapOptions) Overlap {
 	var kept, weights float64
 	for i, sums := range c.functionSums {
 		base, test := shareOf(sums.base, c.sums.base), shareOf(sums.test, c.sums.test)
@@ -94,15 +96,15 @@ func (c *sampleComparison) result() Overlap {
 		c.Moved[i].Drift = weight - score
 		kept, weights = kept+score, weights+weight
 	}
-	c.Similarity, c.Common = 1, 1
-	if c.larger > 0 {
-		c.Common = c.smaller / c.larger
+	c.Common = c.common.ratio()
+	c.Similarity = 1
+	if c.common.larger > 0 {
 		// The weights add up to 1 but for rounding, which this cancels.
 		c.Similarity = kept / weights
 	}
 	if (c.sums.base == 0) != (c.sums.test == 0) {
 		c.Similarity = 0
 	}
-	c.Moved = byFallingDrift(c.Moved)
+	c.Moved = byFallingDrift(c.Moved, opts)
 	return c.Overlap
 }
