@@ -18,16 +18,31 @@ import (
 type callGraphModel struct{}
 
 func (callGraphModel) read(src *source.Source, format Format, _ *ReadOptions, onLoss loss.Func) (profile.Profile, error) {
-	g, _, err := readEdges(src, format, onLoss)
+	g, _, err := format.row().graph.read(src, onLoss)
 	return (*profile.CallGraph)(g), err
 }
 
-// readEdges returns a graph and the unit of its weights, if that is known.
-func readEdges(src *source.Source, format Format, onLoss loss.Func) (g *callgraph.Graph, unit string, err error) {
-	if format == Preprofile {
-		g, err = preprofile.Read(src, onLoss)
-		return g, "", err
-	}
+// A graphCodec is how a row of the format table reads and writes a CallGraph.
+type graphCodec struct {
+	// read returns a graph and the unit of its weights, if that is known.
+	read  func(*source.Source, loss.Func) (g *callgraph.Graph, unit string, err error)
+	write func(io.Writer, *callgraph.Graph, *WriteOptions) error
+}
+
+func readPreprofile(src *source.Source, onLoss loss.Func) (g *callgraph.Graph, unit string, err error) {
+	g, err = preprofile.Read(src, onLoss)
+	return g, "", err
+}
+
+func writePreprofile(w io.Writer, g *callgraph.Graph, _ *WriteOptions) error {
+	return preprofile.Write(w, g)
+}
+
+func writePprofGraph(w io.Writer, g *callgraph.Graph, opts *WriteOptions) error {
+	return pprof.WriteGraph(w, g, opts.Compress)
+}
+
+func readPprofGraph(src *source.Source, onLoss loss.Func) (g *callgraph.Graph, unit string, err error) {
 	p, err := pprof.Read(src)
 	if err != nil {
 		return nil, "", err
@@ -53,10 +68,7 @@ func readEdges(src *source.Source, format Format, onLoss loss.Func) (g *callgrap
 
 func (callGraphModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, _ loss.Func) error {
 	g := (*callgraph.Graph)(p.(*profile.CallGraph))
-	if opts.Format == Preprofile {
-		return preprofile.Write(w, g)
-	}
-	return pprof.WriteGraph(w, g, opts.Compress)
+	return opts.Format.row().graph.write(w, g, opts)
 }
 
 func (callGraphModel) newAccumulator(int) accumulator { return new(callGraphSum) }
@@ -68,7 +80,7 @@ type callGraphSum struct {
 }
 
 func (s *callGraphSum) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
-	g, unit, err := readEdges(src, format, onLoss)
+	g, unit, err := format.row().graph.read(src, onLoss)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"strings"
 
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/source"
@@ -24,153 +23,112 @@ func Detect(r io.Reader, opts *ReadOptions) (Format, io.Reader, error) {
 // detect peeks at src. If a kind is wanted, the format must hold it, and text
 // that is not recognized is left for that kind's parser to find fault with.
 func detect(src *source.Source, want profile.Kind) (Format, error) {
-	for size := 512; ; size *= 4 {
-		head, err := src.Peek(size)
+	// Text may start with any number of comments, so the head grows until it
+	// holds two lines of data, or twice the longest line that is allowed.
+	const firstHead, leastLongestLine = 512, 1 << 20
+	longestLine := max(src.MaxNameLength, leastLongestLine)
+	for size := firstHead; ; size *= 4 {
+		data, err := src.Peek(size)
 		if err != nil {
 			return 0, err
 		}
-		whole := len(head) < size
-		format, err := detectBinary(head, whole)
+		h := head{data: data, whole: len(data) < size, last: size/2 >= longestLine}
+		format, err := detectBinary(h)
 		if format == 0 && err == nil {
-			format, err = detectText(head, whole, size/2 >= max(src.MaxNameLength, 1<<20), want)
+			format, err = detectText(h, want)
 		}
-		if format != 0 && want != 0 && !format.holds(want) {
+		switch {
+		case err != nil:
+			return 0, err
+		case format == 0:
+			continue
+		case want != 0 && !format.holds(want):
 			return 0, fault.AtOffset(0, fault.ErrWrongKind, "want %v data, but the format is %v", want, format)
 		}
-		if format != 0 || err != nil {
-			return format, err
-		}
+		return format, nil
 	}
 }
 
-func detectBinary(head []byte, whole bool) (Format, error) {
-	if len(head) == 0 {
+// A head is the start of an input.
+type head struct {
+	data  []byte
+	whole bool // the input ends here
+	last  bool // no longer head will be tried
+}
+
+// detectBinary returns 0 if the input has no binary format's signature.
+func detectBinary(h head) (Format, error) {
+	if len(h.data) == 0 {
 		return 0, &ReadError{Err: fault.ErrEmpty}
 	}
-	for _, known := range [...]struct {
-		magic  string
-		format Format
-	}{
-		{"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53", SampleExtBinary},
-		{"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8\x53", SampleBinary},
-		{"\x82\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53", SampleCompactBinary},
-		{"\xfflprofi\x81", InstrIndexed},
-		{"\x81rforpl\xff", InstrRaw},
-		{"\x81Rforpl\xff", InstrRaw},
-		{"\xfflprofr\x81", InstrRaw},
-		{"\xfflprofR\x81", InstrRaw},
-		{"adcg\x02\x00\x00\x00", SampleGCOV2},
-		{"\x1f\x8b", Pprof},
-	} {
-		if bytes.HasPrefix(head, []byte(known.magic)) {
-			return known.format, nil
-		}
-		if bytes.HasPrefix([]byte(known.magic), head) {
-			return 0, fault.AtOffset(int64(len(head)), fault.ErrTruncated, "input ends inside its magic number")
+	table := formatTable()
+	for format, row := range table {
+		for _, magic := range row.magic {
+			if bytes.HasPrefix(h.data, []byte(magic)) {
+				return Format(format), nil
+			}
+			if bytes.HasPrefix([]byte(magic), h.data) {
+				return 0, fault.AtOffset(int64(len(h.data)), fault.ErrTruncated, "input ends inside its magic number")
+			}
 		}
 	}
-	switch {
-	// "adcg" could start a name, but no name has the NULs of the next two words.
-	case bytes.HasPrefix(head, []byte("adcg")) && bytes.IndexByte(head[:min(len(head), 20)], 0) >= 0:
-		return SampleGCOV, nil
-	case bytes.HasPrefix(head, []byte("adcg*704")) && whole && len(head) == 8:
-		return SampleGCOV, nil
-	case isPprof(head):
-		return Pprof, nil
+	for format, row := range table {
+		if row.isBinary != nil && row.isBinary(h) {
+			return Format(format), nil
+		}
 	}
 	return 0, nil
 }
 
-// isPprof reports whether head can start a pprof message, which has no magic
+// isGCOV looks past "adcg", which could start a name: no name has the NULs of the next words.
+func isGCOV(h head) bool {
+	const firstWords = 20
+	if !bytes.HasPrefix(h.data, []byte("adcg")) {
+		return false
+	}
+	endsAfterVersion := h.whole && string(h.data) == "adcg*704"
+	return endsAfterVersion || bytes.IndexByte(h.data[:min(len(h.data), firstWords)], 0) >= 0
+}
+
+// isPprof reports whether h can start a pprof message, which has no magic
 // number: its fields must chain, and it must not be plain text.
-func isPprof(head []byte) bool {
-	const lastField = 15
-	const varintFields = 1<<7 | 1<<8 | 1<<9 | 1<<10 | 1<<12 | 1<<13 | 1<<14 | 1<<15
-	const lengthFields = 1<<1 | 1<<2 | 1<<3 | 1<<4 | 1<<5 | 1<<6 | 1<<11 | 1<<13
+func isPprof(h head) bool {
+	const firstBytes = 32 // enough to hold a small length or field number
+	isControl := func(c rune) bool { return c < '\t' || '\r' < c && c < ' ' }
+	firstLine, _, _ := bytes.Cut(h.data, []byte("\n"))
+	return pprofFieldsChain(h.data) &&
+		bytes.ContainsFunc(h.data[:min(len(h.data), firstBytes)], isControl) &&
+		!isSampleHeader(string(firstLine))
+}
+
+// pprofFieldsChain reports whether data is one or more whole fields of a Profile
+// message, and perhaps the start of another.
+func pprofFieldsChain(data []byte) bool {
+	// The numbers of the fields with each wire type, as sets of bits.
+	const (
+		varintWire   = 0
+		varintFields = 1<<7 | 1<<8 | 1<<9 | 1<<10 | 1<<12 | 1<<13 | 1<<14 | 1<<15
+		lengthWire   = 2
+		lengthFields = 1<<1 | 1<<2 | 1<<3 | 1<<4 | 1<<5 | 1<<6 | 1<<11 | 1<<13
+	)
 	wholeFields := 0
-	for rest := head; len(rest) > 0; wholeFields++ {
-		field, wire := rest[0]>>3, rest[0]&7
-		value, n := binary.Uvarint(rest[1:])
-		isVarint, isLength := wire == 0 && varintFields>>field&1 == 1, wire == 2 && lengthFields>>field&1 == 1
-		if field > lastField || !isVarint && !isLength || n < 0 {
+	for len(data) > 0 {
+		field := uint32(1) << (data[0] >> 3)
+		wire := data[0] & 7
+		isVarint := wire == varintWire && field&varintFields != 0
+		isLength := wire == lengthWire && field&lengthFields != 0
+		value, n := binary.Uvarint(data[1:])
+		if n < 0 || !isVarint && !isLength {
 			return false
 		}
-		rest = rest[1+n:]
-		if n == 0 || isLength && value > uint64(len(rest)) {
-			break
+		data = data[1+n:]
+		if n == 0 || isLength && value > uint64(len(data)) {
+			break // the head ends inside this field
 		}
 		if isLength {
-			rest = rest[value:]
+			data = data[value:]
 		}
+		wholeFields++
 	}
-	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
-	isControl := func(c rune) bool { return c < '\t' || '\r' < c && c < ' ' }
-	return wholeFields > 0 && bytes.ContainsFunc(head[:min(len(head), 32)], isControl) && !isSampleHeader(string(firstLine))
-}
-
-// detectText judges by the first two lines that are neither blank nor comments.
-// It returns neither a format nor an error if it needs a longer head, unless this is the last.
-func detectText(head []byte, whole, last bool, want profile.Kind) (Format, error) {
-	text, _ := io.ReadAll(source.Text(bytes.NewReader(head))) // decoding replaces what it cannot read
-	var lines []string
-	var number, first int
-	for line := range bytes.Lines(text) {
-		number++
-		if bytes.IndexByte(line, 0) >= 0 && len(lines) == 0 {
-			return 0, fault.AtOffset(0, fault.ErrUnknownFormat, "no known magic number, and not text (UTF-16 needs a byte-order mark)")
-		}
-		// Such a file is one long line, which would pass for empty if it starts with a comment.
-		if number == 1 && bytes.IndexByte(bytes.TrimRight(line, " \t\r\n"), '\r') >= 0 {
-			return 0, fault.AtLine(1, fault.ErrMalformed, "lines end in a carriage return alone; want LF or CRLF")
-		}
-		partial := !whole && line[len(line)-1] != '\n'
-		line = bytes.TrimSpace(line)
-		// The start of the second line is enough if it is far too long for a hash.
-		if len(lines) == 2 || partial && (len(lines) == 0 || len(line) < 1024) {
-			break
-		}
-		if len(line) > 0 && line[0] != '#' {
-			if lines = append(lines, string(line)); first == 0 {
-				first = number
-			}
-		}
-	}
-	switch {
-	case len(lines) < 2 && !whole && !last:
-		return 0, nil
-	case len(lines) == 0 && whole:
-		return 0, fault.AtLine(max(number, 1), fault.ErrEmpty, "only blank lines and comments")
-	case len(lines) == 0 && want == 0:
-		return 0, fault.AtLine(number, fault.ErrLimit, "no complete line of data in the first %d bytes", len(head))
-	case len(lines) == 0:
-		return modelOf(want).text, nil
-	case strings.HasPrefix(lines[0], "GO PREPROFILE ") && !isSampleHeader(lines[0]):
-		return Preprofile, nil
-	case len(lines) == 2 && isFunctionHash(lines[1]) && (want != profile.KindSample || !isSampleHeader(lines[0])):
-		return InstrText, nil
-	case isSampleHeader(lines[0]):
-		return SampleText, nil
-	case lines[0][0] == ':':
-		return InstrText, nil
-	case want != 0:
-		return modelOf(want).text, nil
-	}
-	return 0, fault.AtLine(first, fault.ErrUnknownFormat, "%s starts no known kind of profile", fault.Quote(lines[0]))
-}
-
-// isSampleHeader reports whether line has the shape NAME:total:head.
-func isSampleHeader(line string) bool {
-	for range 2 {
-		rest := strings.TrimRight(line, "0123456789")
-		if len(rest) == len(line) || !strings.HasSuffix(rest, ":") {
-			return false
-		}
-		line = rest[:len(rest)-1]
-	}
-	return true
-}
-
-// isFunctionHash reports whether line could be a number, in any of the bases that InstrText allows.
-func isFunctionHash(line string) bool {
-	return '0' <= line[0] && line[0] <= '9' && strings.Trim(line, "0123456789abcdefABCDEFxXoO") == ""
+	return wholeFields > 0
 }

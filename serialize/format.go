@@ -33,34 +33,12 @@ func (f Format) MarshalText() ([]byte, error) { return formatNames().Marshal(f) 
 func (f *Format) UnmarshalText(text []byte) error { return formatNames().Unmarshal(text, f) }
 
 func formatNames() enum.Names[Format] {
-	return enum.Names[Format]{Type: "Format", Values: []string{
-		SampleText:          "sample-text",
-		SampleBinary:        "sample-binary",
-		SampleExtBinary:     "sample-extbinary",
-		SampleCompactBinary: "sample-compbinary",
-		SampleGCOV:          "sample-gcov",
-		SampleGCOV2:         "sample-gcov2",
-		InstrText:           "instr-text",
-		InstrRaw:            "instr-raw",
-		InstrIndexed:        "instr-indexed",
-		Pprof:               "pprof",
-		Preprofile:          "preprofile",
-	}}
+	names := enum.Names[Format]{Type: "Format"}
+	for _, row := range formatTable() {
+		names.Values = append(names.Values, row.name)
+	}
+	return names
 }
 
 // Kind returns the model that [Read] makes of the format, or 0 if f is not a format.
-func (f Format) Kind() profile.Kind {
-	switch f {
-	case SampleText, SampleBinary, SampleExtBinary, SampleCompactBinary, SampleGCOV, SampleGCOV2:
-		return profile.KindSample
-	case InstrText, InstrRaw, InstrIndexed:
-		return profile.KindInstr
-	case Pprof, Preprofile:
-		return profile.KindCallGraph
-	}
-	return 0
-}
-
-func (f Format) holds(kind profile.Kind) bool {
-	return f.Kind() == kind || f == Pprof && kind == profile.KindSample
-}
+func (f Format) Kind() profile.Kind { return f.row().kind }

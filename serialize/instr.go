@@ -5,7 +5,6 @@ import (
 
 	"github.com/pgokit/pgokit/internal/codec/instrindexed"
 	"github.com/pgokit/pgokit/internal/codec/instrraw"
-	"github.com/pgokit/pgokit/internal/codec/instrtext"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/parallel"
@@ -29,11 +28,7 @@ func (m instrModel) read(src *source.Source, format Format, opts *ReadOptions, o
 }
 
 func (instrModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLoss loss.Func) error {
-	data := instrData(p)
-	if opts.Format == InstrText {
-		return instrtext.Write(w, data, onLoss)
-	}
-	return instrindexed.Write(w, data, opts.IndexedVersion, onLoss)
+	return opts.Format.row().instr.write(w, instrData(p), opts, onLoss)
 }
 
 func (instrModel) newAccumulator(workers int) accumulator {
@@ -49,17 +44,7 @@ type instrAccumulator struct {
 }
 
 func (a *instrAccumulator) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
-	switch format {
-	case InstrRaw:
-		return a.raw.Add(opts.Name, src, weight, onLoss)
-	case InstrIndexed:
-		return a.indexed.Add(opts.Name, src, weight, opts.DropMemProf, onLoss)
-	}
-	p, err := instrtext.Read(src)
-	if err == nil {
-		a.sum.AddProfile(opts.Name, weight, p)
-	}
-	return err
+	return format.row().instr.add(a, src, weight, opts, onLoss)
 }
 
 func (a *instrAccumulator) addProfile(name string, weight uint64, p profile.Profile) {

@@ -7,7 +7,6 @@ import (
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/source"
-	"github.com/pgokit/pgokit/profile"
 )
 
 func decodePprofSample(d *samples.Draft, src *source.Source, opts *ReadOptions, onLoss loss.Func) error {
@@ -25,6 +24,6 @@ func decodePprofSample(d *samples.Draft, src *source.Source, opts *ReadOptions, 
 	return nil
 }
 
-func writePprofSample(w io.Writer, s *profile.Sample, opts *WriteOptions, onLoss loss.Func) error {
-	return pprof.WriteSamples(w, sampleData(s), opts.Compress, onLoss)
+func writePprofSample(w io.Writer, p *samples.Profile, opts *WriteOptions, onLoss loss.Func) error {
+	return pprof.WriteSamples(w, p, opts.Compress, onLoss)
 }

@@ -25,7 +25,7 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 	switch {
 	case !opts.Format.holds(p.Kind()):
 		return fmt.Errorf("%w: %v cannot hold %v data", ErrWrongKind, opts.Format, p.Kind())
-	case opts.Format == SampleCompactBinary || opts.Format == InstrRaw:
+	case !opts.Format.isWritten():
 		return fmt.Errorf("%w: %v is only read", ErrUnsupported, opts.Format)
 	}
 	if err := model.write(w, p, opts, lossFunc(opts.OnLoss, "")); err != nil {

@@ -1,0 +1,45 @@
+package serialize
+
+import (
+	"io"
+
+	"github.com/pgokit/pgokit/internal/codec/instrindexed"
+	"github.com/pgokit/pgokit/internal/codec/instrtext"
+	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/source"
+)
+
+// An instrCodec is how a row of the format table reads and writes an Instr.
+type instrCodec struct {
+	// add is the reader, since even one file may repeat a record.
+	add   func(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func) error
+	write func(io.Writer, *instr.Profile, *WriteOptions, loss.Func) error
+}
+
+func addInstrText(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, _ loss.Func) error {
+	p, err := instrtext.Read(src)
+	if err != nil {
+		return err
+	}
+	a.sum.AddProfile(opts.Name, weight, p)
+	return nil
+}
+
+func writeInstrText(w io.Writer, p *instr.Profile, _ *WriteOptions, onLoss loss.Func) error {
+	return instrtext.Write(w, p, onLoss)
+}
+
+func addInstrRaw(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
+	return a.raw.Add(opts.Name, src, weight, onLoss)
+}
+
+func addInstrIndexed(
+	a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func,
+) error {
+	return a.indexed.Add(opts.Name, src, weight, opts.DropMemProf, onLoss)
+}
+
+func writeInstrIndexed(w io.Writer, p *instr.Profile, opts *WriteOptions, onLoss loss.Func) error {
+	return instrindexed.Write(w, p, opts.IndexedVersion, onLoss)
+}
