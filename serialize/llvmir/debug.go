@@ -44,6 +44,10 @@ func (md *metadata) subprogram(ref nodeRef) (Subprogram, bool) {
 	return Subprogram{md.names[ref], md.nodes[ref].line}, true
 }
 
+// scopeLine returns the line of a subprogram's opening brace, which the code
+// generator gives to the prologue, or 0.
+func (md *metadata) scopeLine(subprogram nodeRef) uint32 { return md.nodes[subprogram].discriminator }
+
 func (md *metadata) frames(ref nodeRef, yield func(Frame) bool) {
 	for ; md.nodes[ref].frames > 0; ref = md.nodes[ref].inlinedAt {
 		location := &md.nodes[ref]
@@ -84,7 +88,7 @@ func (p *parser) specializedNode(ref nodeRef, n *node, depth int) {
 		switch p.Next(); {
 		case field == "line":
 			n.line = p.fieldNumber()
-		case field == "discriminator":
+		case field == "discriminator" || field == "scopeLine":
 			n.discriminator = p.fieldNumber()
 		case field == "scope" && n.kind != subprogramNode && !p.Is("null"):
 			n.scope = p.node(depth + 1)

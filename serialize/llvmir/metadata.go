@@ -27,7 +27,7 @@ const (
 type node struct {
 	start         int // of its definition's value or, until there is one, of its first mention
 	line          uint32
-	discriminator uint32
+	discriminator uint32  // a subprogram has none, and keeps its scopeLine here
 	scope         nodeRef // a lexical block's becomes its subprogram when that is known
 	inlinedAt     nodeRef
 	frames        int32 // in a location's chain, or 0 if that is broken
