@@ -63,16 +63,16 @@ func Ratio(n, d uint64) Probability {
 	if n >= d {
 		return One()
 	}
-	quotient, remainder := share(n, d)
+	quotient, remainder := share(n, d, one)
 	if remainder >= d-remainder {
 		quotient++
 	}
 	return clamp(quotient)
 }
 
-// share divides n * Denominator by d, which is positive and at least n.
-func share(n, d uint64) (quotient, remainder uint64) {
-	hi, lo := bits.Mul64(n, one)
+// share divides n * units by d, which is positive and at least n.
+func share(n, d, units uint64) (quotient, remainder uint64) {
+	hi, lo := bits.Mul64(n, units)
 	return bits.Div64(hi, lo, d)
 }
 
@@ -145,26 +145,50 @@ func Probabilities(weights []uint32) []Probability {
 	if len(weights) == 0 {
 		return nil
 	}
-	total, raise := sum(weights), uint64(0)
-	if total == 0 {
-		total, raise = uint64(len(weights)), 1
+	counts := make([]uint64, len(weights))
+	for slot, w := range orEven(weights) {
+		counts[slot] = uint64(w)
+	}
+	apportion(counts, one)
+	result := make([]Probability, len(weights))
+	for slot, n := range counts {
+		result[slot] = clamp(n)
+	}
+	return result
+}
+
+// orEven returns the weights, or as many ones if they are all zero.
+func orEven(weights []uint32) []uint32 {
+	if sum(weights) == 0 {
+		return slices.Repeat([]uint32{1}, len(weights))
+	}
+	return weights
+}
+
+// apportion replaces each count by its share of so many units. The shares are
+// rounded down, and the units that are left go to the largest remainders. The sum of
+// the counts must be positive, and fit in 64 bits.
+func apportion(counts []uint64, units uint64) {
+	var total uint64
+	for _, c := range counts {
+		total += c
 	}
 	type loss struct {
 		slot      int
 		remainder uint64
 	}
-	result, losses := make([]Probability, len(weights)), make([]loss, len(weights))
-	left := one
-	for slot, w := range weights {
-		quotient, remainder := share(uint64(w)+raise, total)
-		result[slot], losses[slot] = clamp(quotient), loss{slot, remainder}
+	losses := make([]loss, len(counts))
+	left := units
+	for slot, c := range counts {
+		quotient, remainder := share(c, total, units)
+		counts[slot] = quotient
+		losses[slot] = loss{slot: slot, remainder: remainder}
 		left -= quotient
 	}
 	slices.SortFunc(losses, func(a, b loss) int {
 		return cmp.Or(cmp.Compare(b.remainder, a.remainder), cmp.Compare(a.slot, b.slot))
 	})
 	for _, l := range losses[:left] {
-		result[l.slot].n++
+		counts[l.slot]++
 	}
-	return result
 }

@@ -1,0 +1,96 @@
+package branchweight
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+// unknownTarget is the value of every call target or vtable whose name the profile
+// lacks. It may be listed several times, and each is another target.
+const unknownTarget = 0
+
+// tidy returns a profile that arithmetic is safe on: each value is listed once, and
+// the counts sum to no more than the total, which is at most maxCount. A total that
+// is too small is raised, and if the sum does not fit, all is scaled down.
+func (p ValueProfile) tidy() ValueProfile { return p.merge(ValueProfile{}) }
+
+// merge returns the tidy sum of two profiles.
+func (p ValueProfile) merge(q ValueProfile) ValueProfile {
+	values := slices.Concat(p.Values, q.Values)
+	total := uint128{lo: p.Total}.add(uint128{lo: q.Total})
+	if listed := listedSum(values); total.less(listed) {
+		total = listed
+	}
+	divisor := uint64(1)
+	if (uint128{lo: maxCount}).less(total) {
+		divisor = total.hi + 2 // one more than it takes, to leave room for counts that are raised to 1
+	}
+	sum := ValueProfile{Kind: p.Kind}
+	sum.Total, _ = bits.Div64(total.hi, total.lo, divisor)
+
+	slices.SortFunc(values, func(a, b ValueCount) int { return cmp.Compare(a.Value, b.Value) })
+	for _, v := range values {
+		v = v.scale(1, divisor)
+		last := len(sum.Values) - 1
+		distinct := v.Value == unknownTarget && p.Kind != ValueMemOpSize
+		if last < 0 || sum.Values[last].Value != v.Value || distinct {
+			sum.Values = append(sum.Values, v)
+			continue
+		}
+		// Only AlreadyPromoted saturates, and so it stays.
+		sum.Values[last].Count = sat.Add(sum.Values[last].Count, v.Count)
+	}
+	sum.Total = max(sum.Total, listedSum(sum.Values).lo)
+	return sum
+}
+
+func listedSum(values []ValueCount) uint128 {
+	var total uint128
+	for _, v := range values {
+		if v.Count != AlreadyPromoted {
+			total = total.add(uint128{lo: v.Count})
+		}
+	}
+	return total
+}
+
+func (v ValueCount) scale(numerator, denominator uint64) ValueCount {
+	if v.Count != AlreadyPromoted {
+		v.Count = ScaleCount(v.Count, numerator, denominator)
+	}
+	return v
+}
+
+// scale needs a tidy profile, and a denominator above 0.
+func (p ValueProfile) scale(numerator, denominator uint64) ValueProfile {
+	if ScaleCount(p.Total, numerator, denominator) > maxCount {
+		numerator = maxCount
+		denominator = p.Total
+	}
+	scaled := ValueProfile{Kind: p.Kind, Values: make([]ValueCount, len(p.Values))}
+	for i, v := range p.Values {
+		scaled.Values[i] = v.scale(numerator, denominator)
+	}
+	scaled.Total = max(ScaleCount(p.Total, numerator, denominator), listedSum(scaled.Values).lo)
+	return scaled
+}
+
+// split needs a tidy profile.
+func (p ValueProfile) split(part, whole uint64) (clone, original ValueProfile) {
+	clone = ValueProfile{Kind: p.Kind, Values: slices.Clone(p.Values)}
+	original = ValueProfile{Kind: p.Kind, Values: slices.Clone(p.Values)}
+	for i, v := range p.Values {
+		if v.Count != AlreadyPromoted {
+			clone.Values[i].Count, original.Values[i].Count = SplitCount(v.Count, part, whole)
+		}
+	}
+	// Rounding must leave neither total below the counts that it covers.
+	clone.Total, _ = SplitCount(p.Total, part, whole)
+	clone.Total = max(clone.Total, listedSum(clone.Values).lo)
+	clone.Total = min(clone.Total, p.Total-listedSum(original.Values).lo)
+	original.Total = p.Total - clone.Total
+	return clone, original
+}
