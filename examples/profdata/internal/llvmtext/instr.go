@@ -1,0 +1,286 @@
+package llvmtext
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
+)
+
+// InstrOptions are the flags of show for an instrumentation profile.
+type InstrOptions struct {
+	// Which records to print.
+	AllFunctions     bool
+	Function         string // a part of their names; "" for none
+	ContextSensitive bool   // take those from after inlining, in place of the others
+	ValueCutoff      uint64 // leave out those whose largest counter is smaller
+
+	// What to print of each.
+	Counts      bool
+	CallTargets bool
+	VTables     bool
+	MemOpSizes  bool
+
+	// What to print in place of the records.
+	BelowCutoff bool // the names that ValueCutoff leaves out
+	Covered     bool // the names of the functions that ran, and nothing else
+	AsText      bool // the records in the text format, and nothing else
+
+	// What to print after the totals.
+	Top             int
+	DetailedSummary bool
+	Cutoffs         []uint32 // in millionths; nil for the usual ones
+	BinaryIDs       bool
+	Version         bool
+	Traces          bool
+}
+
+// selects reports whether a record is among those asked for by name.
+func (opts *InstrOptions) selects(r profile.InstrRecord) bool {
+	return opts.AllFunctions || opts.Function != "" && strings.Contains(nameOf(r.Function()), opts.Function)
+}
+
+// nameOf returns "" for a bare GUID.
+func nameOf(function funcref.Ref) string {
+	name, _ := function.Name()
+	return name
+}
+
+// ShowInstr prints an instrumentation profile.
+func ShowInstr(w *bufio.Writer, file *serialize.InstrListing, opts *InstrOptions) {
+	isIR := file.Flags()&profile.InstrIR != 0
+	var records []profile.InstrRecord
+	for r := range file.Records() {
+		if !isIR || r.ContextSensitive() == opts.ContextSensitive {
+			records = append(records, r)
+		}
+	}
+
+	switch {
+	case opts.AsText:
+		printInstrText(w, records, isIR, opts)
+	case opts.Covered:
+		printCovered(w, records)
+	default:
+		report := instrReport{w: w, opts: opts, isIR: isIR}
+		report.printRecords(records)
+		report.printTotals(file.Flags())
+		report.printSections(file)
+	}
+}
+
+func printCovered(w *bufio.Writer, records []profile.InstrRecord) {
+	for _, r := range records {
+		if r.Mark() != profile.MarkNone || slices.Max(r.Counters()) > 0 {
+			fmt.Fprintln(w, nameOf(r.Function()))
+		}
+	}
+}
+
+// An instrReport prints records, and gathers what the lines after them need.
+type instrReport struct {
+	w    *bufio.Writer
+	opts *InstrOptions
+	isIR bool
+
+	summary     profile.Summary // its total wraps, as LLVM's does
+	counts      []uint64        // all of them, if the cutoffs are wanted
+	ranking     []rankedFunction
+	shown       int
+	belowCutoff uint64
+	sites       [profile.ValueVTable + 1]siteStatistics // of the records shown
+}
+
+type rankedFunction struct {
+	name    string
+	largest uint64
+}
+
+func (rep *instrReport) printRecords(records []profile.InstrRecord) {
+	if rep.opts.BelowCutoff {
+		fmt.Fprintf(rep.w, "The list of functions with the maximum counter less than %d:\n", rep.opts.ValueCutoff)
+	}
+	for _, r := range records {
+		if r.Mark() == profile.MarkNone {
+			rep.addCounted(r)
+		} else if rep.opts.selects(r) {
+			rep.printMarked(r)
+		}
+	}
+}
+
+// addCounted takes a record without a mark into the totals, and prints it if it is asked for.
+func (rep *instrReport) addCounted(r profile.InstrRecord) {
+	counters := r.Counters()
+	sum := rep.addToSummary(counters)
+	largest := slices.Max(counters)
+	name := nameOf(r.Function())
+
+	if largest < rep.opts.ValueCutoff {
+		rep.belowCutoff++
+		if rep.opts.BelowCutoff {
+			fmt.Fprintf(rep.w, "  %s: (Max = %d Sum = %d)\n", name, largest, sum)
+		}
+		return
+	}
+	if rep.opts.BelowCutoff {
+		return
+	}
+	if rep.opts.Top > 0 {
+		rep.ranking = append(rep.ranking, rankedFunction{name: name, largest: largest})
+	}
+	if rep.opts.selects(r) {
+		rep.printCounted(r, counters)
+	}
+}
+
+// addToSummary returns the sum of the counters.
+func (rep *instrReport) addToSummary(counters []uint64) uint64 {
+	s := &rep.summary
+	s.NumFunctions++
+	s.NumCounts += uint64(len(counters))
+	s.MaxFunctionCount = max(s.MaxFunctionCount, counters[0])
+	sum := counters[0]
+	for _, count := range counters[1:] {
+		s.MaxInternalCount = max(s.MaxInternalCount, count)
+		sum += count
+	}
+	s.TotalCount += sum
+	if rep.opts.DetailedSummary {
+		rep.counts = append(rep.counts, counters...)
+	}
+	return sum
+}
+
+// printHeading leaves its last line open.
+func (rep *instrReport) printHeading(r profile.InstrRecord, numCounters int) {
+	if rep.shown == 0 {
+		rep.w.WriteString("Counters:\n")
+	}
+	rep.shown++
+	fmt.Fprintf(rep.w, "  %s:\n    Hash: 0x%016x\n    Counters: %d", nameOf(r.Function()), r.Hash(), numCounters)
+}
+
+func (rep *instrReport) printMarked(r profile.InstrRecord) {
+	rep.printHeading(r, len(r.Counters()))
+	if r.Mark() == profile.MarkHot {
+		rep.w.WriteString("    <PseudoHot>\n")
+	} else {
+		rep.w.WriteString("    <PseudoWarm>\n")
+	}
+}
+
+func (rep *instrReport) printCounted(r profile.InstrRecord, counters []uint64) {
+	w := rep.w
+	rep.printHeading(r, len(counters))
+	w.WriteByte('\n')
+	blocks := counters
+	if !rep.isIR {
+		// Only a front end always counts the function's entries first.
+		fmt.Fprintf(w, "    Function count: %d\n", counters[0])
+		blocks = counters[1:]
+	}
+
+	var kinds []valueKindText
+	for _, kind := range rep.opts.valueKinds() {
+		if !kind.onlyWithSites || r.NumSites(kind.kind) > 0 {
+			kinds = append(kinds, kind)
+		}
+	}
+	for _, kind := range kinds {
+		fmt.Fprintf(w, "    %s: %d\n", kind.numSites, r.NumSites(kind.kind))
+	}
+	if rep.opts.Counts {
+		printBlockCounts(w, blocks)
+	}
+	for _, kind := range kinds {
+		fmt.Fprintf(w, "    %s:\n", kind.results)
+		for position, values := range r.Sites(kind.kind) {
+			printSite(w, kind.kind, position, values)
+			rep.sites[kind.kind].add(len(values))
+		}
+	}
+}
+
+func printBlockCounts(w *bufio.Writer, counts []uint64) {
+	line := append(w.AvailableBuffer(), "    Block counts: ["...)
+	for i, count := range counts {
+		if i > 0 {
+			line = append(line, ", "...)
+		}
+		line = strconv.AppendUint(line, count, 10)
+	}
+	w.Write(append(line, "]\n"...))
+}
+
+func (rep *instrReport) printTotals(flags profile.InstrFlags) {
+	w := rep.w
+	if rep.isIR {
+		fmt.Fprintf(w, "Instrumentation level: IR  entry_first = %d  instrument_loop_entries = %d\n",
+			digit(flags&profile.InstrEntryFirst != 0), digit(flags&profile.InstrLoopEntries != 0))
+	} else {
+		fmt.Fprintln(w, "Instrumentation level: Front-end")
+	}
+	if rep.opts.AllFunctions || rep.opts.Function != "" {
+		fmt.Fprintf(w, "Functions shown: %d\n", rep.shown)
+	}
+	printTotals(w, rep.summary)
+	if cutoff := rep.opts.ValueCutoff; cutoff > 0 {
+		above := rep.summary.NumFunctions - rep.belowCutoff
+		fmt.Fprintf(w, "Number of functions with maximum count (< %d): %d\n", cutoff, rep.belowCutoff)
+		fmt.Fprintf(w, "Number of functions with maximum count (>= %d): %d\n", cutoff, above)
+	}
+}
+
+func digit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// printSections prints the optional parts that follow the totals.
+func (rep *instrReport) printSections(file *serialize.InstrListing) {
+	opts := rep.opts
+	if opts.Top > 0 {
+		rep.printRanking()
+	}
+	if rep.shown > 0 {
+		for _, kind := range opts.valueKinds() {
+			rep.sites[kind.kind].print(rep.w, kind.statistics)
+		}
+	}
+	if opts.DetailedSummary {
+		shares := opts.Cutoffs
+		if shares == nil {
+			shares = defaultShares()
+		}
+		rep.summary.Cutoffs = cutoffsOf(rep.counts, rep.summary.TotalCount, shares)
+		printCutoffs(rep.w, rep.summary)
+	}
+	if opts.BinaryIDs {
+		printBinaryIDs(rep.w, file)
+	}
+	if opts.Version {
+		fmt.Fprintf(rep.w, "Profile version: %d\n", versionWord(file))
+	}
+	if opts.Traces {
+		printTraces(rep.w, file)
+	}
+}
+
+func (rep *instrReport) printRanking() {
+	slices.SortFunc(rep.ranking, func(a, b rankedFunction) int {
+		return cmp.Or(cmp.Compare(b.largest, a.largest), strings.Compare(a.name, b.name))
+	})
+	fmt.Fprintf(rep.w, "Top %d functions with the largest internal block counts: \n", rep.opts.Top)
+	for _, f := range rep.ranking[:min(rep.opts.Top, len(rep.ranking))] {
+		fmt.Fprintf(rep.w, "  %s, max count = %d\n", f.name, f.largest)
+	}
+}
