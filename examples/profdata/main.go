@@ -9,6 +9,9 @@
 // Run "profdata" for the commands, and "profdata COMMAND -h" for their flags.
 // Flags may come before or after the files. "-" is standard input, and "@FILE"
 // stands for the arguments in that file.
+//
+// Under the name llvm-profdata, by a link or a copy, show and overlap print that
+// tool's text. They also do when given a flag that only that tool has.
 package main
 
 import (
@@ -20,7 +23,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
@@ -28,20 +30,37 @@ import (
 
 // A command is one verb of the program.
 type command struct {
-	name, operands, summary string
+	name     string
+	operands string
+	summary  string
 	// setUp declares the command's flags, and returns what to run once they are parsed.
 	setUp func(*flag.FlagSet, *cli.Opener) action
 }
 
 type action func(ctx context.Context, operands []string, stdout, stderr io.Writer) error
 
-func commands() []command {
-	return []command{
-		{"merge", "FILE|DIR...", "add up profiles, or convert one", setUpMerge},
-		{"show", "FILE", "print a profile's summary and hottest functions, or one function", setUpShow},
-		{"overlap", "BASE TEST", "score how alike two profiles are, and list the functions that moved most", setUpOverlap},
-		{"verify", "FILE...", "check for what would make a compiler ignore or misuse a profile", setUpVerify},
-	}
+func (d dialect) commands() []command {
+	return []command{{
+		name:     "merge",
+		operands: "FILE|DIR...",
+		summary:  "add up profiles, or convert one",
+		setUp:    d.setUpMerge,
+	}, {
+		name:     "show",
+		operands: "FILE",
+		summary:  "print a profile's summary and hottest functions, or one function",
+		setUp:    d.setUpShow,
+	}, {
+		name:     "overlap",
+		operands: "BASE TEST",
+		summary:  "score how alike two profiles are, and list the functions that moved most",
+		setUp:    d.setUpOverlap,
+	}, {
+		name:     "verify",
+		operands: "FILE...",
+		summary:  "check for what would make a compiler ignore or misuse a profile",
+		setUp:    setUpVerify,
+	}}
 }
 
 // An exitStatus is an error that has been reported already.
@@ -53,7 +72,9 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		paceCollector()
 	}
-	cli.Main(func(ctx context.Context) int { return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) })
+	cli.Main(func(ctx context.Context) int {
+		return dialectOf(os.Args[0]).run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	})
 }
 
 // paceCollector puts off the first garbage collection until the heap has 80 MB, by
@@ -64,57 +85,87 @@ func paceCollector() {
 	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 30)
 }
 
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	args, err := cli.ExpandResponseFiles(args)
-	if err != nil {
-		complain(stderr, err)
-		return 1
-	}
-	all := commands()
-	i := slices.IndexFunc(all, func(c command) bool { return len(args) > 0 && c.name == args[0] })
-	if i < 0 {
-		fmt.Fprintln(stderr, "usage: profdata COMMAND [flags] FILE...")
-		for _, c := range all {
-			fmt.Fprintf(stderr, "  %-8s %s\n", c.name, c.summary)
-		}
-		if len(args) == 1 && slices.Contains([]string{"help", "h"}, strings.TrimLeft(args[0], "-")) {
-			return 0
-		}
-		return 1
-	}
-
-	flags := flag.NewFlagSet(all[i].name, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	opener := cli.NewOpener(flags, stdin)
-	act := all[i].setUp(flags, opener)
-	operands, err := opener.Parse(args[1:])
-	if errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintf(stdout, "usage: profdata %s [flags] %s\n", all[i].name, all[i].operands)
-		flags.SetOutput(stdout)
-		flags.PrintDefaults()
+// run runs a command line, less the program's name, and returns the exit status.
+func (d dialect) run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	err := d.dispatch(ctx, args, stdin, stdout, stderr)
+	if err == nil {
 		return 0
 	}
-	if err == nil {
-		err = opener.ReadLists()
-	}
-	if err == nil {
-		err = act(ctx, operands, stdout, stderr)
-	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, reported := errors.AsType[exitStatus](err); reported {
 		return int(status)
 	}
+	complain(stderr, err)
+	return 1
+}
+
+func (d dialect) dispatch(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	args, err := cli.ExpandResponseFiles(args)
 	if err != nil {
-		complain(stderr, err)
-		return 1
+		return err
 	}
-	return 0
+	if len(args) == 0 {
+		d.printUsage(stderr)
+		return exitStatus(1)
+	}
+	for _, c := range d.commands() {
+		if c.name == args[0] {
+			return d.runCommand(ctx, c, args[1:], stdin, stdout, stderr)
+		}
+	}
+	switch strings.TrimLeft(args[0], "-") {
+	case "version":
+		d.printVersion(stdout)
+		return nil
+	case "h", "help", "help-hidden", "help-list", "help-list-hidden":
+		d.printUsage(stderr)
+		if len(args) == 1 {
+			return nil
+		}
+	default:
+		d.printUsage(stderr)
+	}
+	return exitStatus(1)
+}
+
+func (d dialect) printUsage(w io.Writer) {
+	fmt.Fprintln(w, "usage: profdata COMMAND [flags] FILE...")
+	for _, c := range d.commands() {
+		fmt.Fprintf(w, "  %-8s %s\n", c.name, c.summary)
+	}
+}
+
+func (d dialect) runCommand(
+	ctx context.Context, c command, args []string, stdin io.Reader, stdout, stderr io.Writer,
+) error {
+	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	opener := cli.NewOpener(flags, stdin)
+	act := c.setUp(flags, opener)
+	var general generalFlags
+	general.declare(flags)
+
+	operands, err := opener.Parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp) || general.help:
+		fmt.Fprintf(stdout, "usage: profdata %s [flags] %s\n", c.name, c.operands)
+		flags.SetOutput(stdout)
+		flags.PrintDefaults()
+		return nil
+	case err != nil:
+		return err
+	case general.version:
+		d.printVersion(stdout)
+		return nil
+	}
+	if err := checkRefused(flags); err != nil {
+		return err
+	}
+	if err := opener.ReadLists(); err != nil {
+		return err
+	}
+	return act(ctx, operands, stdout, stderr)
 }
 
 func complain(stderr io.Writer, err error) { cli.Complain(stderr, "profdata", err) }
 
 func newLossLog(stderr io.Writer) *cli.LossLog { return cli.NewLossLog(stderr, "warning:") }
-
-// alias gives a flag a second name.
-func alias(flags *flag.FlagSet, name, of string) {
-	flags.Var(flags.Lookup(of).Value, name, "same as -"+of)
-}

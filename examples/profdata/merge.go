@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
@@ -14,6 +13,7 @@ import (
 
 // A mergeJob is what the flags of merge ask for.
 type mergeJob struct {
+	dialect     dialect
 	opener      *cli.Opener
 	inputs      cli.Inputs
 	listInputs  bool         // print the inputs in place of merging them
@@ -35,8 +35,8 @@ type mergeJob struct {
 	stderr io.Writer
 }
 
-func setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
-	job := &mergeJob{opener: opener}
+func (d dialect) setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
+	job := &mergeJob{dialect: d, opener: opener}
 	job.declareInputFlags(flags)
 	job.declareOutputFlags(flags)
 	job.transforms.declare(flags, opener)
@@ -50,7 +50,7 @@ func setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
 		job.declareInstrOutputFlags,
 	)
 
-	declareMergeFlagsOfLLVM(flags)
+	job.declareFlagsOfLLVM(flags)
 	return job.run
 }
 
@@ -68,10 +68,13 @@ func (job *mergeJob) steps() []mergeStep {
 }
 
 func (job *mergeJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
+	// The operands come first in --dump-input-file-list, as in llvm-profdata's.
+	var inputs cli.Inputs
 	for _, path := range paths {
-		job.inputs.Add(path, 1)
+		inputs.Add(path, 1)
 	}
-	files, err := job.opener.Files(ctx, job.inputs, cli.Output{Path: job.output, Stdout: stdout}, stderr)
+	inputs = append(inputs, job.inputs...)
+	files, err := job.opener.Files(ctx, inputs, cli.Output{Path: job.output, Stdout: stdout}, stderr)
 	if err != nil {
 		return err
 	}
@@ -90,9 +93,7 @@ func (job *mergeJob) run(ctx context.Context, paths []string, stdout, stderr io.
 	if err != nil {
 		return err
 	}
-	for _, ignored := range job.oneKindFlags.givenForOtherThan(merged.Kind()) {
-		fmt.Fprintf(stderr, "note: --%s is ignored: it is for %v profiles\n", ignored.name, ignored.kind)
-	}
+	job.oneKindFlags.noteIgnored(stderr, merged.Kind())
 	for _, step := range job.steps() {
 		merged, err = step(ctx, merged)
 		if err != nil {

@@ -100,9 +100,10 @@ func (job *mergeJob) mergeFiles(
 }
 
 // emptyProfile returns the result of a merge in which no input tells the kind.
-// Flags from llvm-profdata's pipelines mean its default kind, instrumentation.
+// The name or the flags of llvm-profdata mean its default kind, instrumentation.
 func (job *mergeJob) emptyProfile(report serialize.Report) (profile.Profile, error) {
-	if !job.transforms.sparse && job.failureMode != failNever {
+	likeLLVM := job.dialect == llvmDialect || job.transforms.sparse || job.failureMode == failNever
+	if !likeLLVM {
 		return nil, errors.New("every input is empty; --sample or --instr writes an empty profile of that kind")
 	}
 	// A merge without a result reports no losses.

@@ -1,9 +1,16 @@
 package main
 
 import (
+	"context"
+	"io"
 	"strings"
 	"testing"
 )
+
+// run runs the program under its own name.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return ownDialect.run(ctx, args, stdin, stdout, stderr)
+}
 
 // An outcome is what a command line should give.
 type outcome struct {

@@ -17,14 +17,22 @@ type overlapJob struct {
 	opener  *cli.Opener
 	kind    profile.Kind // 0 to let the base decide
 	options profile.OverlapOptions
-	top     int
+
+	layout layoutChoice
+	own    printer
+	llvm   llvmOverlap
 }
 
-func setUpOverlap(flags *flag.FlagSet, opener *cli.Opener) action {
+func (d dialect) setUpOverlap(flags *flag.FlagSet, opener *cli.Opener) action {
 	job := &overlapJob{opener: opener}
 	kindFlags(flags, &job.kind)
-	flags.IntVar(&job.top, "topn", 10, "list the `N` functions that moved most")
-	flags.BoolVar(&job.options.ContextSensitive, "cs", false, "compare the context-sensitive records of instrumentation profiles")
+	flags.BoolVar(&job.options.ContextSensitive, "cs", false,
+		"compare the context-sensitive records of instrumentation profiles")
+	declareOwn := func(flags *flag.FlagSet) {
+		flags.IntVar(&job.own.top, "topn", defaultTop, "list the `N` functions that moved most")
+		job.own.declareDemangle(flags)
+	}
+	job.layout.declare(flags, d, declareOwn, job.llvm.declare)
 	return job.run
 }
 
@@ -34,70 +42,119 @@ func (job *overlapJob) run(_ context.Context, paths []string, stdout, stderr io.
 	}
 	losses := newLossLog(stderr)
 	defer losses.Close()
-	base, err := readPath(job.opener, job.kind, paths[0], losses)
+	base, err := openInput(job.opener, paths[0], job.kind, losses)
 	if err != nil {
 		return err
 	}
-	test, err := readPath(job.opener, base.Kind(), paths[1], losses)
+	defer base.close()
+	test, err := openInput(job.opener, paths[1], base.kind, losses)
+	if err != nil {
+		return err
+	}
+	defer test.close()
+
+	return job.layout.write(paths, stdout, func(w *bufio.Writer) error {
+		if job.layout.isLLVM() {
+			job.llvm.options.ContextSensitive = job.options.ContextSensitive
+			return job.llvm.show(w, base, test)
+		}
+		job.own.w = w
+		return job.own.showOverlap(base, test, &job.options)
+	})
+}
+
+// showOverlap compares two inputs of one kind.
+func (p *printer) showOverlap(baseInput, testInput *input, opts *profile.OverlapOptions) error {
+	base, err := baseInput.read()
+	if err != nil {
+		return err
+	}
+	test, err := testInput.read()
 	if err != nil {
 		return err
 	}
 
-	w := bufio.NewWriter(stdout)
 	var o profile.Overlap
+	var showScores func(profile.Overlap)
 	switch base := base.(type) {
 	case *profile.Sample:
-		o, err = base.Overlap(test.(*profile.Sample), &job.options)
-		showSampleOverlap(w, o)
+		o, err = base.Overlap(test.(*profile.Sample), opts)
+		showScores = p.showSampleOverlap
 	case *profile.Instr:
-		o, err = base.Overlap(test.(*profile.Instr), &job.options)
-		showInstrOverlap(w, o)
+		o, err = base.Overlap(test.(*profile.Instr), opts)
+		showScores = p.showInstrOverlap
+	case *profile.CallGraph:
+		o, err = base.Overlap(test.(*profile.CallGraph), opts)
+		showScores = p.showCallGraphOverlap
 	default:
-		err = fmt.Errorf("cannot compare %v data; --sample converts pprof", base.Kind())
+		err = fmt.Errorf("cannot compare %v data", base.Kind())
 	}
 	if err != nil {
 		return err
 	}
-	showMoved(w, o, job.top)
-	return w.Flush()
+	showScores(o)
+	p.showMoved(o)
+	return nil
 }
 
-func readPath(opener *cli.Opener, kind profile.Kind, path string, losses *cli.LossLog) (profile.Profile, error) {
-	f, err := opener.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // only read
-	opts := opener.ReadOptions(path, losses)
-	opts.DropMemProf = true
-	return readAs(kind, f, opts)
+func (p *printer) showSampleOverlap(o profile.Overlap) {
+	p.field("Similarity", "%s", percent(o.Similarity))
+	p.field("Sample overlap", "%s", percent(o.Common))
+	p.showTotal("Base samples", o.BaseTotal, o.BaseOnly)
+	p.showTotal("Test samples", o.TestTotal, o.TestOnly)
+	p.showSets("Functions", o.Functions)
+	p.showSets("Hot functions", o.HotFunctions)
+	p.showSets("Hot blocks", o.HotCounts)
 }
 
-func showSampleOverlap(w io.Writer, o profile.Overlap) {
-	field(w, "Similarity", percent(o.Similarity))
-	field(w, "Sample overlap", percent(o.Common))
-	field(w, "Base samples", fmt.Sprintf("%d (%s only there)", o.BaseTotal, percentOf(o.BaseOnly, o.BaseTotal)))
-	field(w, "Test samples", fmt.Sprintf("%d (%s only there)", o.TestTotal, percentOf(o.TestOnly, o.TestTotal)))
-	showSets(w, "Functions", o.Functions)
-	showSets(w, "Hot functions", o.HotFunctions)
-	showSets(w, "Hot blocks", o.HotCounts)
+func (p *printer) showCallGraphOverlap(o profile.Overlap) {
+	p.field("Similarity", "%s", percent(o.Similarity))
+	p.field("Weight overlap", "%s", percent(o.Common))
+	p.showTotal("Base weight", o.BaseTotal, o.BaseOnly)
+	p.showTotal("Test weight", o.TestTotal, o.TestOnly)
+	p.showSets("Callers", o.Functions)
+	p.showSets("Hot callers", o.HotFunctions)
+	p.showSets("Hot edges", o.HotCounts)
+	p.showEdges("Edges that became hot", o.Entered)
+	p.showEdges("Edges that are no longer hot", o.Left)
 }
 
-func showSets(w io.Writer, name string, s profile.OverlapSets) {
-	field(w, name, fmt.Sprintf("%s (%d in both, %d only in base, %d only in test)", percent(s.Ratio()), s.Both, s.BaseOnly, s.TestOnly))
-}
-
-func showMoved(w io.Writer, o profile.Overlap, top int) {
-	const row = "%9s %10s %10s %10s  %s\n"
-	for i, f := range o.Moved[:min(max(top, 0), len(o.Moved))] {
-		if i == 0 {
-			fmt.Fprintf(w, "\n"+row, "Drift", "Similarity", "Base share", "Test share", "Functions that moved most")
+func (p *printer) showInstrOverlap(o profile.Overlap) {
+	f := o.Functions
+	p.field("Functions", "%d in both, %d mismatched, %d only in base, %d only in test",
+		f.Both, f.Mismatched, f.BaseOnly, f.TestOnly)
+	p.showInstrScore(o.OverlapScore)
+	for kind := range profile.ValueVTable + 1 {
+		if score, ok := o.Values[kind]; ok {
+			p.printf("\nValues of kind %v\n", kind)
+			p.showInstrScore(score)
 		}
-		fmt.Fprintf(w, row, percent(f.Drift), percent(f.Similarity),
-			percentOf(f.BaseTotal, o.BaseTotal), percentOf(f.TestTotal, o.TestTotal), spellKey(f.Function, f.Context))
 	}
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.3f%%", share*100) }
+func (p *printer) showInstrScore(s profile.OverlapScore) {
+	p.field("Similarity", "%s", percent(s.Similarity))
+	p.showTotal("Base count", s.BaseTotal, s.BaseOnly)
+	p.field("Test count", "%d (%s only there, %s mismatched)",
+		s.TestTotal, percentOf(s.TestOnly, s.TestTotal), percentOf(s.Mismatched, s.TestTotal))
+}
 
-func percentOf(part, whole uint64) string { return percent(float64(part) / float64(max(whole, 1))) }
+func (p *printer) showTotal(name string, total, onlyThere uint64) {
+	p.field(name, "%d (%s only there)", total, percentOf(onlyThere, total))
+}
+
+func (p *printer) showSets(name string, s profile.OverlapSets) {
+	p.field(name, "%s (%d in both, %d only in base, %d only in test)", percent(s.Ratio()), s.Both, s.BaseOnly, s.TestOnly)
+}
+
+func (p *printer) showMoved(o profile.Overlap) {
+	const row = "%9s %10s %10s %10s  %s\n"
+	moved := firstOf(o.Moved, p.top)
+	if len(moved) > 0 {
+		p.printf("\n"+row, "Drift", "Similarity", "Base share", "Test share", "Functions that moved most")
+	}
+	for _, f := range moved {
+		p.printf(row, percent(f.Drift), percent(f.Similarity),
+			percentOf(f.BaseTotal, o.BaseTotal), percentOf(f.TestTotal, o.TestTotal), p.key(f.Function, f.Context))
+	}
+}

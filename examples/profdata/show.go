@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -18,18 +17,25 @@ import (
 // A showJob is what the flags of show ask for.
 type showJob struct {
 	opener   *cli.Opener
+	flags    *flag.FlagSet
 	kind     profile.Kind // 0 to let the file decide
-	function funcref.Ref  // zero for the whole profile
+	function string       // "" for the whole profile
 	top      int
+
+	layout layoutChoice
+	own    printer
+	llvm   llvmShow
 }
 
-func setUpShow(flags *flag.FlagSet, opener *cli.Opener) action {
-	job := &showJob{opener: opener}
+func (d dialect) setUpShow(flags *flag.FlagSet, opener *cli.Opener) action {
+	job := &showJob{opener: opener, flags: flags}
 	kindFlags(flags, &job.kind)
-	flags.Func("function", "print only the function with this `name`, or this GUID (0x and 16 digits)", func(text string) error {
-		return job.function.UnmarshalText([]byte(text))
-	})
-	flags.IntVar(&job.top, "topn", 10, "list the `N` hottest functions")
+	flags.StringVar(&job.function, "function", "",
+		"print only the function with this `name`, or this GUID (0x and 16 digits);\n"+
+			"in llvm-profdata's layout of an instrumentation profile, those whose names contain it")
+	flags.IntVar(&job.top, "topn", 0, "list the `N` hottest functions (default 10, or none in llvm-profdata's layout)")
+	job.layout.declare(flags, d, job.own.declareDemangle, job.llvm.declare)
+	refuseShowFlagsOfLLVM(flags)
 	return job.run
 }
 
@@ -37,69 +43,76 @@ func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Wri
 	if len(paths) != 1 {
 		return errors.New("show takes one file")
 	}
-	f, err := job.opener.Open(paths[0])
-	if err != nil {
-		return err
-	}
-	defer f.Close() //nolint:errcheck // only read
 	losses := newLossLog(stderr)
 	defer losses.Close()
-	opts := job.opener.ReadOptions(paths[0], losses)
-	opts.DropMemProf = true
-	format, r, err := serialize.Detect(f, opts)
+	in, err := openInput(job.opener, paths[0], job.kind, losses)
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriter(stdout)
-	if done, err := job.lookUp(w, f, format, opts); done {
-		return cmp.Or(err, w.Flush())
-	}
-	p, err := readAs(job.kind, r, opts)
-	if err != nil {
-		return err
-	}
+	defer in.close()
 
-	if job.function.IsZero() {
-		field(w, "Kind", p.Kind().String())
-		field(w, "Format", format.String())
-		field(w, "Fingerprint", fmt.Sprintf("%016x", serialize.Fingerprint(p)))
+	return job.layout.write(paths, stdout, func(w *bufio.Writer) error {
+		if job.layout.isLLVM() {
+			job.llvm.function = job.function
+			job.llvm.top = job.top
+			return job.llvm.show(w, in, stderr)
+		}
+		job.own.w = w
+		job.own.top = defaultTop
+		if isGiven(job.flags, "topn") {
+			job.own.top = job.top
+		}
+		if job.function == "" {
+			return job.own.showProfile(in)
+		}
+		var function funcref.Ref
+		if err := function.UnmarshalText([]byte(job.function)); err != nil {
+			return fmt.Errorf("--function: %w", err)
+		}
+		return job.own.showFunction(in, function)
+	})
+}
+
+func (p *printer) showProfile(in *input) error {
+	whole, err := in.read()
+	if err != nil {
+		return err
 	}
-	switch p := p.(type) {
+	p.field("Kind", "%v", whole.Kind())
+	p.field("Format", "%v", in.format)
+	p.field("Fingerprint", "%016x", serialize.Fingerprint(whole))
+	switch whole := whole.(type) {
 	case *profile.Sample:
-		err = job.showSample(w, p)
+		p.showSample(whole)
 	case *profile.Instr:
-		err = job.showInstr(w, p, format)
-	default:
-		err = fmt.Errorf("cannot show %v data; --sample converts pprof", p.Kind())
+		p.showInstr(whole, in.format)
+	case *profile.CallGraph:
+		p.showCallGraph(whole)
 	}
-	if err != nil {
-		return err
-	}
-	return w.Flush()
+	return nil
 }
 
-func readAs(kind profile.Kind, r io.Reader, opts *serialize.ReadOptions) (profile.Profile, error) {
-	switch kind {
+// showFunction goes through the file's own index where it can.
+func (p *printer) showFunction(in *input, function funcref.Ref) error {
+	switch in.kind {
 	case profile.KindSample:
-		return serialize.ReadSample(r, opts)
+		return p.showSampleFunction(in, function)
 	case profile.KindInstr:
-		return serialize.ReadInstr(r, opts)
-	case profile.KindCallGraph:
-		return serialize.ReadCallGraph(r, opts)
+		return p.showInstrFunction(in, function)
 	}
-	return serialize.Read(r, opts)
+	return p.showCalls(in, function)
 }
 
-func field[T string | int | uint64](w io.Writer, name string, value T) {
-	fmt.Fprintf(w, "%-19s %v\n", name+":", value)
+// A finder is a profile, or the index of a file, with records of type R.
+type finder[R any] interface {
+	LookupAll(funcref.Ref) ([]R, error)
 }
 
-func showSummary(w io.Writer, s profile.Summary) {
-	field(w, "Functions", s.NumFunctions)
-	field(w, "Counts", s.NumCounts)
-	field(w, "Total count", s.TotalCount)
-	field(w, "Max count", s.MaxCount)
-	field(w, "Max function count", s.MaxFunctionCount)
-	field(w, "Hot threshold", s.HotThreshold())
-	field(w, "Cold threshold", s.ColdThreshold())
+// findAll returns the records of a function. Its error names the function.
+func findAll[R any](in finder[R], function funcref.Ref) ([]R, error) {
+	records, err := in.LookupAll(function)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", function, err)
+	}
+	return records, nil
 }

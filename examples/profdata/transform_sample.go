@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -57,13 +58,16 @@ func (t *sampleTransforms) declare(flags *flag.FlagSet, opener *cli.Opener) {
 		"also add each nested context to its function's own record")
 }
 
+// lastDiscriminatorPass is the number of late passes that add bits to a discriminator.
+const lastDiscriminatorPass = 4
+
 // discriminatorPassFlag declares the flag that gives the argument of
 // [profile.Sample.MaskDiscriminators]. The default keeps every bit.
 func discriminatorPassFlag(flags *flag.FlagSet, passes *int) {
-	names := []string{"Base", "Pass1", "Pass2", "Pass3", "PassLast"}
-	*passes = len(names) - 1
+	*passes = lastDiscriminatorPass
 	choiceFlag(flags, passes, "fs-discriminator-pass",
-		"keep the discriminator bits up to this `pass`: Base, Pass1, Pass2, Pass3 or PassLast", names...)
+		"keep the discriminator bits up to this `pass`: Base, Pass1, Pass2, Pass3 or PassLast",
+		"Base", "Pass1", "Pass2", "Pass3", "PassLast")
 }
 
 func (t *sampleTransforms) addSymbol(name string) error {
@@ -87,11 +91,10 @@ func (t *transforms) applyToSample(s *profile.Sample, opts *profile.TransformOpt
 	s = t.sample.reshape(s, opts)
 	if t.filters() {
 		s = s.Filter(func(r profile.SampleRecord) bool {
-			key := sampleKey(r)
-			if s.Flags()&profile.SampleContextSensitive != 0 {
-				key = key[1 : len(key)-1] // llvm-profdata matches a context without its brackets
+			if context := r.Context(); context != nil {
+				return t.keeps(r.Function(), spellContext(context, funcref.Ref.String))
 			}
-			return t.keeps(r.Function(), key)
+			return t.keeps(r.Function(), r.Function().String())
 		}, opts)
 	}
 	return s
