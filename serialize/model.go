@@ -2,6 +2,7 @@ package serialize
 
 import (
 	"io"
+	"reflect"
 
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/source"
@@ -36,9 +37,9 @@ type modelEntry struct {
 
 func modelOf(kind profile.Kind) modelEntry {
 	return [...]modelEntry{
-		profile.KindSample:    {sampleModel{}, SampleText, SampleExtBinary},
-		profile.KindInstr:     {instrModel{}, InstrText, InstrIndexed},
-		profile.KindCallGraph: {callGraphModel{}, Preprofile, Pprof},
+		profile.KindSample:    {model: sampleModel{}, text: SampleText, standard: SampleExtBinary},
+		profile.KindInstr:     {model: instrModel{}, text: InstrText, standard: InstrIndexed},
+		profile.KindCallGraph: {model: callGraphModel{}, text: Preprofile, standard: Pprof},
 	}[kind]
 }
 
@@ -51,6 +52,9 @@ func kindOf[P profile.Profile]() profile.Kind {
 	return none.Kind()
 }
 
+// isNil is also true of a nil pointer inside the interface.
+func isNil(p profile.Profile) bool { return p == nil || reflect.ValueOf(p).IsZero() }
+
 // lossFunc adapts a caller's callback, which may be nil, for the codecs.
 func lossFunc(onLoss func(profile.Loss), input string) loss.Func {
 	if onLoss == nil {
@@ -60,7 +64,13 @@ func lossFunc(onLoss func(profile.Loss), input string) loss.Func {
 		if l.Input == "" {
 			l.Input = input
 		}
-		onLoss(profile.Loss{Kind: profile.LossKind(l.Kind), Input: l.Input, Function: l.Function, Count: l.Count, Detail: l.Detail})
+		onLoss(profile.Loss{
+			Kind:     profile.LossKind(l.Kind),
+			Input:    l.Input,
+			Function: l.Function,
+			Count:    l.Count,
+			Detail:   l.Detail,
+		})
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 
 	"github.com/pgokit/pgokit/internal/atomicfile"
 	"github.com/pgokit/pgokit/profile"
@@ -16,7 +15,7 @@ import (
 // never seeks, so w may be a pipe. If the format cannot hold the profile, the
 // error wraps [ErrUnrepresentable] and nothing has been written.
 func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
-	if p == nil || reflect.ValueOf(p).IsZero() {
+	if isNil(p) {
 		return errors.New("serialize: cannot write a nil profile")
 	}
 	opts = copyOf(opts)
@@ -34,15 +33,16 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 	return nil
 }
 
-// WriteFile is like [Write] to a temporary file that is then renamed to path.
-// After an error or cancellation, a file that was there is as it was.
+// WriteFile is like [Write] to a temporary file, ".pgokit-*.tmp" in the same
+// directory, that is then synced and renamed to path. After an error, or as soon
+// as ctx ends, the temporary file is gone and a file that was there is as it was.
+//
+// Symbolic links are written through, dangling or not. A file that is replaced
+// keeps its permissions and, where the process may give it away, its owner. Its
+// other hard links keep the old bytes. A device, a pipe or a path that stands
+// for a descriptor, such as /dev/stdout, is written in place.
 func WriteFile(ctx context.Context, path string, p profile.Profile, opts *WriteOptions) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		if err := Write(guardedWriter{w, ctx.Err}, p, opts); err != nil {
-			return err
-		}
-		return ctx.Err()
-	})
+	return atomicfile.Write(ctx, path, func(w io.Writer) error { return Write(w, p, opts) })
 }
 
 // A guardedWriter fails once check does.

@@ -1,7 +1,6 @@
 package llvmir
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -9,10 +8,11 @@ import (
 )
 
 // WriteFile is like [Module.WriteTo] to a temporary file that is then renamed to
-// path. After an error or cancellation, an existing file is as it was.
+// path. After an error or cancellation, an existing file is as it was. Links,
+// owners and devices are treated as by serialize.WriteFile.
 func (m *Module) WriteFile(ctx context.Context, path string) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
+	return atomicfile.Write(ctx, path, func(w io.Writer) error {
 		_, err := m.WriteTo(w)
-		return cmp.Or(err, ctx.Err())
+		return err
 	})
 }
