@@ -3,6 +3,7 @@ package profile
 import (
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/enum"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 )
 
@@ -21,7 +22,7 @@ type Loss struct {
 func (l Loss) String() string {
 	text := l.Kind.String() + ": "
 	if l.Input != "" {
-		text += l.Input + ": "
+		text += fault.Printable(l.Input) + ": "
 	}
 	if !l.Function.IsZero() {
 		text += l.Function.String() + ": "
@@ -80,5 +81,7 @@ func lossFunc(onLoss func(Loss)) loss.Func {
 	if onLoss == nil {
 		return nil
 	}
-	return func(l loss.Loss) { onLoss(Loss{LossKind(l.Kind), l.Input, l.Function, l.Count, l.Detail}) }
+	return func(l loss.Loss) {
+		onLoss(Loss{Kind: LossKind(l.Kind), Input: l.Input, Function: l.Function, Count: l.Count, Detail: l.Detail})
+	}
 }

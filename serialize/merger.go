@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 	"sync"
 
@@ -15,43 +14,6 @@ import (
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/profile"
 )
-
-// MergeOptions adjust merging. A nil *MergeOptions means the defaults.
-type MergeOptions struct {
-	// Read says how each input is read. Its Name and OnLoss are not used.
-	Read ReadOptions
-
-	// SkipBadInputs leaves out an input that cannot be read, and reports it,
-	// where the merge would otherwise fail. Such an input adds nothing at all.
-	SkipBadInputs bool
-	// Workers is how many cores the merge aims to keep busy. The default is
-	// all of them. The result does not depend on it.
-	Workers int
-
-	// Open is how [MergeFiles] opens a path, in place of [os.Open]. It is called
-	// from many goroutines.
-	Open func(path string) (io.ReadCloser, error)
-
-	// OnProgress is called after each input, never concurrently.
-	OnProgress func(Progress)
-	// OnLoss is told, when the result is made, of all that reading and merging lost.
-	OnLoss func(profile.Loss)
-}
-
-// Progress tells how far a merge has come.
-type Progress struct {
-	Input string // the input just finished
-	Done  int    // inputs finished
-	Total int    // inputs in all; 0 for a Merger, which cannot know
-	Bytes int64  // bytes read from the finished inputs
-}
-
-// A Report says what became of the inputs of a merge. Its lists are sorted by name.
-type Report struct {
-	Merged  int          // inputs that were added
-	Empty   []string     // inputs with nothing in them, which fail nothing
-	Skipped []*ReadError // inputs left out under SkipBadInputs
-}
 
 // ErrMergerDone is returned by a [Merger] whose Result has ended the merge.
 var ErrMergerDone = errors.New("the merge has ended")
@@ -66,22 +28,25 @@ type Merger[P profile.Profile] struct {
 	opts  MergeOptions
 	total int
 
-	mu       sync.Mutex
-	adding   int           // calls under way
-	drained  chan struct{} // made by Result, which ends the adding; closed once no call is under way
-	done     bool          // the result has been taken
-	sums     map[profile.Kind]accumulator
-	kind     profile.Kind // of the inputs that were added
-	kinds    fault.Mix
-	progress Progress
-	report   Report
-	failures []*ReadError
-	losses   []loss.Loss
+	// progressTurn is a lock on progress and OnProgress, which a context can give up waiting for.
+	progressTurn chan struct{}
+	progress     Progress
+
+	mu      sync.Mutex
+	adding  int           // inputs being read
+	drained chan struct{} // made by Result, which ends the adding; closed once no input is being read
+	done    bool          // the result has been taken
+	sums    map[profile.Kind]accumulator
+	kind    profile.Kind // of the inputs that were added
+	kinds   fault.Mix
+	report  Report
+	failure *ReadError // the least of those so far
+	losses  []loss.Loss
 }
 
 // NewMerger returns a Merger with no inputs yet.
 func NewMerger[P profile.Profile](opts *MergeOptions) *Merger[P] {
-	return &Merger[P]{opts: *copyOf(opts)}
+	return &Merger[P]{opts: *copyOf(opts), progressTurn: make(chan struct{}, 1)}
 }
 
 // Add reads one input and adds it, with every count multiplied by weight (0
@@ -89,41 +54,64 @@ func NewMerger[P profile.Profile](opts *MergeOptions) *Merger[P] {
 //
 // An input that cannot be read gives a *[ReadError], which Result then returns
 // too; under SkipBadInputs it is only noted. One that ctx cuts short is a bad
-// input like any other, except that Add always returns the error. ctx is checked
-// between reads of r, and cannot interrupt one.
+// input like any other, except that Add always returns the error. ctx stops the
+// decoding, but cannot interrupt a read of r.
 func (m *Merger[P]) Add(ctx context.Context, name string, weight uint64, r io.Reader) error {
-	return m.add(ctx, name, func(opts *ReadOptions, onLoss loss.Func) (profile.Kind, int64, error) {
+	return m.add(ctx, name, func(opts *ReadOptions, onLoss loss.Func) outcome {
 		src, format, kind, err := begin[P](ctx, r, opts)
+		src.Skippable = m.opts.SkipBadInputs
 		if err == nil {
 			err = m.sum(kind).add(src, format, max(weight, 1), opts, onLoss)
 		}
-		return kind, src.Offset(), err
+		return outcome{kind: kind, size: src.Offset(), err: err}
 	})
 }
 
 // AddProfile is like [Merger.Add] for a profile in memory, such as the result of
-// an earlier merge.
+// an earlier merge. A nil profile is an error.
 func (m *Merger[P]) AddProfile(ctx context.Context, name string, weight uint64, p P) error {
-	if value := reflect.ValueOf(p); !value.IsValid() || value.IsZero() {
+	if isNil(p) {
 		return fmt.Errorf("serialize: profile %q is nil", name)
 	}
-	return m.add(ctx, name, func(*ReadOptions, loss.Func) (profile.Kind, int64, error) {
+	return m.add(ctx, name, func(*ReadOptions, loss.Func) outcome {
 		if err := ctx.Err(); err != nil {
-			return 0, 0, err
+			return outcome{err: err}
 		}
 		m.sum(p.Kind()).addProfile(name, max(weight, 1), p)
-		return p.Kind(), 0, nil
+		return outcome{kind: p.Kind()}
 	})
 }
 
+// An outcome is what became of one input.
+type outcome struct {
+	kind profile.Kind
+	size int64 // bytes read
+	err  error
+}
+
+// An adder adds one input to the sums, or else adds nothing.
+type adder func(*ReadOptions, loss.Func) outcome
+
 // add runs one input and does the bookkeeping.
-func (m *Merger[P]) add(ctx context.Context, name string, run func(*ReadOptions, loss.Func) (kind profile.Kind, size int64, err error)) error {
+func (m *Merger[P]) add(ctx context.Context, name string, run adder) error {
+	size, err := m.runAndRecord(ctx, name, run)
+	if err == nil && m.opts.OnProgress != nil {
+		m.tellProgress(ctx, name, size)
+	}
+	return err
+}
+
+// runAndRecord is the part of add that Result waits for.
+func (m *Merger[P]) runAndRecord(ctx context.Context, name string, run adder) (size int64, err error) {
 	if !m.enter() {
-		return ErrMergerDone
+		return 0, ErrMergerDone
 	}
 	defer m.leave()
+
 	opts := m.opts.Read
-	opts.Name, opts.OnLoss = name, nil
+	opts.Name = name
+	opts.OnLoss = nil
+	// The losses count only if the input does.
 	var losses []loss.Loss
 	var onLoss loss.Func
 	if m.opts.OnLoss != nil {
@@ -132,64 +120,89 @@ func (m *Merger[P]) add(ctx context.Context, name string, run func(*ReadOptions,
 			losses = append(losses, l)
 		}
 	}
-	kind, size, err := run(&opts, onLoss)
-	failure, _ := errors.AsType[*ReadError](fault.Named(name, err))
+	result := run(&opts, onLoss)
+	failure, _ := errors.AsType[*ReadError](fault.Named(name, result.err))
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case err == nil:
+	case failure == nil:
 		m.report.Merged++
-		m.kind = kind
-		m.kinds.Add(name, kind.String()+" data")
+		m.kind = result.kind
+		m.kinds.Add(name, result.kind.String()+" data")
 		m.losses = append(m.losses, losses...)
-	case errors.Is(err, ErrEmpty):
+	case errors.Is(failure, ErrEmpty):
 		m.report.Empty = append(m.report.Empty, name)
-	case m.opts.SkipBadInputs:
-		if m.report.Skipped = append(m.report.Skipped, failure); ctx.Err() != nil {
-			return failure
+	case m.opts.SkipBadInputs && !isMachineFault(failure):
+		m.report.Skipped = append(m.report.Skipped, failure)
+		if ctx.Err() != nil {
+			return 0, failure
 		}
 	default:
-		m.failures = append(m.failures, failure)
-		return failure
+		if m.failure == nil || compareErrors(failure, m.failure) < 0 {
+			m.failure = failure
+		}
+		return 0, failure
 	}
+	return result.size, nil
+}
+
+func (m *Merger[P]) tellProgress(ctx context.Context, name string, size int64) {
+	select {
+	case m.progressTurn <- struct{}{}:
+	case <-ctx.Done():
+		return
+	}
+	defer func() { <-m.progressTurn }()
 	m.progress = Progress{Input: name, Done: m.progress.Done + 1, Total: m.total, Bytes: m.progress.Bytes + size}
-	if m.opts.OnProgress != nil {
-		m.opts.OnProgress(m.progress)
-	}
-	return nil
+	m.opts.OnProgress(m.progress)
+}
+
+// hasFailedBefore reports whether the merge has an error that no failure of the named input could displace.
+func (m *Merger[P]) hasFailedBefore(name string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.failure != nil && m.failure.Input <= name
 }
 
 // enter reports whether an input may still be added. If so, leave must follow.
 func (m *Merger[P]) enter() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.drained == nil {
-		m.adding++
+	if m.drained != nil {
+		return false
 	}
-	return m.drained == nil
+	m.adding++
+	return true
 }
 
 func (m *Merger[P]) leave() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.adding--; m.adding == 0 && m.drained != nil {
+	m.adding--
+	if m.adding == 0 && m.drained != nil {
 		close(m.drained)
 	}
 }
 
-// end stops the adding, and waits for the calls under way. It returns the report
-// so far, and no error to just one caller, who then has the Merger to itself.
-func (m *Merger[P]) end(ctx context.Context) (Report, error) {
+// stopAdding returns a channel that is closed once no input is being read.
+func (m *Merger[P]) stopAdding() <-chan struct{} {
 	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.drained == nil {
-		if m.drained = make(chan struct{}); m.adding == 0 {
+		m.drained = make(chan struct{})
+		if m.adding == 0 {
 			close(m.drained)
 		}
 	}
-	m.mu.Unlock()
+	return m.drained
+}
+
+// end stops the adding, and waits for the inputs being read. It returns the report
+// so far, and no error to just one caller, who then has the Merger to itself.
+func (m *Merger[P]) end(ctx context.Context) (Report, error) {
 	select {
-	case <-m.drained:
+	case <-m.stopAdding():
 	case <-ctx.Done():
 	}
 
@@ -200,7 +213,11 @@ func (m *Merger[P]) end(ctx context.Context) (Report, error) {
 	}
 	err := ctx.Err()
 	m.done = err == nil
-	return Report{m.report.Merged, slices.Sorted(slices.Values(m.report.Empty)), slices.SortedFunc(slices.Values(m.report.Skipped), compareErrors)}, err
+	return Report{
+		Merged:  m.report.Merged,
+		Empty:   slices.Sorted(slices.Values(m.report.Empty)),
+		Skipped: slices.SortedFunc(slices.Values(m.report.Skipped), compareErrors),
+	}, err
 }
 
 func (m *Merger[P]) sum(kind profile.Kind) accumulator {
@@ -215,13 +232,14 @@ func (m *Merger[P]) sum(kind profile.Kind) accumulator {
 	return m.sums[kind]
 }
 
-// Result waits for the calls of Add that are under way, settles conflicts and
-// returns the merged profile. That ends the merge: to go on, give the result to
-// a new Merger. If ctx ends the wait, nothing is lost, and Result may be called again.
+// Result waits for the inputs that are being read, settles conflicts and returns
+// the merged profile. That ends the merge: to go on, give the result to a new
+// Merger. If ctx ends the wait, nothing is lost, and Result may be called again.
 //
-// Kinds that cannot mix give a *[profile.MixError]. With no usable input the
-// profile is empty, unless P is profile.Profile: then its model is unknown, and
-// the error wraps [ErrEmpty]. The report is valid even with an error.
+// Of several bad inputs, the error is that of the least name. Kinds that cannot
+// mix give a *[profile.MixError]. With no usable input the profile is empty,
+// unless P is profile.Profile: then its model is unknown, and the error wraps
+// [ErrEmpty]. The report is valid even with an error.
 func (m *Merger[P]) Result(ctx context.Context) (P, Report, error) {
 	var none P
 	report, err := m.end(ctx)
@@ -233,23 +251,13 @@ func (m *Merger[P]) Result(ctx context.Context) (P, Report, error) {
 	if err != nil {
 		return none, report, err
 	}
-	if onLoss := lossFunc(m.opts.OnLoss, ""); onLoss != nil {
-		for _, skipped := range report.Skipped {
-			cause := *skipped
-			cause.Input = ""
-			m.losses = append(m.losses, loss.Loss{Kind: loss.SkippedInput, Input: skipped.Input, Count: 1, Detail: cause.Error()})
-		}
-		slices.SortFunc(m.losses, loss.Compare)
-		for _, l := range m.losses {
-			onLoss(l)
-		}
-	}
+	m.tellLosses(report.Skipped)
 	return p.(P), report, nil
 }
 
 func (m *Merger[P]) settle() (profile.Profile, error) {
-	if len(m.failures) > 0 {
-		return nil, slices.MinFunc(m.failures, compareErrors)
+	if m.failure != nil {
+		return nil, m.failure
 	}
 	if err := m.kinds.Err(); err != nil {
 		return nil, err
@@ -259,6 +267,24 @@ func (m *Merger[P]) settle() (profile.Profile, error) {
 		return nil, fmt.Errorf("%w: no input holds a profile, so its kind is unknown", ErrEmpty)
 	}
 	return m.sum(kind).result(func(l loss.Loss) { m.losses = append(m.losses, l) })
+}
+
+func (m *Merger[P]) tellLosses(skipped []*ReadError) {
+	onLoss := lossFunc(m.opts.OnLoss, "")
+	if onLoss == nil {
+		return
+	}
+	for _, failure := range skipped {
+		unnamed := *failure
+		unnamed.Input = "" // the loss names it
+		m.losses = append(m.losses,
+			loss.Loss{Kind: loss.SkippedInput, Input: failure.Input, Count: 1, Detail: unnamed.Error()})
+	}
+	// They were collected in the order that the inputs happened to finish in.
+	slices.SortFunc(m.losses, loss.Compare)
+	for _, l := range m.losses {
+		onLoss(l)
+	}
 }
 
 func compareErrors(a, b *ReadError) int {

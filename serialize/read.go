@@ -35,30 +35,45 @@ func ReadCallGraph(r io.Reader, opts *ReadOptions) (*profile.CallGraph, error) {
 }
 
 // ReadFile reads a file as the model P, such as *profile.Sample, or as whichever
-// it holds if P is profile.Profile. An error is a *[ReadError].
+// it holds if P is profile.Profile. An error is a *[ReadError]. A context that
+// ends stops the reading and the decoding.
 func ReadFile[P profile.Profile](ctx context.Context, path string, opts *ReadOptions) (P, error) {
 	opts = copyOf(opts)
 	opts.Name = cmp.Or(opts.Name, path)
-	f, err := openFile(path, nil)
+	f, closeFile, err := openFile(ctx, path, nil)
 	if err != nil {
 		var none P
 		return none, fault.Named(opts.Name, err)
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer closeFile()
 	return read[P](ctx, f, opts)
 }
 
+// An openFunc is [MergeOptions.Open]. A nil one is os.Open.
+type openFunc func(path string) (io.ReadCloser, error)
+
 // openFile leaves the path out of its error, since a ReadError puts it in front.
-// A nil open is os.Open.
-func openFile(path string, open func(string) (io.ReadCloser, error)) (io.ReadCloser, error) {
+func openFile(ctx context.Context, path string, open openFunc) (r io.Reader, closeFile func(), err error) {
 	if open == nil {
 		open = func(path string) (io.ReadCloser, error) { return os.Open(path) }
 	}
 	f, err := open(path)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, failed.Err
+		return nil, nil, failed.Err
 	}
-	return f, err
+	if err != nil {
+		return nil, nil, err
+	}
+	closeNow := func() { _ = f.Close() } // it is only read
+	if _, isFile := f.(*os.File); !isFile {
+		return f, closeNow, nil
+	}
+	// A file may be closed during a read, and that ends one that is blocked on a pipe.
+	stop := context.AfterFunc(ctx, closeNow)
+	return f, func() {
+		stop()
+		closeNow()
+	}, nil
 }
 
 func read[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions) (P, error) {
@@ -75,7 +90,9 @@ func read[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions
 }
 
 // begin detects an input's format, and decides which model to read it as.
-func begin[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions) (*source.Source, Format, profile.Kind, error) {
+func begin[P profile.Profile](
+	ctx context.Context, r io.Reader, opts *ReadOptions,
+) (*source.Source, Format, profile.Kind, error) {
 	src := source.NewContext(ctx, r, opts.limits())
 	format, err := detect(src, kindOf[P]())
 	return src, format, cmp.Or(kindOf[P](), format.Kind()), err

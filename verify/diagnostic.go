@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pgokit/pgokit/internal/fault"
 )
 
 // A Severity says how bad a finding is.
@@ -50,7 +52,8 @@ func (d Diagnostic) String() string {
 			within += "block " + printable(d.Block) + ": "
 		}
 	}
-	if file = d.Input + file; d.Input == "" {
+	file = fault.Printable(d.Input) + file
+	if d.Input == "" {
 		file = strings.TrimPrefix(file, ":")
 	}
 	if file != "" {

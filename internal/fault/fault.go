@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // The causes that callers branch on.
@@ -32,27 +35,31 @@ type ReadError struct {
 
 // Error formats the error as "input:line:column: cause" or "input: offset N: cause".
 func (e *ReadError) Error() string {
-	where := e.Input
-	switch {
-	case e.Line > 0:
-		if where == "" {
-			where = "line "
-		} else {
-			where += ":"
-		}
-		where += strconv.Itoa(e.Line)
-		if e.Column > 0 {
-			where += ":" + strconv.Itoa(e.Column)
-		}
-	case e.Offset >= 0:
-		if where != "" {
-			where += ": "
-		}
-		where += "offset " + strconv.FormatInt(e.Offset, 10)
-	case where == "":
+	where := e.where()
+	if where == "" {
 		return e.Err.Error()
 	}
 	return where + ": " + e.Err.Error()
+}
+
+func (e *ReadError) where() string {
+	input := Printable(e.Input)
+	line := strconv.Itoa(e.Line)
+	if e.Column > 0 {
+		line += ":" + strconv.Itoa(e.Column)
+	}
+	offset := "offset " + strconv.FormatInt(e.Offset, 10)
+	switch {
+	case e.Line > 0 && input != "":
+		return input + ":" + line
+	case e.Line > 0:
+		return "line " + line
+	case e.Offset >= 0 && input != "":
+		return input + ": " + offset
+	case e.Offset >= 0:
+		return offset
+	}
+	return input
 }
 
 // Unwrap returns the cause.
@@ -98,12 +105,22 @@ func Quote[T string | []byte](text T) string {
 	return strconv.Quote(string(text))
 }
 
+// Printable returns an input's name as it is, or quoted as in Go if a terminal
+// would act on any character of it.
+func Printable(name string) string {
+	isControl := func(c rune) bool { return unicode.In(c, unicode.Cc, unicode.Bidi_Control) }
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, isControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
 func detail(cause error, format string, args []any) error {
 	return fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))
 }
 
 // Unsupported is like errors.New for an error that is also errors.ErrUnsupported.
-func Unsupported(text string) error { return &unsupportedError{text} }
+func Unsupported(text string) error { return &unsupportedError{text: text} }
 
 type unsupportedError struct{ text string }
 

@@ -93,7 +93,7 @@ func (s *Source) Gunzip() ([]byte, error) {
 	}
 
 	plain := make([]byte, size+rest)
-	err = z.Reset(stream.reader())
+	err = z.Reset(&stream)
 	if err == nil {
 		_, err = io.ReadFull(interruptible{r: z, s: s}, plain)
 	}

@@ -46,10 +46,17 @@ func (p *pieces) join(buf []byte) []byte {
 	return buf
 }
 
-func (p *pieces) reader() io.Reader {
-	readers := make([]io.Reader, len(p.list))
-	for i, piece := range p.list {
-		readers[i] = bytes.NewReader(piece)
+// Read consumes the bytes, and lets go of each piece that it is done with.
+// Write and join must not follow it.
+func (p *pieces) Read(buf []byte) (int, error) {
+	if len(p.list) == 0 {
+		return 0, io.EOF
 	}
-	return io.MultiReader(readers...)
+	n := copy(buf, p.list[0])
+	p.list[0] = p.list[0][n:]
+	if len(p.list[0]) == 0 {
+		p.list[0] = nil
+		p.list = p.list[1:]
+	}
+	return n, nil
 }

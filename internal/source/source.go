@@ -31,18 +31,28 @@ type Limits struct {
 
 // OrDefault replaces each limit that is not positive by its default.
 func (l Limits) OrDefault() Limits {
+	// The caps keep sizes, and a little more, inside an int.
 	return Limits{
-		// The caps keep sizes, and a little more, inside an int.
-		MaxSize:        min(cmp.Or(max(l.MaxSize, 0), DefaultMaxSize), math.MaxInt/2),
-		MaxInlineDepth: min(cmp.Or(max(l.MaxInlineDepth, 0), DefaultMaxInlineDepth), math.MaxInt32/2),
-		MaxNameLength:  min(cmp.Or(max(l.MaxNameLength, 0), DefaultMaxNameLength), math.MaxInt32/2),
+		MaxSize:        min(positiveOr(l.MaxSize, DefaultMaxSize), math.MaxInt/2),
+		MaxInlineDepth: min(positiveOr(l.MaxInlineDepth, DefaultMaxInlineDepth), math.MaxInt32/2),
+		MaxNameLength:  min(positiveOr(l.MaxNameLength, DefaultMaxNameLength), math.MaxInt32/2),
 	}
+}
+
+func positiveOr[T int | int64](value, otherwise T) T {
+	if value > 0 {
+		return value
+	}
+	return otherwise
 }
 
 // A Source is one input. It is an io.Reader that fails past the size limit,
 // and whose errors, io.EOF aside, are *fault.ReadError.
 type Source struct {
 	Limits
+	// Skippable says that a merge goes on if this input fails, so that a decoder
+	// must not stop once it has added a part of it.
+	Skippable bool
 
 	ctx    context.Context
 	r      io.Reader
@@ -51,6 +61,9 @@ type Source struct {
 	offset int64  // bytes read from r
 	growth int64  // bytes gained by inflating
 	err    error  // what r last returned
+
+	// measureAfter is the offset at which the rest is measured; 0 for never. See measure.
+	measureAfter int64
 }
 
 // New returns a Source that reads r.
@@ -60,7 +73,11 @@ func New(r io.Reader, limits Limits) *Source {
 
 // NewContext is like [New] for a Source that fails once ctx has ended.
 func NewContext(ctx context.Context, r io.Reader, limits Limits) *Source {
-	return &Source{Limits: limits.OrDefault(), ctx: ctx, r: r, size: remaining(r)}
+	s := &Source{Limits: limits.OrDefault(), ctx: ctx, r: r, size: remaining(r)}
+	if s.size == 0 && limits.MaxSize > 0 {
+		s.measureAfter = unmeasuredStart
+	}
+	return s
 }
 
 // Context returns the context that the input is read under.
@@ -120,7 +137,9 @@ func (s *Source) Offset() int64 { return s.offset }
 func (s *Source) Peek(n int) ([]byte, error) {
 	for len(s.peeked) < n && s.err == nil {
 		s.peeked = slices.Grow(s.peeked, n-len(s.peeked))
-		s.peeked = s.peeked[:len(s.peeked)+s.fill(s.peeked[len(s.peeked):n])]
+		have := len(s.peeked)
+		got := s.fill(s.peeked[have:n])
+		s.peeked = s.peeked[:have+got]
 	}
 	if s.err != nil && !s.atEOF() {
 		return nil, s.err
@@ -138,7 +157,8 @@ func (s *Source) Read(p []byte) (int, error) {
 	if s.err != nil || len(p) == 0 {
 		return 0, s.err
 	}
-	return s.fill(p), s.err
+	n := s.fill(p)
+	return n, s.err
 }
 
 func (s *Source) atEOF() bool {
@@ -147,26 +167,49 @@ func (s *Source) atEOF() bool {
 
 // fill reads at least one byte into p, or sets s.err.
 func (s *Source) fill(p []byte) int {
-	if s.err = s.Interrupted(); s.err != nil {
+	if s.measureAfter > 0 && s.offset >= s.measureAfter {
+		s.measure()
+	}
+	if s.err != nil {
 		return 0
 	}
-	p = p[:min(len(p), maxStep)]
-	var n int
-	var err error
-	for tries := 0; n == 0 && err == nil; tries++ {
-		if n, err = s.r.Read(p); n == 0 && err == nil && tries == 100 {
-			err = io.ErrNoProgress
-		}
-	}
+	n, err := readSome(interruptible{r: s.r, s: s}, p)
 	s.offset += int64(n)
 	s.err = err
 	switch {
 	case max(s.size, s.offset+s.growth) > s.MaxSize:
 		s.err = s.tooLarge(s.MaxSize)
 	case err != nil && !s.atEOF():
-		s.err = &fault.ReadError{Offset: s.offset, Err: err}
+		// A context that ends may close the file, and is then the true cause.
+		s.err = &fault.ReadError{Offset: s.offset, Err: cmp.Or(s.ctx.Err(), err)}
 	}
 	return n
+}
+
+// readSome is r.Read, except that it returns a byte or an error.
+func readSome(r io.Reader, p []byte) (int, error) {
+	const maxEmptyReads = 100 // as in bufio
+	for range maxEmptyReads {
+		if n, err := r.Read(p); n > 0 || err != nil {
+			return n, err
+		}
+	}
+	return 0, io.ErrNoProgress
+}
+
+// unmeasuredStart is how much of a stream is decoded as it comes, so that
+// nonsense is refused at once.
+const unmeasuredStart = 256 << 10
+
+// measure takes the rest of a stream into memory before it is decoded, or sets
+// s.err. What a decoder builds can be many times its input, so only this keeps
+// an endless stream within the memory that the caller's own size limit suggests.
+func (s *Source) measure() {
+	s.measureAfter = 0
+	rest := new(pieces)
+	stream := Source{Limits: s.Limits, ctx: s.ctx, r: s.r, offset: s.offset, growth: s.growth}
+	_, s.err = io.Copy(rest, &stream)
+	s.r = rest
 }
 
 func (s *Source) tooLarge(offset int64) error {

@@ -34,20 +34,26 @@ func (s *Source) Lines() *Lines {
 	}
 	scanner := bufio.NewScanner(Text(bufio.NewReaderSize(s, size)))
 	scanner.Buffer(make([]byte, size), s.MaxNameLength+len("\r\n"))
-	// A Scanner offers a long line again after each read. Searching all of it each time would be quadratic.
-	searched := 0
-	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+	scanner.Split(splitLinesOnce())
+	return &Lines{scanner: scanner, limit: s.MaxNameLength}
+}
+
+// splitLinesOnce is [bufio.ScanLines] in linear time. A Scanner offers a long
+// line again after each read, and searching all of it each time would be quadratic.
+func splitLinesOnce() bufio.SplitFunc {
+	searched := 0 // bytes at the start of data that are known to hold no line break
+	return func(data []byte, atEOF bool) (int, []byte, error) {
 		if searched > 0 && !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
 			searched = len(data)
 			return 0, nil, nil
 		}
 		advance, line, err := bufio.ScanLines(data, atEOF)
-		if searched = 0; advance == 0 {
+		searched = 0
+		if advance == 0 {
 			searched = len(data)
 		}
 		return advance, line, err
-	})
-	return &Lines{scanner: scanner, limit: s.MaxNameLength}
+	}
 }
 
 // Next returns the next line, valid until the following call. It returns false

@@ -2,10 +2,12 @@ package llvmir
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"strings"
 
 	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/irtoken"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
@@ -57,12 +59,8 @@ func Read(r io.Reader, opts *ReadOptions) (*Module, error) {
 }
 
 func readText(input *source.Source) (string, error) {
-	magic, err := input.Peek(4)
-	if err != nil {
+	if err := checkHead(input); err != nil {
 		return "", err
-	}
-	if string(magic) == "BC\xc0\xde" || string(magic) == "\xde\xc0\x17\x0b" {
-		return "", fault.AtOffset(-1, ErrUnsupported, "this is LLVM bitcode; convert it to text with llvm-dis")
 	}
 	var text strings.Builder
 	text.Grow(int(input.Size()))
@@ -73,6 +71,39 @@ func readText(input *source.Source) (string, error) {
 		return "", fault.AtOffset(-1, ErrEmpty, "there is no IR")
 	}
 	return text.String(), nil
+}
+
+// checkHead refuses what cannot be IR, before all of it is read: it may be endless.
+func checkHead(input *source.Source) error {
+	const headSize = 16 << 10
+	raw, err := input.Peek(headSize)
+	switch {
+	case err != nil:
+		return err
+	case bytes.HasPrefix(raw, []byte("BC\xc0\xde")) || bytes.HasPrefix(raw, []byte("\xde\xc0\x17\x0b")):
+		return fault.AtOffset(-1, ErrUnsupported, "this is LLVM bitcode; convert it to text with llvm-dis")
+	case len(raw) < headSize:
+		return nil // the parser will see it all
+	case bytes.Count(raw, []byte{0}) == len(raw):
+		// LLVM takes a NUL for a space, but no module starts with so many.
+		return fault.AtOffset(0, ErrUnknownFormat, "this is not textual LLVM IR, but NUL bytes")
+	}
+	decoded, _ := io.ReadAll(source.Text(bytes.NewReader(raw))) // decoding replaces what it cannot read
+	head := string(decoded)
+
+	// The parser judges by the first three tokens, so none may be cut short. The
+	// exception is a bare word: no keyword is as long as half the head.
+	first := irtoken.At(head, 0)
+	isLongWord := first.Kind == irtoken.Word && head[first.Start] != '$' && first.End-first.Start > len(head)/2
+	second := first.Peek()
+	if second.Peek().End >= len(head)-1 && !isLongWord {
+		return nil
+	}
+	if p := (parser{Scanner: first}); p.atEntity() {
+		return nil
+	}
+	_, err = parse(head, input.Limits)
+	return err
 }
 
 // A locator turns offsets, which must not fall, into lines and columns.
