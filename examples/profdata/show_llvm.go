@@ -196,7 +196,7 @@ func (s *llvmShow) showSampleFunction(w *bufio.Writer, source sampleSource) erro
 func storedSummary(in *input, whole *profile.Sample) profile.Summary {
 	index, err := in.sampleIndex()
 	if err != nil {
-		return whole.Summary()
+		return llvmtext.SampleSummary(whole)
 	}
 	return index.Summary()
 }

@@ -276,9 +276,7 @@ func (rep *instrReport) printSections(file *serialize.InstrListing) {
 }
 
 func (rep *instrReport) printRanking() {
-	slices.SortFunc(rep.ranking, func(a, b rankedFunction) int {
-		return cmp.Or(cmp.Compare(b.largest, a.largest), strings.Compare(a.name, b.name))
-	})
+	slices.SortStableFunc(rep.ranking, func(a, b rankedFunction) int { return cmp.Compare(b.largest, a.largest) })
 	fmt.Fprintf(rep.w, "Top %d functions with the largest internal block counts: \n", rep.opts.Top)
 	for _, f := range rep.ranking[:min(rep.opts.Top, len(rep.ranking))] {
 		fmt.Fprintf(rep.w, "  %s, max count = %d\n", f.name, f.largest)

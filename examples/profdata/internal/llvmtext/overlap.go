@@ -24,11 +24,11 @@ func (opts *OverlapOptions) WantsFunctions() bool {
 	return opts.Function != "" || opts.ValueCutoff != nil || opts.SimilarityCutoff > 0
 }
 
-// selects reports whether a function is asked for by its name or its largest count.
-func (opts *OverlapOptions) selects(name string, largest uint64) bool {
-	if opts.Function != "" && strings.Contains(name, opts.Function) {
-		return true
-	}
+func (opts *OverlapOptions) selectsName(name string) bool {
+	return opts.Function != "" && strings.Contains(name, opts.Function)
+}
+
+func (opts *OverlapOptions) selectsCount(largest uint64) bool {
 	return opts.ValueCutoff != nil && largest >= *opts.ValueCutoff
 }
 

@@ -55,7 +55,8 @@ func printInstrFunctions(w *bufio.Writer, functions []profile.FunctionOverlap,
 		k := key{name: nameOf(r.Function()), hash: r.Hash()}
 		f, ok := matched[k]
 		counters := r.Counters()
-		if !ok || !opts.selects(k.name, slices.Max(counters)) {
+		selected := opts.selectsName(k.name) || opts.selectsCount(slices.Max(counters))
+		if !ok || !selected {
 			continue
 		}
 		delete(matched, k) // a file may repeat a record

@@ -33,7 +33,7 @@ func OverlapSample(w *bufio.Writer, base, test *profile.Sample, opts *OverlapOpt
 	printSets(w, "Hot-function", "hot functions", o.HotFunctions)
 	printSets(w, "Hot-block", "hot blocks", o.HotCounts)
 	if opts.WantsFunctions() {
-		printSampleFunctions(w, o, test, opts)
+		printSampleFunctions(w, o, base, test, opts)
 	}
 	return nil
 }
@@ -60,7 +60,7 @@ type functionRow struct {
 	similarity float64 // less for a change of weight, unlike Similarity
 }
 
-func printSampleFunctions(w *bufio.Writer, o profile.Overlap, test *profile.Sample, opts *OverlapOptions) {
+func printSampleFunctions(w *bufio.Writer, o profile.Overlap, base, test *profile.Sample, opts *OverlapOptions) {
 	var rows []functionRow
 	for _, f := range o.Moved {
 		record, inTest := lookUp(test, f)
@@ -71,7 +71,10 @@ func printSampleFunctions(w *bufio.Writer, o profile.Overlap, test *profile.Samp
 		row.baseWeight = float64(f.BaseTotal) / float64(o.BaseTotal)
 		row.testWeight = float64(f.TestTotal) / float64(o.TestTotal)
 		row.similarity = f.Similarity * (1 - math.Abs(row.baseWeight-row.testWeight))
-		if row.similarity < float64(opts.SimilarityCutoff)/million || opts.selects(row.key, largestCount(record)) {
+		// A function that the base lacks is listed only for its counts.
+		_, inBase := lookUp(base, f)
+		dissimilar := row.similarity < float64(opts.SimilarityCutoff)/million
+		if opts.selectsCount(largestCount(record)) || inBase && (dissimilar || opts.selectsName(row.key)) {
 			rows = append(rows, row)
 		}
 	}

@@ -21,9 +21,9 @@ func ShowHotFunctions(w *bufio.Writer, s *profile.Sample, threshold uint64, top 
 	}
 
 	fmt.Fprintf(w, "%d out of %d functions with profile (%.2f%%) are considered hot functions (max sample >= %d).\n",
-		len(hot), s.Len(), percentOf(uint64(len(hot)), uint64(s.Len())), threshold)
+		len(hot), s.Len(), 100*shareOf(uint64(len(hot)), uint64(s.Len())), threshold)
 	fmt.Fprintf(w, "%d out of %d profile counts (%.2f%%) are from hot functions.\n",
-		hotTotal, total, percentOf(hotTotal, total))
+		hotTotal, total, 100*shareOf(hotTotal, total))
 	columns := []int{1, 24, 42, 58}
 	printRow(w, columns, "Total sample (%)", "Max sample", "Entry sample", "Function name")
 	if top > 0 {

@@ -3,6 +3,7 @@ package llvmtext
 import (
 	"bufio"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -32,6 +33,42 @@ func printCutoffs(w *bufio.Writer, s profile.Summary) {
 		fmt.Fprintf(w, "%d blocks (%.2f%%) with count >= %d account for %.6g%% of the total counts.\n",
 			cutoff.NumCounts, blocks, cutoff.MinCount, float64(counts))
 	}
+}
+
+// SampleSummary returns the summary that LLVM computes for a sample profile. That
+// is the library's, unless the total is past 64 bits: LLVM's then wraps, and its
+// compiler takes the thresholds that follow from that.
+func SampleSummary(s *profile.Sample) profile.Summary {
+	summary := s.Summary()
+	if summary.TotalCount < math.MaxUint64 {
+		return summary
+	}
+	if s.Flags()&profile.SampleContextSensitive != 0 {
+		s = s.Flatten(nil)
+	}
+	var counts []uint64
+	for r := range s.Records() {
+		counts = appendCounts(counts, r)
+	}
+	summary.TotalCount = 0
+	for _, count := range counts {
+		summary.TotalCount += count
+	}
+	summary.Cutoffs = cutoffsOf(counts, summary.TotalCount, defaultShares())
+	return summary
+}
+
+// appendCounts appends the counts that a summary takes from a record.
+func appendCounts(counts []uint64, r profile.SampleRecord) []uint64 {
+	for _, count := range r.Lines() {
+		counts = append(counts, count)
+	}
+	for _, inlinee := range r.Inlinees() {
+		if inlinee.Attributes()&profile.AttributeDuplicatedInBase == 0 {
+			counts = appendCounts(counts, inlinee)
+		}
+	}
+	return counts
 }
 
 // defaultShares are the cutoffs of every [profile.Summary], in millionths.
@@ -71,7 +108,16 @@ func cutoffsOf(counts []uint64, total uint64, shares []uint32) []profile.Cutoff 
 	return cutoffs
 }
 
-// percentOf returns 0 if there is no whole.
+// shareOf returns 0 if there is no whole.
+func shareOf(part, whole uint64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+// percentOf multiplies before it divides, and so may round unlike 100*shareOf.
+// LLVM has both, and each is used here where it has it.
 func percentOf(part, whole uint64) float64 {
 	if whole == 0 {
 		return 0
