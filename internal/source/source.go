@@ -75,7 +75,7 @@ func New(r io.Reader, limits Limits) *Source {
 func NewContext(ctx context.Context, r io.Reader, limits Limits) *Source {
 	s := &Source{Limits: limits.OrDefault(), ctx: ctx, r: r, size: remaining(r)}
 	if s.size == 0 && limits.MaxSize > 0 {
-		s.measureAfter = unmeasuredStart
+		s.measureAfter = max(s.MaxSize/decodedGrowth, leastUnmeasured)
 	}
 	return s
 }
@@ -197,9 +197,13 @@ func readSome(r io.Reader, p []byte) (int, error) {
 	return 0, io.ErrNoProgress
 }
 
-// unmeasuredStart is how much of a stream is decoded as it comes, so that
-// nonsense is refused at once.
-const unmeasuredStart = 256 << 10
+// decodedGrowth is about the most that decoding multiplies the size of its input
+// by. So this share of the size limit is safe to decode as it comes, which lets
+// most streams pass through, and refuses nonsense at once.
+const decodedGrowth = 16
+
+// leastUnmeasured is enough to tell the format by.
+const leastUnmeasured = 64 << 10
 
 // measure takes the rest of a stream into memory before it is decoded, or sets
 // s.err. What a decoder builds can be many times its input, so only this keeps
