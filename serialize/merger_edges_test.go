@@ -56,23 +56,23 @@ func TestTheSameBadInputIsNamedInAnyOrder(t *testing.T) {
 
 func TestLossesComeSorted(t *testing.T) {
 	var got []string
-	m := serialize.NewMerger[*profile.Sample](&serialize.MergeOptions{
+	m := serialize.NewMerger[*profile.CallGraph](&serialize.MergeOptions{
 		SkipBadInputs: true,
 		OnLoss:        func(l profile.Loss) { got = append(got, fmt.Sprint(l.Kind, " ", l.Input)) },
 	})
-	for _, input := range []struct{ name, text string }{
-		{"bad", "?"},
-		{"huge", "f:18446744073709551615:0\n"},
-		{"one", "f:1:0\n"},
-	} {
-		if err := m.Add(t.Context(), input.name, 1, strings.NewReader(input.text)); err != nil {
-			t.Fatal(err)
-		}
+	const unsorted = "GO PREPROFILE V1\nf\ng\n1 1\nf\nh\n1 2\n"
+	err := errors.Join(
+		m.Add(t.Context(), "z", 1, strings.NewReader(unsorted)),
+		m.Add(t.Context(), "bad", 1, strings.NewReader("?")),
+		m.Add(t.Context(), "a", 1, strings.NewReader(unsorted)),
+	)
+	if err != nil {
+		t.Fatal(err)
 	}
 	if _, _, err := m.Result(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if want := []string{"saturated ", "skipped-input bad"}; !slices.Equal(got, want) {
+	if want := []string{"skipped-input bad", "unstored a", "unstored z"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -120,19 +120,23 @@ func Damage(t T, file []byte, read func(data []byte) error) {
 			_ = Positioned(t, err)
 		}
 	}
-	changed, step := slices.Clone(file), 5
-	if oracle.Required() {
-		step = 1
-	}
+	changed := slices.Clone(file)
 	for i := range file {
 		check(file[:i])
-		for change := 1; change < 256; change += step {
+		for change := 1; change < 256; change++ {
+			if !oracle.Required() && !isQuickChange(change) {
+				continue
+			}
 			changed[i] = file[i] + byte(change)
 			check(changed)
 		}
 		changed[i] = file[i]
 	}
 }
+
+// isQuickChange picks a fifth of the changes, among them +1 and -1, which move a
+// length or an index just past its bound, and +128, which joins or splits two numbers.
+func isQuickChange(change int) bool { return change%5 == 1 || change == 128 || change == 255 }
 
 // AsSaved returns a text as editors and shells save it, by the name of each change.
 func AsSaved(text string) map[string]string {

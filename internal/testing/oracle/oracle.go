@@ -8,11 +8,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
 )
 
 // Required reports whether this run must leave nothing out, however slow.
 func Required() bool { return os.Getenv("PGOKIT_REQUIRE_ORACLES") != "" }
+
+// RaceDetector reports whether the test runs under the race detector.
+func RaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
 
 func missing(t testing.TB, what string) {
 	t.Helper()

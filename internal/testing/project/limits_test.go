@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 	"github.com/pgokit/pgokit/serialize/llvmir"
@@ -67,6 +68,10 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	for depth := range 2000 {
 		fmt.Fprintf(&deepText, "%*s1: f:1\n", depth+1, "")
 	}
+	most := uint64(200 << 20)
+	if oracle.RaceDetector() {
+		most = 320 << 20 // under it, growing a slice allocates twice
+	}
 	text := strings.NewReader
 	for name, test := range map[string]struct {
 		input io.Reader
@@ -89,7 +94,8 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
-			if size := codectest.Allocated(func() { _, err = serialize.Read(test.input, &serialize.ReadOptions{MaxSize: 512 << 20}) }); size > 320<<20 {
+			size := codectest.Allocated(func() { _, err = serialize.Read(test.input, &serialize.ReadOptions{MaxSize: 512 << 20}) })
+			if size > most {
 				t.Errorf("it took %d MB", size>>20)
 			}
 			codectest.Rejected(t, err, test.cause, "")
