@@ -124,9 +124,6 @@ func (d *describer) stack(in Instruction) []annotate.InlinedCall {
 }
 
 func (d *describer) location(f Frame) profile.Location {
-	at := profile.Location{Offset: f.LineOffset(), Discriminator: f.BaseDiscriminator()}
-	if d.profile.Flags()&profile.SampleFlowSensitive != 0 {
-		at.Discriminator = f.Discriminator
-	}
-	return at
+	parts := d.module.discriminators.Decode(f.Discriminator)
+	return profile.Location{Offset: f.LineOffset(), Discriminator: parts.Base}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/irtoken"
+	"github.com/pgokit/pgokit/profile"
 )
 
 // A Subprogram is a source function, as a DISubprogram describes it.
@@ -25,17 +26,15 @@ type Frame struct {
 func (f Frame) LineOffset() uint16 { return uint16(f.Line - f.Subprogram.Line) }
 
 // BaseDiscriminator returns the part of the discriminator that a sample profile
-// records. A profile with flow-sensitive discriminators records the whole.
+// records, in IR without flow-sensitive discriminators. For IR of either kind,
+// decode it by [Module.Discriminators].
 func (f Frame) BaseDiscriminator() uint32 {
-	switch d := f.Discriminator; {
-	case d&1 != 0:
-		return 0
-	case d&(1<<6) != 0: // the long form: seven more bits follow this flag
-		return d>>1&0x1f | d>>7&0x7f<<5
-	default:
-		return d >> 1 & 0x1f
-	}
+	return profile.PrefixDiscriminators.Decode(f.Discriminator).Base
 }
+
+// Discriminators returns the encoding of the module's discriminators. It depends on
+// how the module was compiled, and not on the profile that is applied to it.
+func (m *Module) Discriminators() profile.DiscriminatorEncoding { return m.discriminators }
 
 func (md *metadata) subprogram(ref nodeRef) (Subprogram, bool) {
 	if md.nodes[ref].kind != subprogramNode {

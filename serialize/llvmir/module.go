@@ -9,6 +9,7 @@ import (
 	"github.com/pgokit/pgokit/branchweight/cfg"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/irtoken"
+	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/verify"
 )
 
@@ -23,6 +24,9 @@ type Module struct {
 	metadata  metadata
 	profs     []*prof
 	flags     moduleFlags
+
+	discriminators profile.DiscriminatorEncoding
+	probeList      int // the offset of the tuple in !llvm.pseudo_probe_desc, or 0
 
 	indexOnce sync.Once
 	index     funcref.Map[*Function]

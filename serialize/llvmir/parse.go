@@ -4,6 +4,7 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/irtoken"
 	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/verify"
 )
 
@@ -129,6 +130,9 @@ func (p *parser) entity() {
 
 func (p *parser) global() {
 	g := global{site: site{start: p.Start}, kind: verify.Variable}
+	if p.Is("@__llvm_fs_discriminator__") {
+		p.module.discriminators = profile.FlowSensitiveDiscriminators
+	}
 	for p.Next(); !p.atEntityEnd(); {
 		switch {
 		case p.Kind == irtoken.MetaName:

@@ -99,13 +99,17 @@ func summaryValue(format SummaryFormat, s profile.Summary) branchweight.Operand 
 
 // namedMetadata reads "!name = !{...}". Lists with one name add up.
 func (p *parser) namedMetadata() {
-	isFlags := irtoken.Unquote(p.Text()[1:]) == "llvm.module.flags"
+	name := irtoken.Unquote(p.Text()[1:])
 	p.Next()
 	p.Expect("=")
 	if !p.atTuple() {
 		p.Unexpected("'!{'")
 	}
-	if p.Next(); !isFlags {
+	if name == "llvm.pseudo_probe_desc" {
+		p.module.probeList = p.Start
+	}
+	p.Next()
+	if name != "llvm.module.flags" {
 		p.Skip()
 		return
 	}
