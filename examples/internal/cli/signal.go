@@ -15,14 +15,10 @@ const grace = 400 * time.Millisecond
 //
 // An interrupt, a termination or a hang-up ends the context. The process then
 // dies of that signal as soon as run returns, and within half a second if run
-// is blocked or busy. A signal that the parent ignores, as nohup does, stays ignored.
+// is blocked or busy. Under nohup, a hang-up stays ignored.
 func Main(run func(ctx context.Context) (status int)) {
 	signals := make(chan os.Signal, 1)
-	for _, s := range endingSignals() {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
+	signal.Notify(signals, endingSignals()...)
 	ctx, cancel := context.WithCancel(context.Background())
 	finished := make(chan int, 1)
 	go func() { finished <- run(ctx) }()

@@ -11,7 +11,12 @@ import (
 	"time"
 )
 
-func endingSignals() []os.Signal { return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} }
+func endingSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	}
+	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+}
 
 // die ends the process by the signal itself, which tells a shell to stop its loop too.
 func die(received os.Signal) {
@@ -20,7 +25,7 @@ func die(received os.Signal) {
 	if syscall.Kill(os.Getpid(), number) == nil {
 		time.Sleep(100 * time.Millisecond) // another thread may be the one to take it
 	}
-	// The first process of a container cannot be killed so. This is how shells spell a signal.
+	// The signal was ignored at the start, or this is the first process of a container.
 	os.Exit(128 + int(number))
 }
 
