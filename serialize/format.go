@@ -15,12 +15,14 @@ const (
 	SampleExtBinary                       // LLVM's extensible binary, the default for a Sample
 	SampleCompactBinary                   // written by LLVM 16 and older; read only
 	SampleGCOV                            // GCC's AutoFDO format, in the version that LLVM reads
-	SampleGCOV2                           // GCC's AutoFDO format, version 2, for GCC 12
+	SampleGCOV2                           // GCC's AutoFDO format, version 2, for GCC 12 to 15
 	InstrText                             // .proftext
 	InstrRaw                              // .profraw; read only
 	InstrIndexed                          // .profdata, the default for an Instr
 	Pprof                                 // pprof's protocol buffer, the default for a CallGraph; holds a Sample too
 	Preprofile                            // "GO PREPROFILE V1"
+	SampleGCOV1                           // GCC's AutoFDO format, version 1, for GCC 11
+	SampleGCOV3                           // GCC's AutoFDO format, version 3, for GCC 16
 )
 
 // String returns a short, stable name, such as "sample-extbinary".

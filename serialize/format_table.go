@@ -1,6 +1,9 @@
 package serialize
 
-import "github.com/pgokit/pgokit/profile"
+import (
+	"github.com/pgokit/pgokit/internal/codec/samplegcov"
+	"github.com/pgokit/pgokit/profile"
+)
 
 // A formatRow says all about a format. A new format is a codec package, a
 // constant and a row.
@@ -50,13 +53,26 @@ func formatTable() []formatRow {
 			name:     "sample-gcov",
 			kind:     profile.KindSample,
 			isBinary: isGCOV,
-			sample:   sampleCodec{read: readGCOV, write: writeGCOV},
+			sample:   sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.VersionLLVM)},
 		},
 		SampleGCOV2: {
 			name:   "sample-gcov2",
 			kind:   profile.KindSample,
 			magic:  []string{"adcg\x02\x00\x00\x00"},
-			sample: sampleCodec{read: readGCOV, write: writeGCOV2},
+			sample: sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.Version2)},
+		},
+		SampleGCOV1: {
+			name:   "sample-gcov1",
+			kind:   profile.KindSample,
+			magic:  []string{"adcg\x01\x00\x00\x00"},
+			sample: sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.Version1)},
+		},
+		SampleGCOV3: {
+			name: "sample-gcov3",
+			kind: profile.KindSample,
+			// The second is LLVM's version word and then a summary, as create_gcov writes by default.
+			magic:  []string{"adcg\x03\x00\x00\x00", "adcg*704\x00\x00\x00\x00\x00\x00\x00\xa8"},
+			sample: sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.Version3)},
 		},
 		InstrText: {
 			name:   "instr-text",
@@ -83,7 +99,7 @@ func formatTable() []formatRow {
 			magic:    []string{"\x1f\x8b"}, // gzip
 			isBinary: isPprof,
 			graph:    graphCodec{read: readPprofGraph, write: writePprofGraph},
-			sample:   sampleCodec{read: decodePprofSample, write: writePprofSample},
+			sample:   sampleCodec{read: readSamplePprof, write: writePprofSample},
 		},
 		Preprofile: {
 			name:   "preprofile",

@@ -2,8 +2,10 @@ package serialize
 
 import (
 	"io"
-	"sync/atomic"
+	"slices"
+	"sync"
 
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/source"
@@ -16,7 +18,8 @@ func sampleData(s *profile.Sample) *samples.Profile { return (*samples.Handle)(s
 
 func (sampleModel) read(src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func) (profile.Profile, error) {
 	d := samples.NewDraft()
-	if err := format.row().sample.read(d, src, opts, onLoss); err != nil {
+	in := &samplewire.Input{Source: src, OnLoss: onLoss}
+	if err := format.row().sample.read(in, d, opts); err != nil {
 		return nil, err
 	}
 	return (*profile.Sample)(d.Finish(0, onLoss)), nil
@@ -33,17 +36,36 @@ func (sampleModel) newAccumulator(workers int) accumulator {
 type sampleAccumulator struct {
 	sum     samples.Merger
 	workers int
-	reading atomic.Int32
+
+	mu      sync.Mutex
+	reading int      // how many calls of add are under way
+	buffers [][]byte // that earlier inputs were read into
 }
 
 func (a *sampleAccumulator) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
-	// Inputs that are read at the same time share the workers.
-	workers := max(a.workers/int(a.reading.Add(1)), 1)
-	defer a.reading.Add(-1)
-	return a.sum.Add(opts.Name, weight, func(d *samples.Draft) error {
-		d.Workers = workers
-		return format.row().sample.read(d, src, opts, onLoss)
-	})
+	in := &samplewire.Input{Source: src, OnLoss: onLoss}
+	a.equip(in)
+	defer a.release(in)
+	return a.sum.Add(opts.Name, weight, func(d *samples.Draft) error { return format.row().sample.read(in, d, opts) })
+}
+
+// equip gives an input a buffer, and its share of the workers.
+func (a *sampleAccumulator) equip(in *samplewire.Input) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reading++
+	in.Workers = max(a.workers/a.reading, 1)
+	if last := len(a.buffers) - 1; last >= 0 {
+		in.Buffer = a.buffers[last]
+		a.buffers = slices.Delete(a.buffers, last, last+1)
+	}
+}
+
+func (a *sampleAccumulator) release(in *samplewire.Input) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reading--
+	a.buffers = append(a.buffers, in.Buffer)
 }
 
 func (a *sampleAccumulator) addProfile(name string, weight uint64, p profile.Profile) {
@@ -51,6 +73,7 @@ func (a *sampleAccumulator) addProfile(name string, weight uint64, p profile.Pro
 }
 
 func (a *sampleAccumulator) result(onLoss loss.Func) (profile.Profile, error) {
+	a.buffers = nil // to make room for the result
 	merged, err := a.sum.Result(a.workers, onLoss)
 	return (*profile.Sample)(merged), err
 }

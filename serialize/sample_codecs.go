@@ -6,36 +6,41 @@ import (
 	"github.com/pgokit/pgokit/internal/codec/samplebin"
 	"github.com/pgokit/pgokit/internal/codec/samplegcov"
 	"github.com/pgokit/pgokit/internal/codec/sampletext"
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
-	"github.com/pgokit/pgokit/internal/source"
 )
 
 // A sampleCodec is how a row of the format table reads and writes a Sample.
 type sampleCodec struct {
-	// read adds one input to a draft.
-	read  func(*samples.Draft, *source.Source, *ReadOptions, loss.Func) error
-	write func(io.Writer, *samples.Profile, *WriteOptions, loss.Func) error
+	read  sampleReader
+	write sampleWriter
 }
 
-func readSampleText(d *samples.Draft, src *source.Source, _ *ReadOptions, onLoss loss.Func) error {
-	return sampletext.Read(src, d, onLoss)
+type (
+	// A sampleReader adds one input to a draft.
+	sampleReader func(*samplewire.Input, *samples.Draft, *ReadOptions) error
+	sampleWriter func(io.Writer, *samples.Profile, *WriteOptions, loss.Func) error
+)
+
+func readSampleText(in *samplewire.Input, d *samples.Draft, _ *ReadOptions) error {
+	return sampletext.Read(in, d)
 }
 
 func writeSampleText(w io.Writer, p *samples.Profile, opts *WriteOptions, onLoss loss.Func) error {
-	return sampletext.Write(w, p, opts.SplitLayout, onLoss)
+	return sampletext.Write(w, p, sampletext.Options{MarkFlat: opts.SplitLayout}, onLoss)
 }
 
-func readSampleBinary(d *samples.Draft, src *source.Source, _ *ReadOptions, _ loss.Func) error {
-	return samplebin.ReadBinary(src, d)
+func readSampleBinary(in *samplewire.Input, d *samples.Draft, _ *ReadOptions) error {
+	return samplebin.ReadBinary(in, d)
 }
 
 func writeSampleBinary(w io.Writer, p *samples.Profile, _ *WriteOptions, onLoss loss.Func) error {
 	return samplebin.WriteBinary(w, p, onLoss)
 }
 
-func readSampleExt(d *samples.Draft, src *source.Source, _ *ReadOptions, onLoss loss.Func) error {
-	return samplebin.ReadExt(src, d, onLoss)
+func readSampleExt(in *samplewire.Input, d *samples.Draft, _ *ReadOptions) error {
+	return samplebin.ReadExt(in, d)
 }
 
 func writeSampleExt(w io.Writer, p *samples.Profile, opts *WriteOptions, onLoss loss.Func) error {
@@ -43,18 +48,20 @@ func writeSampleExt(w io.Writer, p *samples.Profile, opts *WriteOptions, onLoss 
 	return samplebin.WriteExt(w, p, ext, onLoss)
 }
 
-func readSampleCompact(d *samples.Draft, src *source.Source, _ *ReadOptions, _ loss.Func) error {
-	return samplebin.ReadCompact(src, d)
+func readSampleCompact(in *samplewire.Input, d *samples.Draft, _ *ReadOptions) error {
+	return samplebin.ReadCompact(in, d)
 }
 
-func readGCOV(d *samples.Draft, src *source.Source, _ *ReadOptions, onLoss loss.Func) error {
-	return samplegcov.Read(src, d, onLoss)
+func readSamplePprof(in *samplewire.Input, d *samples.Draft, opts *ReadOptions) error {
+	return decodePprofSample(d, in.Source, opts, in.OnLoss)
 }
 
-func writeGCOV(w io.Writer, p *samples.Profile, _ *WriteOptions, onLoss loss.Func) error {
-	return samplegcov.Write(w, p, samplegcov.VersionLLVM, onLoss)
+func readGCOV(in *samplewire.Input, d *samples.Draft, _ *ReadOptions) error {
+	return samplegcov.Read(in, d)
 }
 
-func writeGCOV2(w io.Writer, p *samples.Profile, _ *WriteOptions, onLoss loss.Func) error {
-	return samplegcov.Write(w, p, samplegcov.Version2, onLoss)
+func gcovWriter(version samplegcov.Version) sampleWriter {
+	return func(w io.Writer, p *samples.Profile, _ *WriteOptions, onLoss loss.Func) error {
+		return samplegcov.Write(w, p, samplegcov.Target{Version: version}, onLoss)
+	}
 }

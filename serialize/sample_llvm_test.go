@@ -58,6 +58,10 @@ func compareWithLLVM(t *testing.T, path, flags string, opts serialize.WriteOptio
 		flags += " --extbinary-write-vtable-type-prof" // or LLVM drops them
 	}
 	ours, theirs := codectest.Write(t, s, &opts), llvmMergeSample(t, flags, path)
+	if opts.MD5 {
+		// LLVM sorts by the names while it has them, and by GUID from its second pass on.
+		theirs = llvmMergeSample(t, flags, oracle.TempFile(t, "hashed", theirs))
+	}
 	if opts.MD5 && s.Flags()&profile.SampleUniqueNames != 0 {
 		theirs[18+32+8+4] |= 4 // the flag that LLVM forgets
 	}

@@ -30,14 +30,16 @@ type SampleFile struct {
 func OpenSample(r io.ReaderAt, size int64, opts *ReadOptions) (*SampleFile, error) {
 	opts = copyOf(opts)
 	f := &SampleFile{name: opts.Name}
-	switch format, err := detect(source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{}), profile.KindSample); {
-	case err != nil:
+	format, err := detect(source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{}), profile.KindSample)
+	if err != nil {
 		return nil, f.named(err)
-	case format != SampleExtBinary:
-		return nil, f.named(fault.AtOffset(0, fault.ErrUnsupported, "functions cannot be looked up in %v without reading it all", format))
 	}
-	var err error
-	if f.file, err = samplebin.Open(source.NewParts(r, size, opts.limits())); err != nil {
+	if format != SampleExtBinary {
+		err := fault.AtOffset(0, fault.ErrUnsupported, "functions cannot be looked up in %v without reading it all", format)
+		return nil, f.named(err)
+	}
+	f.file, err = samplebin.Open(source.NewParts(r, size, opts.limits()), lossFunc(opts.OnLoss, opts.Name))
+	if err != nil {
 		return nil, f.named(err)
 	}
 	return f, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/sampleedit"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -40,10 +41,13 @@ func ShrinkSample(ctx context.Context, s *profile.Sample, maxBytes int64, opts *
 		ranks[function] = rank
 		search.weights = append(search.weights, search.weights[rank]+float64(len(data.Functions[function].Entries)))
 	}
-	hottest := func(n int) func(function int) bool { return func(function int) bool { return ranks[function] < n } }
+	hottest := func(n int, onLoss loss.Func) *profile.Sample {
+		return (*profile.Sample)(sampleedit.Filter(data, func(function int) bool { return ranks[function] < n }, onLoss))
+	}
 	for search.over-search.fits > 1 {
 		n := search.next(maxBytes)
-		if size, err = measure((*profile.Sample)(sampleedit.Filter(data, hottest(n), nil))); err != nil {
+		size, err := measure(hottest(n, nil))
+		if err != nil {
 			return nil, err
 		}
 		search.note(n, size, maxBytes)
@@ -51,7 +55,7 @@ func ShrinkSample(ctx context.Context, s *profile.Sample, maxBytes int64, opts *
 	if search.fits == 0 {
 		return nil, fault.Refuse("a limit of %d bytes is below the %d that the least profile needs", maxBytes, search.overSize)
 	}
-	return (*profile.Sample)(sampleedit.Filter(data, hottest(search.fits), onLoss)), nil
+	return hottest(search.fits, onLoss), nil
 }
 
 type byteCounter int64
@@ -67,12 +71,15 @@ type sizeSearch struct {
 	weights            []float64 // for each number of records, roughly proportional to their size
 	fits, over         int       // numbers of records
 	fitsSize, overSize int64
-	slowTrials         int // in a row
+	slowTrials         int // how many in a row have not halved the range
 }
+
+// maxSlowTrials bounds the trials to a few times those of bisection alone.
+const maxSlowTrials = 3
 
 // next returns a number between fits and over.
 func (s *sizeSearch) next(limit int64) int {
-	if s.slowTrials >= 3 {
+	if s.slowTrials >= maxSlowTrials {
 		return (s.fits + s.over) / 2
 	}
 	share := float64(limit-s.fitsSize) / float64(s.overSize-s.fitsSize)
@@ -88,11 +95,15 @@ func (s *sizeSearch) next(limit int64) int {
 func (s *sizeSearch) note(n int, size, limit int64) {
 	before := s.over - s.fits
 	if size <= limit {
-		s.fits, s.fitsSize = n, size
+		s.fits = n
+		s.fitsSize = size
 	} else {
-		s.over, s.overSize = n, size
+		s.over = n
+		s.overSize = size
 	}
-	if s.slowTrials++; s.over-s.fits <= (before+1)/2 {
+	if s.over-s.fits <= (before+1)/2 {
 		s.slowTrials = 0
+	} else {
+		s.slowTrials++
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/codec/sampletext"
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
@@ -25,7 +26,7 @@ import (
 func parseSample(t *testing.T, text string) *samples.Profile {
 	t.Helper()
 	draft := samples.NewDraft()
-	if err := sampletext.Read(source.New(strings.NewReader(text), source.Limits{}), draft, nil); err != nil {
+	if err := sampletext.Read(&samplewire.Input{Source: source.New(strings.NewReader(text), source.Limits{})}, draft); err != nil {
 		t.Fatal(err)
 	}
 	return draft.Finish(1, nil).Profile()

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/samplebin"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
@@ -50,7 +52,8 @@ func TestBinaryRoundTrip(t *testing.T) {
 		basic := rapid.Bool().Draw(t, "basic")
 		s := profiletest.Samples(&profiletest.Options{Refs: profiletest.Names(), Basic: basic}).Draw(t, "profile")
 		var losses codectest.Losses
-		back := codectest.Sample(t, codectest.Write(t, s, &serialize.WriteOptions{Format: serialize.SampleBinary, OnLoss: losses.Add}))
+		file := codectest.Write(t, s, &serialize.WriteOptions{Format: serialize.SampleBinary, OnLoss: losses.Add})
+		back := codectest.DecodeSample(t, samplebin.ReadBinary, file)
 		if basic || len(losses) == 0 {
 			codectest.Equal(t, back, s)
 		} else if back.Equal(s) {
@@ -68,11 +71,21 @@ func TestExtRoundTrip(t *testing.T) {
 			SplitLayout: !gen.Contexts && rapid.Bool().Draw(t, "split"),
 			OnLoss:      func(l profile.Loss) { t.Fatalf("lost: %v", l) },
 		}
-		codectest.Equal(t, codectest.Sample(t, codectest.Write(t, s, opts)), s)
+		file := codectest.Write(t, s, opts)
+		codectest.Equal(t, codectest.DecodeSample(t, samplebin.ReadExt, file), s)
+
+		var inPieces bytes.Buffer
+		small := samplebin.ExtOptions{SplitLayout: opts.SplitLayout, EntriesPerPiece: rapid.IntRange(1, 9).Draw(t, "piece")}
+		if err := samplebin.WriteExt(&inPieces, codectest.SampleData(s), small, nil); err != nil {
+			t.Fatal(err)
+		}
+		if !opts.Compress && !bytes.Equal(inPieces.Bytes(), file) {
+			t.Fatal("writing in pieces gives other bytes")
+		}
 
 		// With MD5 only the names go, and from then on nothing.
 		opts.MD5 = true
-		hashed := codectest.Sample(t, codectest.Write(t, s, opts))
+		hashed := codectest.DecodeSample(t, samplebin.ReadExt, codectest.Write(t, s, opts))
 		opts.MD5 = false
 		codectest.Equal(t, codectest.Sample(t, codectest.Write(t, hashed, opts)), hashed)
 		sum, _ := profile.Merge(t.Context(), []profile.Input[*profile.Sample]{{Profile: hashed}, {Profile: s}}, nil)
@@ -143,22 +156,48 @@ func TestSectionTableErrors(t *testing.T) {
 		data []byte
 		want error
 	}{
-		"newer version":           {slices.Concat(file[:9], []byte{104}, file[10:]), serialize.ErrUnsupported},
-		"unknown flag":            {patched(file, names, flagsField, 1<<35), serialize.ErrUnsupported},
-		"unknown kind of records": {patched(file, records, typeField, 33), serialize.ErrUnsupported},
-		"no records":              {patched(file, records, typeField, 9), serialize.ErrMalformed},
-		"second name table":       {patched(file, contexts, typeField, 2), serialize.ErrUnsupported},
-		"past the end":            {patched(file, summary, offsetField, 1<<63), serialize.ErrTruncated},
-		"overlap":                 {patched(patched(file, summary, offsetField, 0), summary, sizeField, uint64(len(file))), serialize.ErrMalformed},
-		"bytes left over":         {patched(file, contexts, sizeField, 2), serialize.ErrMalformed},
+		"newer version":                        {slices.Concat(file[:9], []byte{105}, file[10:]), serialize.ErrUnsupported},
+		"unknown flag":                         {patched(file, names, flagsField, 1<<35), serialize.ErrUnsupported},
+		"unknown kind of records":              {patched(file, records, typeField, 33), serialize.ErrUnsupported},
+		"records that are unknown beside none": {patched(patched(file, records, sizeField, 0), contexts, typeField, 33), serialize.ErrUnsupported},
+		"no records":                           {patched(file, records, typeField, 9), serialize.ErrMalformed},
+		"second name table":                    {patched(file, contexts, typeField, 2), serialize.ErrUnsupported},
+		"past the end":                         {patched(file, summary, offsetField, 1<<63), serialize.ErrTruncated},
+		"overlap":                              {patched(patched(file, summary, offsetField, 0), summary, sizeField, uint64(len(file))), serialize.ErrMalformed},
+		"bytes left over":                      {patched(file, contexts, sizeField, 2), serialize.ErrMalformed},
 	} {
 		if _, err := serialize.ReadSample(bytes.NewReader(c.data), nil); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
-	var losses codectest.Losses
-	if _, err := serialize.ReadSample(bytes.NewReader(patched(file, contexts, typeField, 9)), &serialize.ReadOptions{OnLoss: losses.Add}); err != nil || len(losses) != 1 {
-		t.Errorf("a section of an unknown type gave %v and the losses %v", err, losses)
+}
+
+func TestUnknownSectionIsSkippedAndReported(t *testing.T) {
+	want := codectest.SampleOf(t, plainText)
+	const contexts = 2 // a section that this profile does not need
+	for _, kind := range []uint64{9, 33, 63} {
+		file := patched(codectest.Write(t, want, nil), contexts, typeField, kind)
+		var losses codectest.Losses
+		opts := &serialize.ReadOptions{OnLoss: losses.Add}
+		got, err := serialize.ReadSample(bytes.NewReader(file), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		codectest.Equal(t, got, want)
+		if _, err := serialize.OpenSample(bytes.NewReader(file), int64(len(file)), opts); err != nil {
+			t.Fatal(err)
+		}
+		skipped := fmt.Sprint("unknown type ", kind)
+		losses.Mention(t, skipped, skipped)
+	}
+}
+
+func TestVersion104(t *testing.T) {
+	const versionAt = 9
+	for _, file := range smallFiles(t) {
+		newer := slices.Clone(file)
+		newer[versionAt] = 104
+		codectest.Equal(t, codectest.Sample(t, newer), codectest.Sample(t, file))
 	}
 }
 

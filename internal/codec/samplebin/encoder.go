@@ -4,9 +4,8 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
-	"strings"
 
-	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/model/summary"
@@ -16,7 +15,8 @@ import (
 // A payload is bytes in pieces, so that they are never copied to be joined.
 type payload [][]byte
 
-func (p payload) length() (n uint64) {
+func (p payload) length() uint64 {
+	var n uint64
 	for _, piece := range p {
 		n += uint64(len(piece))
 	}
@@ -34,34 +34,15 @@ func (p payload) writeTo(w io.Writer) error {
 
 // WriteBinary writes p in the plain binary format.
 func WriteBinary(w io.Writer, p *samples.Profile, onLoss loss.Func) error {
-	for _, check := range []func() error{p.RequirePlain, p.RequireNames, func() error { return checkStrings(p, true, false) }} {
-		if err := check(); err != nil {
-			return err
-		}
+	if err := samplewire.RequireBasic(p); err != nil {
+		return err
 	}
-	header := appendSummary(appendPreamble(nil, binaryMagic), p.Summary())
-	p = p.Basic(onLoss)
-	records, _ := encodeFunctions(p, p.ByFallingTotal(), false)
+	p = samplewire.Basic(p, onLoss)
+	header := appendNumbers(nil, binaryMagic, version)
+	header = appendSummary(header, p.Summary())
+	records, _ := recordLayout{}.encode(p, p.ByFallingTotal())
 	return slices.Concat(payload{header, encodeNames(p)}, records).writeTo(w)
 }
-
-// checkStrings refuses names, or a symbol list, that a NUL would cut short.
-func checkStrings(p *samples.Profile, names, symbolList bool) error {
-	var all []string
-	if symbolList {
-		all = p.SymbolList
-	}
-	hasNUL := func(name string) bool { return strings.IndexByte(name, 0) >= 0 }
-	if i := slices.IndexFunc(p.Symbols, func(s samples.Symbol) bool { return names && hasNUL(s.Name) }); i >= 0 {
-		all = []string{p.Symbols[i].Name}
-	}
-	if i := slices.IndexFunc(all, hasNUL); i >= 0 {
-		return fault.Refuse("name %s holds a NUL", fault.Quote(all[i]))
-	}
-	return nil
-}
-
-func appendPreamble(buf []byte, magic uint64) []byte { return appendNumbers(buf, magic, version) }
 
 func appendNumbers(buf []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {
@@ -70,8 +51,19 @@ func appendNumbers(buf []byte, numbers ...uint64) []byte {
 	return buf
 }
 
+func appendLocation(buf []byte, at samples.Loc) []byte {
+	buf = binary.AppendUvarint(buf, uint64(at.Offset()))
+	return binary.AppendUvarint(buf, uint64(at.Discriminator()))
+}
+
+func appendCString(buf []byte, text string) []byte {
+	buf = append(buf, text...)
+	return append(buf, 0)
+}
+
 func appendSummary(buf []byte, s summary.Summary) []byte {
-	buf = appendNumbers(buf, s.TotalCount, s.MaxCount, s.MaxFunctionCount, s.NumCounts, s.NumFunctions, uint64(len(s.Cutoffs)))
+	buf = appendNumbers(buf, s.TotalCount, s.MaxCount, s.MaxFunctionCount, s.NumCounts, s.NumFunctions)
+	buf = appendNumbers(buf, uint64(len(s.Cutoffs)))
 	for _, c := range s.Cutoffs {
 		buf = appendNumbers(buf, uint64(c.Millionths), c.MinCount, c.NumCounts)
 	}
@@ -86,13 +78,9 @@ func encodeNames(p *samples.Profile) []byte {
 	}
 	buf := binary.AppendUvarint(make([]byte, 0, size), uint64(len(p.Symbols)))
 	for _, symbol := range p.Symbols {
-		buf = append(append(buf, symbol.Name...), 0)
+		buf = appendCString(buf, symbol.Name)
 	}
 	return buf
-}
-
-func appendLocation(buf []byte, at samples.Loc) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(buf, uint64(at.Offset())), uint64(at.Discriminator()))
 }
 
 // keyOf returns a function's index in the context table, or else in the name table.
@@ -103,15 +91,25 @@ func keyOf(p *samples.Profile, function int) uint64 {
 	return uint64(p.Functions[function].Root().Sym)
 }
 
-// encodeFunctions encodes the given functions on all cores, and returns where each starts.
-func encodeFunctions(p *samples.Profile, order []int, vtables bool) (records payload, offsets []uint64) {
-	pieces := p.Pieces(order)
+// A recordLayout says how records are encoded.
+type recordLayout struct {
+	vtables         bool // each ends with its vtables
+	entriesPerPiece int  // for samplewire.Pieces
+}
+
+// encode encodes the given functions on all cores. It also returns the offset of
+// each, by its index in the profile.
+func (l recordLayout) encode(p *samples.Profile, order []int) (records payload, offsets []uint64) {
+	pieces := samplewire.Pieces(p, order, l.entriesPerPiece)
 	records = make(payload, len(pieces))
 	sizes := make([]uint64, len(p.Functions))
-	encoders := make([]encoder, parallel.Workers(0))
+	encoders := make([]*encoder, parallel.Workers(0))
 	parallel.For(len(pieces), len(encoders), func(worker, piece int) {
+		if encoders[worker] == nil {
+			encoders[worker] = &encoder{vtables: l.vtables}
+		}
 		e := encoders[worker]
-		e.buf, e.vtables = e.buf[:0], vtables
+		e.buf = e.buf[:0]
 		for _, function := range pieces[piece] {
 			start := len(e.buf)
 			e.start(p.Functions[function].Entries)
@@ -119,11 +117,14 @@ func encodeFunctions(p *samples.Profile, order []int, vtables bool) (records pay
 			e.record(0)
 			sizes[function] = uint64(len(e.buf) - start)
 		}
-		records[piece], encoders[worker] = slices.Clone(e.buf), e
+		records[piece] = slices.Clone(e.buf)
 	})
-	offsets = make([]uint64, len(order))
-	for i := 1; i < len(order); i++ {
-		offsets[i] = offsets[i-1] + sizes[order[i-1]]
+
+	offsets = make([]uint64, len(p.Functions))
+	var offset uint64
+	for _, function := range order {
+		offsets[function] = offset
+		offset += sizes[function]
 	}
 	return records, offsets
 }
@@ -135,108 +136,121 @@ type encoder struct {
 
 	entries  []samples.Entry
 	inlinees []uint32 // parallel to entries: how many each record has
-	open     []int
-	targets  []samples.Entry
+	path     []int    // memory for start
+	targets  samplewire.TargetSorter
 }
 
 // start counts each record's inlinees, since the count is written before them.
 func (e *encoder) start(entries []samples.Entry) {
-	inlinees, open := slices.Grow(e.inlinees[:0], len(entries))[:len(entries)], e.open
+	inlinees := slices.Grow(e.inlinees[:0], len(entries))[:len(entries)]
+	path := e.path // the records from the root to the latest
 	for i := range entries {
-		if entry := &entries[i]; entry.Key.IsRecord() {
-			if open, inlinees[i] = append(open[:entry.Depth], i), 0; i > 0 {
-				inlinees[open[entry.Depth-1]]++
-			}
+		if !entries[i].Key.IsRecord() {
+			continue
+		}
+		depth := entries[i].Depth
+		path = append(path[:depth], i)
+		inlinees[i] = 0
+		if depth > 0 {
+			inlinees[path[depth-1]]++
 		}
 	}
-	e.entries, e.inlinees, e.open = entries, inlinees, open
+	e.entries = entries
+	e.inlinees = inlinees
+	e.path = path
 }
 
 // record writes the record at entries[at] from its total on, and returns the index after it.
 func (e *encoder) record(at int) int {
-	entries := e.entries
-	linesEnd, lines := at+1, uint64(0)
-	for ; linesEnd < len(entries) && entries[linesEnd].Key < samples.VTable; linesEnd++ {
-		if entries[linesEnd].Key.Kind() == samples.Line {
-			lines++
-		}
-	}
-	buf := binary.AppendUvarint(binary.AppendUvarint(e.buf, entries[at].Count), lines)
-	for i := at + 1; i < linesEnd; i++ {
-		if line := &entries[i]; line.Key.Kind() == samples.Line {
-			targets := samples.TargetsAfter(entries, i)
-			if len(targets) > 1 {
-				e.targets = append(e.targets[:0], targets...)
-				targets = e.targets
-				slices.SortFunc(targets, samples.ByFallingCount)
-			}
-			buf = binary.AppendUvarint(appendLocation(buf, line.Key.Loc()), line.Count)
-			buf = appendCountedNames(buf, targets)
-		}
-	}
-	next := linesEnd
-	for next < len(entries) && !entries[next].Key.IsRecord() {
-		next++
-	}
-	vtables := entries[linesEnd:next]
+	linesEnd, vtablesEnd := samples.Parts(e.entries, at)
+	e.buf = binary.AppendUvarint(e.buf, e.entries[at].Count)
+	e.lines(e.entries[at+1 : linesEnd])
 
-	e.buf = binary.AppendUvarint(buf, uint64(e.inlinees[at]))
+	e.buf = binary.AppendUvarint(e.buf, uint64(e.inlinees[at]))
+	next := vtablesEnd
 	for range e.inlinees[at] {
 		e.inlineeKey(next)
 		next = e.record(next)
 	}
 	if e.vtables {
-		e.buf = appendVTables(e.buf, vtables)
+		e.buf = appendVTables(e.buf, e.entries[linesEnd:vtablesEnd])
 	}
 	return next
 }
 
+// lines writes the lines among the entries, with their targets.
+func (e *encoder) lines(entries []samples.Entry) {
+	var n uint64
+	for i := range entries {
+		if entries[i].Key.Kind() == samples.Line {
+			n++
+		}
+	}
+	buf := binary.AppendUvarint(e.buf, n)
+	for i := range entries {
+		if line := &entries[i]; line.Key.Kind() == samples.Line {
+			buf = appendLocation(buf, line.Key.Loc())
+			buf = binary.AppendUvarint(buf, line.Count)
+			buf = appendCountedNames(buf, e.targets.After(entries, i))
+		}
+	}
+	e.buf = buf
+}
+
 func (e *encoder) inlineeKey(at int) {
-	e.buf = binary.AppendUvarint(appendLocation(e.buf, e.entries[at].Key.Loc()), uint64(e.entries[at].Sym))
+	e.buf = appendLocation(e.buf, e.entries[at].Key.Loc())
+	e.buf = binary.AppendUvarint(e.buf, uint64(e.entries[at].Sym))
 }
 
 func appendCountedNames(buf []byte, entries []samples.Entry) []byte {
 	buf = binary.AppendUvarint(buf, uint64(len(entries)))
 	for _, entry := range entries {
-		buf = binary.AppendUvarint(binary.AppendUvarint(buf, uint64(entry.Sym)), entry.Count)
+		buf = binary.AppendUvarint(buf, uint64(entry.Sym))
+		buf = binary.AppendUvarint(buf, entry.Count)
 	}
 	return buf
 }
 
 func appendVTables(buf []byte, vtables []samples.Entry) []byte {
 	var sites [][]samples.Entry
-	for start, i := 0, 1; i <= len(vtables); i++ {
-		if i == len(vtables) || vtables[i].Key != vtables[start].Key {
-			sites, start = append(sites, vtables[start:i]), i
+	for len(vtables) > 0 {
+		n := 1
+		for n < len(vtables) && vtables[n].Key == vtables[0].Key {
+			n++
 		}
+		sites = append(sites, vtables[:n])
+		vtables = vtables[n:]
 	}
 	buf = binary.AppendUvarint(buf, uint64(len(sites)))
 	for _, site := range sites {
-		buf = appendCountedNames(appendLocation(buf, site[0].Key.Loc()), site)
+		buf = appendLocation(buf, site[0].Key.Loc())
+		buf = appendCountedNames(buf, site)
 	}
 	return buf
 }
 
-// metadata writes the checksum and attributes of the record at entries[at] and,
-// if nested, of its inlinees. It returns the index after the last that it wrote.
-func (e *encoder) metadata(at int, flags uint64, nested bool) int {
+// metadata writes the checksum and attributes of the record at entries[at], as
+// far as a section with those flags holds them.
+func (e *encoder) metadata(at int, flags uint64) {
 	if flags&metadataChecksums != 0 {
 		e.buf = binary.AppendUvarint(e.buf, samples.Field(e.entries, at, samples.Checksum))
 	}
 	if flags&metadataAttributes != 0 {
 		e.buf = binary.AppendUvarint(e.buf, samples.Field(e.entries, at, samples.Attributes))
 	}
-	next := at + 1
-	if !nested {
-		return next
-	}
-	e.buf = binary.AppendUvarint(e.buf, uint64(e.inlinees[at]))
-	for range e.inlinees[at] {
-		for !e.entries[next].Key.IsRecord() {
-			next++
+}
+
+// metadataTree writes the metadata of the function and of its inlinees. The
+// format nests them in preorder, which is the order of the entries.
+func (e *encoder) metadataTree(flags uint64) {
+	for at, entry := range e.entries {
+		if !entry.Key.IsRecord() {
+			continue
 		}
-		e.inlineeKey(next)
-		next = e.metadata(next, flags, true)
+		if at > 0 {
+			e.inlineeKey(at)
+		}
+		e.metadata(at, flags)
+		e.buf = binary.AppendUvarint(e.buf, uint64(e.inlinees[at]))
 	}
-	return next
 }

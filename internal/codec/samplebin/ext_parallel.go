@@ -5,70 +5,79 @@ import (
 	"sync/atomic"
 
 	"github.com/pgokit/pgokit/internal/cursor"
-	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
-// pieceSize is how many bytes of records are worth a goroutine's while.
-const pieceSize = 128 << 10
+// leastPieces is how many pieces make up for the cost of reading a table of offsets.
+const leastPieces = 4
 
-// readInParallel reads the payload of a large section of records on the draft's
-// workers, and reports whether it did. If not, it has changed nothing.
-func (d *decoder) readInParallel(records []byte, s section, sections []section, file []byte) bool {
-	workers := parallel.Workers(d.draft.Workers)
-	i := slices.IndexFunc(sections, func(t section) bool { return t.kind == offsetsSection && t.flags&flatOnly == s.flags&flatOnly })
-	if workers == 1 || len(records) < 4*pieceSize || i < 0 || d.draft.Flags&samples.ContextSensitive != 0 {
+// readInParallel reads the payload of a large section of records on several
+// goroutines, and reports whether it did. If not, it has changed nothing.
+func (r *extReader) readInParallel(records []byte, s section) bool {
+	workers := parallel.Workers(r.in.Workers)
+	pieceSize := r.in.BytesPerPiece()
+	// With contexts, each piece would pay again for the long ones that it repeats.
+	if workers == 1 || len(records) < leastPieces*pieceSize || r.hasContexts() {
 		return false
 	}
+	i := slices.IndexFunc(r.sections, func(offsets section) bool {
+		return offsets.kind == offsetsSection && offsets.flags&flatOnly == s.flags&flatOnly
+	})
+	if i < 0 {
+		return false
+	}
+	offsets := r.sections[i]
 	// A limit of its own keeps the table from counting toward that of the input.
-	table, err := sections[i].open(file[sections[i].offset:][:sections[i].size], source.New(nil, source.Limits{MaxSize: int64(len(records))}))
-	return err == nil && d.readPieces(records, cutPoints(table, len(records)), workers)
+	inflater := source.New(nil, source.Limits{MaxSize: int64(len(records))})
+	table, err := offsets.open(offsets.in(r.file), inflater)
+	if err != nil {
+		return false
+	}
+	return r.readPieces(records, r.cutPoints(table, len(records), pieceSize), workers)
 }
 
 // cutPoints returns ascending places, from 0 to size, at which an offset table
-// says that a section of records can be cut into pieces.
-func cutPoints(table *cursor.Cursor, size int) []int {
-	var starts []int
-	for n := table.Count(table.Uvarint(), 2, "offsets"); n > 0; n-- {
-		if _, offset := table.Uvarint(), table.Uvarint(); offset < uint64(size) {
-			starts = append(starts, int(offset))
+// says that a section of records can be cut into pieces of about pieceSize.
+func (r *extReader) cutPoints(table *cursor.Cursor, size, pieceSize int) []int {
+	// For each stretch of pieceSize bytes, the first record that starts in it, or size.
+	cuts := slices.Repeat([]int{size}, size/pieceSize+1)
+	for n := table.Count(table.Uvarint(), leastOffsetSize, "offsets"); n > 0 && r.more(table); n-- {
+		table.Uvarint() // the key
+		if offset := table.Uvarint(); offset < uint64(size) {
+			stretch := int(offset) / pieceSize
+			cuts[stretch] = min(cuts[stretch], int(offset))
 		}
 	}
-	slices.Sort(starts)
-	cuts := []int{0}
-	for _, start := range starts {
-		if start-cuts[len(cuts)-1] >= pieceSize {
-			cuts = append(cuts, start)
-		}
-	}
-	return append(cuts, size)
+	cuts = append(cuts, 0, size)
+	slices.Sort(cuts)
+	return slices.Compact(cuts)
 }
 
-// readPieces reads records without contexts on several goroutines. The cuts are
+// readPieces reads the records between cuts on several goroutines. The cuts are
 // only a hint: if each piece ends where a record does, the result is that of
 // reading in one go. Otherwise it adds nothing and returns false.
-func (d *decoder) readPieces(records []byte, cuts []int, workers int) bool {
-	decoders := make([]*decoder, workers)
+func (r *extReader) readPieces(records []byte, cuts []int, workers int) bool {
+	decoders := make([]*decoder, min(workers, len(cuts)-1))
+	for i := range decoders {
+		decoders[i] = newDecoder(&r.tables, r.draft.Fork())
+	}
 	var failed atomic.Bool
-	parallel.For(len(cuts)-1, workers, func(worker, i int) {
-		if decoders[worker] == nil {
-			decoders[worker] = &decoder{limits: d.limits, draft: new(samples.Draft), names: d.names, metadata: d.metadata, vtables: d.vtables}
+	parallel.For(len(cuts)-1, len(decoders), func(worker, piece int) {
+		if failed.Load() {
+			return
 		}
-		if !failed.Load() {
-			c := cursor.New(records[cuts[i]:cuts[i+1]], 0)
-			if decoders[worker].readFunctions(c); c.Err() != nil {
-				failed.Store(true)
-			}
+		c := cursor.New(records[cuts[piece]:cuts[piece+1]], 0)
+		decoders[worker].readFunctions(c)
+		if c.Err() != nil {
+			failed.Store(true)
 		}
 	})
 	if failed.Load() {
 		return false
 	}
-	for _, part := range decoders {
-		if part != nil {
-			d.draft.Functions = append(d.draft.Functions, part.draft.Functions...)
-		}
+	for _, d := range decoders {
+		r.draft.Join(d.draft)
 	}
 	return true
 }

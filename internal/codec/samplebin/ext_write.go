@@ -11,14 +11,23 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/sampleedit"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/parallel"
 )
 
 // ExtOptions select a form of ext-binary.
-type ExtOptions struct{ MD5, Compress, SplitLayout bool }
+type ExtOptions struct {
+	MD5         bool
+	Compress    bool
+	SplitLayout bool
+
+	// EntriesPerPiece is for [samplewire.Pieces]. Only tests set it.
+	EntriesPerPiece int
+}
 
 // A builtSection is a section with its payload.
 type builtSection struct {
@@ -27,124 +36,198 @@ type builtSection struct {
 }
 
 func newSection(kind sectionType, flags uint64, pieces ...[]byte) *builtSection {
-	return &builtSection{section{kind: kind, flags: flags}, pieces}
+	return &builtSection{section: section{kind: kind, flags: flags}, payload: pieces}
 }
 
 // WriteExt writes p as ext-binary. The section table comes first and needs every
 // size, so the file is built in memory.
 func WriteExt(w io.Writer, p *samples.Profile, opts ExtOptions, onLoss loss.Func) error {
 	bare := len(p.BareGUIDs())
-	md5 := opts.MD5 || bare > 0
-	if err := checkExt(p, md5, opts.SplitLayout); err != nil {
+	mustHash := bare > 0 && !opts.MD5 // a file has names or GUIDs, not both
+	opts.MD5 = opts.MD5 || mustHash
+	if err := checkExt(p, opts); err != nil {
 		return err
 	}
-	if !opts.MD5 && bare > 0 {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, len(p.Symbols)-bare,
-			"%d names were written as GUIDs, because %d other symbols have no name", len(p.Symbols)-bare, bare)
+	if mustHash {
+		named := len(p.Symbols) - bare
+		onLoss.Report(loss.Unstored, funcref.Ref{}, named,
+			"%d names were written as GUIDs, because %d other symbols have no name", named, bare)
 	}
 
-	// These two need nothing from the other sections, so they are built beside them.
-	summary, names := newSection(summarySection, 0), newSection(namesSection, 0)
-	var header sync.WaitGroup
-	header.Go(func() {
-		summary.payload = payload{appendSummary(nil, p.Summary())}
-		if md5 {
-			names.flags, names.payload = namesGUIDs|namesFixedWidth, payload{encodeGUIDs(p)}
-		} else {
-			names.payload = payload{encodeNames(p)}
-		}
-	})
-	census, order := p.Census(), p.ByFallingTotal()
-	vtables := census.VTables > 0
-	if vtables {
-		summary.flags |= summaryVTables // only then, since LLVM 19 misreads such a file
+	// From here on p is what the file will read back as, so that writing that again
+	// gives the same order and the same summary.
+	p = withoutInlineeMetadataInContexts(p, onLoss)
+	if opts.MD5 {
+		p = withoutNames(p)
 	}
-	metadata, symbolList := buildMetadata(p, census, onLoss), buildSymbolList(p)
-
-	var table, file []*builtSection
-	if opts.SplitLayout {
-		flat := func(i int) bool { return !p.Functions[i].HasInlinees() }
-		records, offsets := buildRecords(p, slices.DeleteFunc(slices.Clone(order), flat), vtables, 0)
-		flatRecords, flatOffsets := buildRecords(p, slices.DeleteFunc(order, func(i int) bool { return !flat(i) }), vtables, flatOnly)
-		table = []*builtSection{summary, names, offsets, records, flatOffsets, flatRecords, symbolList, metadata}
-		file = []*builtSection{summary, names, records, offsets, flatRecords, flatOffsets, symbolList, metadata}
-	} else {
-		contexts := buildContexts(p)
-		records, offsets := buildRecords(p, order, vtables, 0)
-		table = []*builtSection{summary, names, contexts, offsets, records, symbolList, metadata}
-		file = []*builtSection{summary, names, contexts, records, symbolList, offsets, metadata}
-	}
-	header.Wait()
-	for _, built := range table {
-		for _, pair := range flagPairs() {
-			if pair.section == built.kind && p.Flags&pair.flag != 0 {
-				built.flags |= pair.stored
-			}
-		}
-	}
+	table, file := buildSections(p, opts)
 	if opts.Compress {
 		parallel.For(len(file), parallel.Workers(0), func(_, i int) { file[i].compress() })
 	}
 	return layOut(table, file).writeTo(w)
 }
 
-func checkExt(p *samples.Profile, md5, split bool) error {
-	if split && p.Flags&samples.ContextSensitive != 0 {
+// checkExt refuses a profile that would read back as another.
+func checkExt(p *samples.Profile, opts ExtOptions) error {
+	if opts.SplitLayout && p.Flags&samples.ContextSensitive != 0 {
 		return fault.Refuse("the split layout has no place for calling contexts")
 	}
-	if md5 {
-		refs, byGUID := p.Refs(), p.ByGUID()
-		for i := 1; i < len(byGUID); i++ {
-			if a, b := refs[byGUID[i-1]], refs[byGUID[i]]; a.GUID() == b.GUID() {
-				return fmt.Errorf("%w: %w", fault.Refuse("%v and %v would become one function, %v", a, b, a.GUID()), funcref.ErrAmbiguous)
+	for _, name := range p.SymbolList {
+		if err := samplewire.RequireCString(name); err != nil {
+			return err
+		}
+	}
+	if !opts.MD5 {
+		return samplewire.RequireCStrings(p)
+	}
+	refs := p.Refs()
+	byGUID := p.ByGUID()
+	for i := 1; i < len(byGUID); i++ {
+		a, b := refs[byGUID[i-1]], refs[byGUID[i]]
+		if a.GUID() == b.GUID() {
+			refusal := fault.Refuse("%v and %v would become one function, %v", a, b, a.GUID())
+			return fmt.Errorf("%w: %w", refusal, funcref.ErrAmbiguous)
+		}
+	}
+	return nil
+}
+
+// withoutInlineeMetadataInContexts leaves out, and reports, the one thing that
+// the format has no place for.
+func withoutInlineeMetadataInContexts(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+	if p.Flags&samples.ContextSensitive == 0 {
+		return p
+	}
+	isInlineeMetadata := func(e samples.Entry) bool { return !e.Key.IsCount() && e.Depth > 1 }
+	n := 0
+	for _, f := range p.Functions {
+		for _, e := range f.Entries {
+			if isInlineeMetadata(e) {
+				n++
 			}
 		}
 	}
-	return checkStrings(p, !md5, true)
+	if n == 0 {
+		return p
+	}
+	onLoss.Report(loss.Unstored, funcref.Ref{}, n,
+		"the format has no place for the checksums and attributes of inlinees in a context (%d of them)", n)
+	return samplewire.Without(p, isInlineeMetadata)
 }
 
-func encodeGUIDs(p *samples.Profile) []byte {
-	buf := binary.AppendUvarint(nil, uint64(len(p.Symbols)))
-	for _, ref := range p.Refs() {
-		buf = binary.LittleEndian.AppendUint64(buf, uint64(ref.GUID()))
+// withoutNames returns p with each symbol as its bare GUID, and so in their order.
+func withoutNames(p *samples.Profile) *samples.Profile {
+	if len(p.BareGUIDs()) == len(p.Symbols) {
+		return p
 	}
-	return buf
+	hashed := sampleedit.Share(p).Profile()
+	hashed.Symbols = make([]samples.Symbol, len(p.Symbols))
+	for i, ref := range p.Refs() {
+		hashed.Symbols[i].GUID = ref.GUID()
+	}
+	return hashed.Draft().Finish(0, nil).Profile()
+}
+
+// buildSections returns the sections in the order of the table, and in that of
+// the file. Both are LLVM's.
+func buildSections(p *samples.Profile, opts ExtOptions) (table, file []*builtSection) {
+	// These two need nothing from the other sections, so they are built beside them.
+	var totals, names *builtSection
+	var head sync.WaitGroup
+	head.Go(func() {
+		totals = newSection(summarySection, 0, appendSummary(nil, p.Summary()))
+		names = buildNames(p, opts.MD5)
+	})
+
+	census := p.Census()
+	// Vtables are flagged only if there are any, since LLVM 19 misreads such a file.
+	layout := recordLayout{vtables: census.VTables > 0, entriesPerPiece: opts.EntriesPerPiece}
+	metadata := buildMetadata(p, census)
+	symbolList := buildSymbolList(p)
+	if opts.SplitLayout {
+		nested, flat := splitByInlinees(p, p.ByFallingTotal())
+		records, offsets := buildRecords(p, nested, layout, 0)
+		flatRecords, flatOffsets := buildRecords(p, flat, layout, flatOnly)
+		table = []*builtSection{offsets, records, flatOffsets, flatRecords, symbolList, metadata}
+		file = []*builtSection{records, offsets, flatRecords, flatOffsets, symbolList, metadata}
+	} else {
+		contexts := buildContexts(p)
+		records, offsets := buildRecords(p, p.ByFallingTotal(), layout, 0)
+		table = []*builtSection{contexts, offsets, records, symbolList, metadata}
+		file = []*builtSection{contexts, records, symbolList, offsets, metadata}
+	}
+	head.Wait()
+	table = slices.Insert(table, 0, totals, names)
+	file = slices.Insert(file, 0, totals, names)
+
+	if layout.vtables {
+		totals.flags |= summaryVTables
+	}
+	for _, s := range table {
+		for _, pair := range flagPairs() {
+			if pair.section == s.kind && p.Flags&pair.flag != 0 {
+				s.flags |= pair.stored
+			}
+		}
+	}
+	return table, file
+}
+
+func splitByInlinees(p *samples.Profile, order []int) (nested, flat []int) {
+	for _, function := range order {
+		if p.Functions[function].HasInlinees() {
+			nested = append(nested, function)
+		} else {
+			flat = append(flat, function)
+		}
+	}
+	return nested, flat
+}
+
+func buildNames(p *samples.Profile, asGUIDs bool) *builtSection {
+	if !asGUIDs {
+		return newSection(namesSection, 0, encodeNames(p))
+	}
+	buf := binary.AppendUvarint(nil, uint64(len(p.Symbols)))
+	for _, symbol := range p.Symbols {
+		buf = binary.LittleEndian.AppendUint64(buf, uint64(symbol.GUID))
+	}
+	return newSection(namesSection, namesGUIDs|namesFixedWidth, buf)
 }
 
 func buildContexts(p *samples.Profile) *builtSection {
 	if p.Flags&samples.ContextSensitive == 0 {
-		return newSection(contextsSection, 0, []byte{0})
+		return newSection(contextsSection, 0, appendNumbers(nil, 0))
 	}
 	buf := binary.AppendUvarint(nil, uint64(len(p.Functions)))
 	for _, f := range p.Functions {
 		buf = binary.AppendUvarint(buf, uint64(len(f.Context)))
 		for _, frame := range f.Context {
-			buf = appendLocation(binary.AppendUvarint(buf, uint64(frame.Sym)), frame.Loc)
+			buf = binary.AppendUvarint(buf, uint64(frame.Sym))
+			buf = appendLocation(buf, frame.Loc)
 		}
 	}
 	return newSection(contextsSection, 0, buf)
 }
 
-func buildRecords(p *samples.Profile, order []int, vtables bool, flags uint64) (records, offsets *builtSection) {
-	pieces, starts := encodeFunctions(p, order, vtables)
+// buildRecords returns the records of the functions in that order, and the table
+// that finds them. Both have the given flags.
+func buildRecords(p *samples.Profile, order []int, layout recordLayout, flags uint64) (records, table *builtSection) {
+	pieces, offsets := layout.encode(p, order)
 	records = newSection(recordsSection, flags, pieces...)
 	if p.Flags&samples.ContextSensitive != 0 {
 		// The compiler finds a function's callees by their place in context order.
 		flags |= offsetsOrdered
-		byContext := make([]uint64, len(order))
-		for i, function := range order {
-			byContext[function], order[i] = starts[i], i
-		}
-		starts = byContext
+		order = slices.Sorted(slices.Values(order))
 	}
 	buf := binary.AppendUvarint(nil, uint64(len(order)))
-	for i, function := range order {
-		buf = appendNumbers(buf, keyOf(p, function), starts[i])
+	for _, function := range order {
+		buf = appendNumbers(buf, keyOf(p, function), offsets[function])
 	}
 	return records, newSection(offsetsSection, flags, buf)
 }
 
-func buildMetadata(p *samples.Profile, census samples.Census, onLoss loss.Func) *builtSection {
+func buildMetadata(p *samples.Profile, census samples.Census) *builtSection {
 	var flags uint64
 	if p.Flags&samples.ProbeBased != 0 {
 		flags |= metadataChecksums
@@ -152,16 +235,18 @@ func buildMetadata(p *samples.Profile, census samples.Census, onLoss loss.Func) 
 	if p.Flags&(samples.ContextSensitive|samples.PreInlined) != 0 || census.Attributes > 0 {
 		flags |= metadataAttributes
 	}
-	nested := p.Flags&samples.ContextSensitive == 0
-	if !nested {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, census.Inlined,
-			"the format has no place for the checksums and attributes of inlinees in a context (%d of them)", census.Inlined)
+	if flags == 0 {
+		return newSection(metadataSection, 0)
 	}
 	var e encoder
-	for i := 0; flags != 0 && i < len(p.Functions); i++ {
-		e.start(p.Functions[i].Entries)
+	for i, f := range p.Functions {
+		e.start(f.Entries)
 		e.buf = binary.AppendUvarint(e.buf, keyOf(p, i))
-		e.metadata(0, flags, nested)
+		if p.Flags&samples.ContextSensitive != 0 {
+			e.metadata(0, flags)
+		} else {
+			e.metadataTree(flags)
+		}
 	}
 	return newSection(metadataSection, flags, e.buf)
 }
@@ -169,10 +254,13 @@ func buildMetadata(p *samples.Profile, census samples.Census, onLoss loss.Func) 
 func buildSymbolList(p *samples.Profile) *builtSection {
 	var buf []byte
 	for _, name := range p.SymbolList {
-		buf = append(append(buf, name...), 0)
+		buf = appendCString(buf, name)
 	}
 	return newSection(symbolListSection, 0, buf)
 }
+
+// compressionLevel is on zlib's scale, from 1 to 9. Readers take any.
+const compressionLevel = 7
 
 func (s *builtSection) compress() {
 	s.flags |= compressed
@@ -188,23 +276,22 @@ func (s *builtSection) compress() {
 	s.payload = payload{appendNumbers(nil, size, uint64(stream.Len())), stream.Bytes()}
 }
 
-const compressionLevel = 7
-
-// layOut returns the whole file, given the sections in table order and in file order.
+// layOut sets each section's offset and size, and returns the whole file.
 func layOut(table, file []*builtSection) payload {
-	header := binary.LittleEndian.AppendUint64(appendPreamble(nil, extMagic), uint64(len(table)))
+	header := appendNumbers(nil, extMagic, version)
+	header = binary.LittleEndian.AppendUint64(header, uint64(len(table)))
 	offset := uint64(len(header) + len(table)*sectionEntrySize)
-	whole := payload{nil}
+	var body payload
 	for _, s := range file {
-		s.offset, s.size = offset, s.length()
+		s.offset = offset
+		s.size = s.length()
 		offset += s.size
-		whole = append(whole, s.payload...)
+		body = append(body, s.payload...)
 	}
 	for _, s := range table {
 		for _, field := range [...]uint64{uint64(s.kind), s.flags, s.offset, s.size} {
 			header = binary.LittleEndian.AppendUint64(header, field)
 		}
 	}
-	whole[0] = header
-	return whole
+	return slices.Concat(payload{header}, body)
 }

@@ -30,16 +30,17 @@ func (f *File) LoadStack(stack []Frame) (*samples.Handle, error) {
 	// Only the whole table of names can tell that a GUID is ambiguous.
 	indexes := make([][]uint32, len(stack))
 	for i, frame := range stack {
-		var err error
-		if indexes[i], err = f.names.find(frame.Function); err != nil {
+		found, err := f.names.find(frame.Function)
+		if err != nil {
 			return nil, err
 		}
+		indexes[i] = found
 	}
-	if !f.hasContexts() {
+	if !f.tables.hasContexts() {
 		return f.LoadAll(stack[0].Function)
 	}
 	return f.load(stack[len(stack)-1].Function, func(key uint32) bool {
-		frames := f.tables.contexts[key].frames
+		frames := f.tables.contexts[key]
 		if len(frames) != len(stack) {
 			return false
 		}
@@ -52,30 +53,71 @@ func (f *File) LoadStack(stack []Frame) (*samples.Handle, error) {
 	})
 }
 
+// load returns a profile of those records of a function whose keys are wanted.
 func (f *File) load(function funcref.Ref, wanted func(key uint32) bool) (*samples.Handle, error) {
-	leaves, err := f.names.find(function)
+	syms, err := f.names.find(function)
 	if err != nil {
 		return nil, err
 	}
-	l := loader{file: f, decoder: f.tables, numbers: map[uint32]uint32{}}
-	l.draft = samples.NewDraft()
-	l.draft.Flags = f.Flags
-	for _, leaf := range leaves {
-		for rest := samples.EqualRange(f.records, func(e extent) int { return cmp.Compare(e.leaf, leaf) }); len(rest) > 0; {
-			repeats := ofKey(rest, rest[0].key)
-			if rest = rest[len(repeats):]; !wanted(repeats[0].key) {
+	draft := samples.NewDraft()
+	draft.Flags = f.Flags
+	own := f.tables // a copy, to hold the metadata of this lookup
+	own.metadata = metadata{}
+	d := newDecoder(&own, draft)
+	for _, sym := range syms {
+		rest := samples.EqualRange(f.records, func(e extent) int { return cmp.Compare(e.sym, sym) })
+		for len(rest) > 0 {
+			key := rest[0].key
+			records := ofKey(rest, key)
+			rest = rest[len(records):]
+			if !wanted(key) {
 				continue
 			}
-			if err := l.add(repeats); err != nil {
+			if err := f.loadKey(d, key, records); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return l.draft.Finish(1, nil), nil
+	f.internSymbols(draft)
+	return draft.Finish(1, nil), nil
 }
 
 func ofKey(sorted []extent, key uint32) []extent {
 	return samples.EqualRange(sorted, func(e extent) int { return cmp.Compare(e.key, key) })
+}
+
+// loadKey decodes the metadata of a key, and then its records. Most keys have one.
+func (f *File) loadKey(d *decoder, key uint32, records []extent) error {
+	for _, e := range ofKey(f.metadata, key) {
+		c, err := f.open(e)
+		if err != nil {
+			return err
+		}
+		d.readMetadataTree(c, e.in.flags, metadataEdge{id: key}, 0)
+		if c.Err() != nil {
+			return c.Err()
+		}
+	}
+	for _, e := range records {
+		c, err := f.open(e)
+		if err != nil {
+			return err
+		}
+		head := c.Uvarint()
+		if stored, _ := d.readKey(c); stored != key {
+			c.Fail(fault.ErrMalformed, "the table of offsets points to the record of another function")
+		}
+		root := samples.Entry{Key: samples.Record, Sym: e.sym, Count: c.Uvarint()}
+		d.readRecord(c, root, head, d.metadata.root(key))
+		if c.Len() > 0 {
+			c.Fail(fault.ErrMalformed, "the table of offsets leaves out the %d bytes after a record", c.Len())
+		}
+		if c.Err() != nil {
+			return c.Err()
+		}
+		d.function.Flush(d.indexOf(key))
+	}
+	return nil
 }
 
 // open returns a cursor over an extent.
@@ -83,6 +125,7 @@ func (f *File) open(e extent) (*cursor.Cursor, error) {
 	offset := e.in.offset + e.start
 	switch {
 	case e.in.flags&compressed != 0:
+		// Skipping to the start makes an error give its place in the whole block.
 		c := cursor.Inflated(e.in.plain[:e.end], int64(e.in.offset))
 		c.Bytes(e.start)
 		return c, nil
@@ -93,76 +136,28 @@ func (f *File) open(e extent) (*cursor.Cursor, error) {
 	return cursor.New(data, int64(offset)), err
 }
 
-// A loader is the state of one lookup.
-type loader struct {
-	decoder
-	file    *File
-	numbers map[uint32]uint32 // the draft's symbol for each index of the name table
-}
-
-// add adds the records of one key to the draft. Most keys have one.
-func (l *loader) add(records []extent) error {
-	key := records[0].key
-	meta, err := l.loadMetadata(key)
-	if err != nil {
-		return err
+// internSymbols replaces each index of the file's name table, in a draft, by a
+// number of the draft's own table.
+func (f *File) internSymbols(draft *samples.Draft) {
+	numbers := map[uint32]uint32{}
+	number := func(index uint32) uint32 {
+		sym, ok := numbers[index]
+		if !ok {
+			sym = f.names.intern(draft.Table, index)
+			numbers[index] = sym
+		}
+		return sym
 	}
-	l.entries = l.entries[:0]
-	for _, e := range records {
-		c, err := l.file.open(e)
-		if err != nil {
-			return err
+	for i := range draft.Functions {
+		function := &draft.Functions[i]
+		function.Context = slices.Clone(function.Context) // it is the file's
+		for j, frame := range function.Context {
+			function.Context[j].Sym = number(frame.Sym)
 		}
-		head := c.Uvarint()
-		if stored, _ := l.file.readKey(c); stored != key {
-			c.Fail(fault.ErrMalformed, "the table of offsets points to the record of another function")
-		}
-		l.readRecord(c, samples.Entry{Key: samples.Record, Sym: e.leaf, Count: c.Uvarint()}, head, meta)
-		if c.Len() > 0 {
-			c.Fail(fault.ErrMalformed, "the table of offsets leaves out the %d bytes after a record", c.Len())
-		}
-		if c.Err() != nil {
-			return c.Err()
+		for j, e := range function.Entries {
+			if e.Key.HasSym() {
+				function.Entries[j].Sym = number(e.Sym)
+			}
 		}
 	}
-
-	for i := range l.entries {
-		if e := &l.entries[i]; e.Key.HasSym() {
-			e.Sym = l.number(e.Sym)
-		}
-	}
-	var frames []samples.Frame
-	if l.file.hasContexts() {
-		for _, frame := range l.contexts[key].frames {
-			frames = append(frames, samples.Frame{Sym: l.number(frame.Sym), Loc: frame.Loc})
-		}
-	}
-	l.draft.Add(frames, l.entries)
-	return nil
-}
-
-func (l *loader) loadMetadata(key uint32) (*metadataNode, error) {
-	l.metadata = metadata{}
-	root := new(metadataNode)
-	for _, e := range ofKey(l.file.metadata, key) {
-		c, _ := l.file.open(e) // it is in memory
-		if l.file.hasContexts() {
-			root.read(c, e.in.flags)
-		} else {
-			l.readMetadataTree(c, e.in.flags, root, 0)
-		}
-		if c.Err() != nil {
-			return nil, c.Err()
-		}
-	}
-	return root, nil
-}
-
-func (l *loader) number(index uint32) uint32 {
-	sym, ok := l.numbers[index]
-	if !ok {
-		sym = l.file.names.intern(l.draft.Table, index)
-		l.numbers[index] = sym
-	}
-	return sym
 }

@@ -5,11 +5,20 @@ package samplebin
 
 import "github.com/pgokit/pgokit/internal/model/samples"
 
-// The magic numbers and the one version, all stored as LEB128.
+// The magic numbers and versions, all stored as LEB128.
 const (
 	binaryMagic = 0x5350524f463432ff
 	extMagic    = 0x5350524f46343204
-	version     = 103
+
+	version       = 103 // is written, since every release of LLVM reads it
+	newestVersion = 104 // LLVM 23 can write it; the layout is the same
+)
+
+// Numbers of fields. Each is a LEB128 number, so it takes at least a byte.
+const (
+	summaryFields   = 5 // before the cutoffs
+	cutoffFields    = 3
+	leastOffsetSize = 2 // a key and an offset
 )
 
 type sectionType uint64
@@ -23,6 +32,14 @@ const (
 	contextsSection   sectionType = 6
 	recordsSection    sectionType = 32 // types from here up hold samples
 )
+
+// tableSections returns the types that records depend on. Each depends on those before it.
+func tableSections() []sectionType {
+	return []sectionType{summarySection, namesSection, contextsSection, metadataSection}
+}
+
+// holdsOrFindsRecords reports whether this is one of the two types of which a file may have several.
+func (t sectionType) holdsOrFindsRecords() bool { return t == recordsSection || t == offsetsSection }
 
 // Section flags. The low half is common; the high half depends on the type.
 const (
@@ -72,20 +89,11 @@ type flagPair struct {
 
 func flagPairs() [6]flagPair {
 	return [...]flagPair{
-		{summarySection, summaryPartial, samples.Partial},
-		{summarySection, summaryContexts, samples.ContextSensitive},
-		{summarySection, summaryFS, samples.FlowSensitive},
-		{summarySection, summaryPreInlined, samples.PreInlined},
-		{namesSection, namesUnique, samples.UniqueNames},
-		{metadataSection, metadataChecksums, samples.ProbeBased},
+		{section: summarySection, stored: summaryPartial, flag: samples.Partial},
+		{section: summarySection, stored: summaryContexts, flag: samples.ContextSensitive},
+		{section: summarySection, stored: summaryFS, flag: samples.FlowSensitive},
+		{section: summarySection, stored: summaryPreInlined, flag: samples.PreInlined},
+		{section: namesSection, stored: namesUnique, flag: samples.UniqueNames},
+		{section: metadataSection, stored: metadataChecksums, flag: samples.ProbeBased},
 	}
 }
-
-// A section is one entry of the ext-binary table.
-type section struct {
-	kind         sectionType
-	flags        uint64
-	offset, size uint64
-}
-
-const sectionEntrySize = 4 * 8

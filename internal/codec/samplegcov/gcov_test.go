@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/samplegcov"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
@@ -20,9 +21,9 @@ import (
 )
 
 // Each total is the sum of its lines, as the format implies.
-const small = "main:400:3/ 1: 300 g:200 f:20/ 4.1: f:100/  1: 100/g:5:5/ 1: 5"
+const small = "main:400:3/ 1: 300 g:200 f:20/ 4: f:100/  1: 100/g:5:5/ 1: 5"
 
-var formats = []serialize.Format{serialize.SampleGCOV, serialize.SampleGCOV2}
+var formats = []serialize.Format{serialize.SampleGCOV, serialize.SampleGCOV1, serialize.SampleGCOV2, serialize.SampleGCOV3}
 
 func write(t codectest.T, s *profile.Sample, format serialize.Format) ([]byte, codectest.Losses) {
 	var losses codectest.Losses
@@ -77,9 +78,13 @@ func TestRoundTrip(t *testing.T) {
 		s, format := samples.Draw(t, "profile").WithFlowSensitive(true), rapid.SampledFrom(formats).Draw(t, "format")
 		file, _ := write(t, s, format)
 		// The first trip makes the totals and discriminators what the format can hold.
-		once := codectest.Sample(t, file)
+		once := codectest.DecodeSample(t, samplegcov.Read, file)
 		again, losses := write(t, once, format)
-		if losses.Mention(t); !bytes.Equal(again, file) || once.Summary().TotalCount > 0 && once.Len() != s.Len() {
+		// A warning about what GCC will make of the file is no change to it.
+		losses = slices.DeleteFunc(losses, func(l profile.Loss) bool { return l.Kind == profile.LossVersion })
+		losses.Mention(t)
+		mayJoinNames := format != serialize.SampleGCOV
+		if !bytes.Equal(again, file) || once.Len() != s.Len() && !mayJoinNames {
 			t.Fatalf("a second trip changes\n%s", codectest.SampleText(t, once))
 		}
 	})
@@ -102,11 +107,11 @@ func TestWriterRefusesOrReports(t *testing.T) {
 	}
 	file, losses := write(t, wide.WithFlowSensitive(true), serialize.SampleGCOV2)
 	codectest.Equal(t, codectest.Sample(t, file), codectest.SampleOf(t, "f:3:1/ 1.1: 3"))
-	losses.Mention(t, "flow-sensitive", "discriminator", "no place for totals")
+	losses.Mention(t, "flow-sensitive", "low 16 bits", "GCC 12 misreads", "no place for totals")
 }
 
 func TestBadFiles(t *testing.T) {
-	codectest.Rejected(t, read(words(0x67636461, 3, 0)), serialize.ErrUnsupported, "version 3")
+	codectest.Rejected(t, read(words(0x67636461, 4, 0)), serialize.ErrUnsupported, "version 0x4")
 	codectest.Rejected(t, read(words(0x67636461, 0x4232322a, 0)), serialize.ErrUnsupported, ".gcda")
 	file, _ := write(t, codectest.SampleOf(t, small+"/ 2: f:0/  1: g:0"), serialize.SampleGCOV2)
 	for _, opts := range []serialize.ReadOptions{{MaxInlineDepth: 1}, {MaxNameLength: 3}, {MaxSize: 50}} {

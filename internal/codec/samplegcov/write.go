@@ -5,84 +5,64 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/model/sampleedit"
 	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/model/summary"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
-// Write writes p in that version. Functions are in the order of their names.
-func Write(w io.Writer, p *samples.Profile, version Version, onLoss loss.Func) error {
-	for _, check := range []func() error{p.RequirePlain, p.RequireNames, func() error { return checkFit(p) }} {
-		if err := check(); err != nil {
-			return err
-		}
+// Write writes p for a target. Functions are in the order of their names.
+func Write(w io.Writer, p *samples.Profile, target Target, onLoss loss.Func) error {
+	p, err := target.fit(p, onLoss)
+	if err != nil {
+		return err
 	}
-	// A compiler that is not flow-sensitive drops the high bits in the same way.
-	p = sampleedit.Mask(p.Basic(onLoss), discriminatorBits, func(l loss.Loss) {
-		if l.Kind == loss.Removed {
-			l.Kind = loss.Cut
-		}
-		onLoss.Report(l.Kind, l.Function, l.Count, "%s", l.Detail)
-	}).Profile()
-
-	e := encoder{w: w}
-	e.words(magic, uint32(version), 0)
-	e.names(p.Symbols, version)
-	e.words(functionsTag, 0, uint32(len(p.Functions)))
+	e := encoder{w: w, version: target.Version}
+	e.words(magic, uint32(e.version), 0)
+	if e.version == Version3 {
+		e.summary(p.Summary())
+	}
+	e.names(p.Symbols)
+	e.words(functionsTag, unknownLength, uint32(len(p.Functions)))
 	for _, f := range p.Functions {
 		e.count(samples.Field(f.Entries, 0, samples.Head))
+		if e.version == Version3 {
+			e.count(0) // a timestamp
+		}
 		e.record(f.Entries, 0)
-		e.flush(1 << 16)
+		if len(e.buf) >= flushSize {
+			e.flush()
+		}
 	}
 	e.words(modulesTag, 0, 0)
 	e.workingSet()
-	e.flush(0)
+	e.flush()
 	onLoss.Report(loss.Unstored, funcref.Ref{}, e.otherTotals,
 		"the format has no place for totals, and %d are not the sum of their lines", e.otherTotals)
 	return e.err
 }
 
-// checkFit refuses names and locations that would read back as others.
-func checkFit(p *samples.Profile) error {
-	for _, symbol := range p.Symbols {
-		if strings.Contains(symbol.Name, "\x00") {
-			return fault.Refuse("name %s holds a NUL", fault.Quote(symbol.Name))
-		}
-	}
-	if p.Flags&samples.FlowSensitive != 0 {
-		return nil
-	}
-	for _, f := range p.Functions {
-		for _, e := range f.Entries {
-			if wide := e.Key.Loc().Discriminator(); wide >= 1<<discriminatorBits {
-				return fault.Refuse("discriminator %d in %v does not fit %d bits; only those of a flow-sensitive profile can be cut short",
-					wide, p.Symbols[f.Root().Sym].Ref(), discriminatorBits)
-			}
-		}
-	}
-	return nil
-}
+const (
+	// unknownLength stands for the length of a section, which no reader uses.
+	unknownLength = 0
+	// flushSize is how many bytes are worth a call of Write.
+	flushSize = 64 << 10
+)
 
 type encoder struct {
-	w   io.Writer
-	buf []byte
-	err error
+	w       io.Writer
+	version Version
+	buf     []byte // holds whole functions, so their numbers of items can be filled in later
+	err     error
 
 	firstName   uint32   // the index of symbol 0
 	counts      []uint64 // of the lines written, but for zeros
 	otherTotals int      // records whose total will read back differently
 }
 
-// flush writes the buffer if it holds at least that many bytes.
-func (e *encoder) flush(least int) {
-	if len(e.buf) < least {
-		return
-	}
+func (e *encoder) flush() {
 	if e.err == nil {
 		_, e.err = e.w.Write(e.buf)
 	}
@@ -97,24 +77,66 @@ func (e *encoder) words(words ...uint32) {
 
 func (e *encoder) count(n uint64) { e.buf = binary.LittleEndian.AppendUint64(e.buf, n) }
 
+// reserveWord writes a 0, and returns its offset in the buffer.
+func (e *encoder) reserveWord() int {
+	e.words(0)
+	return len(e.buf) - wordSize
+}
+
 // increment adds one to the word at an offset of the buffer.
 func (e *encoder) increment(offset int) {
 	binary.LittleEndian.PutUint32(e.buf[offset:], binary.LittleEndian.Uint32(e.buf[offset:])+1)
 }
 
-// names writes the table. It starts with the empty name, since GCC takes index 0 for none.
-func (e *encoder) names(symbols []samples.Symbol, version Version) {
-	if len(symbols) == 0 || symbols[0].Name != "" {
-		symbols, e.firstName = slices.Concat([]samples.Symbol{{}}, symbols), 1
+// summary writes what GCC 16 scales all counts by, and takes its hot threshold from.
+func (e *encoder) summary(s summary.Summary) {
+	e.words(summaryTag)
+	e.count(min(s.TotalCount, math.MaxInt64))
+	e.count(s.MaxCount)
+	e.count(s.MaxFunctionCount)
+	e.count(s.NumCounts)
+	e.count(s.NumFunctions)
+	e.count(uint64(len(s.Cutoffs)))
+	for _, cutoff := range s.Cutoffs {
+		e.words(cutoff.Millionths)
+		e.count(cutoff.MinCount)
+		e.count(cutoff.NumCounts)
 	}
-	e.words(namesTag, 0, uint32(len(symbols)))
+}
+
+// names writes the table. It starts with the empty name, since GCC takes index 0
+// for none. A profile's own empty name can share that index, but not for GCC 16,
+// which stops at a function there.
+func (e *encoder) names(symbols []samples.Symbol) {
+	if len(symbols) == 0 || symbols[0].Name != "" || e.version == Version3 {
+		e.firstName = 1
+	}
+	e.words(namesTag, unknownLength)
+	if e.version == Version3 {
+		e.words(0) // source files; without any, GCC matches functions by name alone
+	}
+	e.words(e.firstName + uint32(len(symbols)))
+	if e.firstName > 0 {
+		e.name("")
+	}
 	for _, symbol := range symbols {
-		size, zeros := len(symbol.Name)+1, 1
-		if version != Version2 {
-			size, zeros = len(symbol.Name)/wordSize+1, wordSize-len(symbol.Name)%wordSize
-		}
+		e.name(symbol.Name)
+	}
+}
+
+func (e *encoder) name(name string) {
+	size := len(name) + 1 // with a NUL
+	if e.version.padsStrings() {
+		words := (size + wordSize - 1) / wordSize
+		e.words(uint32(words))
+		size = words * wordSize
+	} else {
 		e.words(uint32(size))
-		e.buf = append(append(e.buf, symbol.Name...), make([]byte, zeros)...)
+	}
+	e.buf = append(e.buf, name...)
+	e.buf = append(e.buf, make([]byte, size-len(name))...)
+	if e.version == Version3 {
+		e.words(noFile)
 	}
 }
 
@@ -126,24 +148,28 @@ func position(e samples.Entry) uint32 {
 // every depth, and the index after the record.
 func (e *encoder) record(entries []samples.Entry, at int) (total uint64, end int) {
 	record := entries[at]
-	e.words(e.firstName+record.Sym, 0, 0)
-	lines, inlinees := len(e.buf)-2*wordSize, len(e.buf)-wordSize
-	for end = at + 1; end < len(entries) && entries[end].Depth > record.Depth; {
-		entry, count := entries[end], uint64(0)
+	e.words(e.firstName + record.Sym)
+	numLinesAt := e.reserveWord()
+	numInlineesAt := e.reserveWord()
+	end = at + 1
+	for end < len(entries) && entries[end].Depth > record.Depth {
+		entry := entries[end]
 		switch entry.Key.Kind() {
-		case samples.Record:
-			e.increment(inlinees)
-			e.words(position(entry))
-			count, end = e.record(entries, end)
 		case samples.Line:
 			targets := samples.TargetsAfter(entries, end)
-			e.increment(lines)
+			e.increment(numLinesAt)
 			e.line(entry, targets)
-			count, end = entry.Count, end+1+len(targets)
-		default:
+			total = sat.Add(total, entry.Count)
+			end += 1 + len(targets)
+		case samples.Record:
+			e.increment(numInlineesAt)
+			e.words(position(entry))
+			inlined, inlineeEnd := e.record(entries, end)
+			total = sat.Add(total, inlined)
+			end = inlineeEnd
+		default: // the head
 			end++
 		}
-		total = sat.Add(total, count)
 	}
 	if total != record.Count {
 		e.otherTotals++
@@ -168,20 +194,24 @@ func (e *encoder) line(line samples.Entry, targets []samples.Entry) {
 // counts reach it and the least of those. Older releases of GCC take their hot
 // threshold from it.
 func (e *encoder) workingSet() {
-	const steps, wordsPerStep = 128, 3
+	const steps = 128
+	const wordsPerStep = 3
 	slices.Sort(e.counts)
-	var total, sum, least uint64
+	slices.Reverse(e.counts)
+	var total uint64
 	for _, count := range e.counts {
 		total = sat.Add(total, count)
 	}
 	e.words(workingSetTag, steps*wordsPerStep)
-	rest := e.counts
+	var taken, sum, least uint64 // of the largest counts so far
 	for step := range uint64(steps) {
-		for goal := sat.MulDiv(total, step+1, steps); sum < goal; rest = rest[:len(rest)-1] {
-			least = rest[len(rest)-1]
+		goal := sat.MulDiv(total, step+1, steps)
+		for sum < goal {
+			least = e.counts[taken]
 			sum = sat.Add(sum, least)
+			taken++
 		}
-		e.words(uint32(min(uint64(len(e.counts)-len(rest)), math.MaxUint32)))
+		e.words(uint32(min(taken, math.MaxUint32)))
 		e.count(least)
 	}
 }

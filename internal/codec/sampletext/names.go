@@ -27,7 +27,9 @@ const (
 func checkNames(p *samples.Profile, first *samples.Function) error {
 	roles := make([]role, len(p.Symbols))
 	var roleOfKind [samples.NumKinds]role
-	roleOfKind[samples.Record.Number()], roleOfKind[samples.Target.Number()], roleOfKind[samples.VTable.Number()] = asInlinee, asTarget, asVTable
+	roleOfKind[samples.Record.Number()] = asInlinee
+	roleOfKind[samples.Target.Number()] = asTarget
+	roleOfKind[samples.VTable.Number()] = asVTable
 	for _, f := range p.Functions {
 		for _, frame := range f.Context {
 			roles[frame.Sym] |= asFrame
@@ -50,19 +52,21 @@ func checkNames(p *samples.Profile, first *samples.Function) error {
 	return nil
 }
 
+// objection says why a name cannot have those roles, or returns "" if it can.
 func objection(name string, r role) string {
 	if name == "" {
 		return "it is empty"
 	}
 	start, size := utf8.DecodeRuneInString(name)
 	switch {
+	// Three searches for a byte are quicker than one for any of three.
 	case strings.IndexByte(name, '\n') >= 0 || strings.IndexByte(name, '\r') >= 0 || strings.IndexByte(name, 0) >= 0:
 		return "it holds a line break or NUL"
 	case r&asFunction != 0 && (start == '#' || start == '[' || unicode.IsSpace(start)):
 		return "a function's name cannot start with a space, # or ["
 	case r&asFirst != 0 && (start == '\uFEFF' || start == '\x1f' || start == utf8.RuneError && size == 1):
 		return "at the start of the file it could pass for a byte-order mark or magic number"
-	case r&asFrame != 0 && (strings.Contains(name, ":") || strings.Contains(name, " @ ")):
+	case r&asFrame != 0 && (strings.Contains(name, ":") || strings.Contains(name, frameSeparator)):
 		return `a name in a context cannot hold a colon or " @ "`
 	case r&asInlinee != 0 && (isDigit(name[0]) || strings.HasPrefix(name, vtablesPrefix)):
 		return `an inlinee's name cannot start with a digit or "vtables "`
@@ -76,6 +80,7 @@ func objection(name string, r role) string {
 	return ""
 }
 
+// holdsCount reports whether a reader would end a call target inside the name.
 func holdsCount(name string) bool {
 	if !strings.Contains(name, ":") {
 		return false

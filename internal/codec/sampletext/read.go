@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
@@ -13,61 +14,71 @@ import (
 	"github.com/pgokit/pgokit/internal/source"
 )
 
-// Read adds the functions of a text profile to d. Its workers take turns to copy
-// a run of whole functions from the input, and parse those at the same time.
-func Read(src *source.Source, d *samples.Draft, onLoss loss.Func) error {
-	workers := parallel.Workers(d.Workers)
-	if size := src.Size(); size > 0 {
-		workers = int(min(int64(workers), size/blockSize+1))
+// Read adds the functions of a text profile to the draft. Its workers take turns
+// to copy a run of whole functions from the input, and parse those at the same time.
+func Read(in *samplewire.Input, draft *samples.Draft) error {
+	workers := parallel.Workers(in.Workers)
+	if size := in.Size(); size > 0 {
+		blocks := size/int64(in.BytesPerPiece()) + 1
+		workers = int(min(int64(workers), blocks))
 	}
-	in := input{lines: src.Lines()}
-	in.advance()
-	contexts := in.more && in.line[0] == '['
+	lines := lineQueue{lines: in.Lines(), blockSize: in.BytesPerPiece()}
+	lines.advance()
+	hasContexts := lines.more && lines.text[0] == '['
+
 	parsers := make([]*parser, workers)
 	parallel.For(workers, workers, func(_, i int) {
-		p := &parser{draft: d, maxDepth: src.MaxInlineDepth, contexts: contexts}
+		own := draft
 		if i > 0 {
-			p.draft = &samples.Draft{Table: d.Table}
+			own = draft.Fork()
 		}
+		p := newParser(own, in.MaxInlineDepth, hasContexts)
 		parsers[i] = p
-		for b := new(block); in.take(b, p); {
+		var b block
+		for lines.take(&b, p) {
 			b.parse(p)
 		}
 		p.endFunction()
 	})
 
-	var first *fault.ReadError
+	// Blocks are taken in order and parsed to their end or first fault, so the
+	// earliest fault of the file is among those found.
+	var earliest *fault.ReadError
 	locatedLeaves := 0
 	for _, p := range parsers {
-		if p.err != nil && (first == nil || p.err.Line < first.Line) {
-			first = p.err
+		if p.err != nil && (earliest == nil || p.err.Line < earliest.Line) {
+			earliest = p.err
 		}
-		if locatedLeaves += p.locatedLeaves; p.draft != d {
-			d.Flags |= p.draft.Flags
-			d.Functions = append(d.Functions, p.draft.Functions...)
-		}
+		locatedLeaves += p.locatedLeaves
 	}
-	if first != nil {
-		return first
+	if earliest != nil {
+		return earliest
 	}
-	onLoss.Report(loss.Unstored, funcref.Ref{}, locatedLeaves,
+	for _, p := range parsers[1:] {
+		draft.Join(p.draft)
+	}
+	in.OnLoss.Report(loss.Unstored, funcref.Ref{}, locatedLeaves,
 		"the last frame of a context calls nothing, so its location was dropped (%d contexts)", locatedLeaves)
-	return in.lines.Err()
+	return lines.lines.Err()
 }
 
-// An input is the lines that are neither blank nor comments, with one read ahead.
-type input struct {
+// A lineQueue hands out the lines that are neither blank nor comments. It is one
+// line ahead, to see where a function ends.
+type lineQueue struct {
+	blockSize int
+
 	mu    sync.Mutex
 	lines *source.Lines
-	more  bool
+	more  bool   // there is a next line, and no parser has failed
 	depth int    // the indentation of the next line
-	line  []byte // the rest of it
+	text  []byte // the rest of it
 }
 
-func (in *input) advance() {
+func (q *lineQueue) advance() {
 	for {
-		line, ok := in.lines.Next()
-		if in.more = ok; !ok {
+		line, ok := q.lines.Next()
+		q.more = ok
+		if !ok {
 			return
 		}
 		// Every line ends in a number or a keyword, so trailing space is never part of a name.
@@ -78,8 +89,9 @@ func (in *input) advance() {
 		for depth < len(line) && line[depth] == ' ' {
 			depth++
 		}
-		in.depth, in.line = depth, line[depth:]
-		if len(in.line) > 0 && in.line[0] != '#' && (in.line[0] != '\t' || bytes.TrimLeft(in.line, " \t")[0] != '#') {
+		q.depth = depth
+		q.text = line[depth:]
+		if len(q.text) > 0 && !isComment(q.text) {
 			return
 		}
 	}
@@ -87,25 +99,37 @@ func (in *input) advance() {
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
 
-const blockSize = 128 << 10
+// isComment takes a line without the spaces around it. Tabs may indent a comment, but nothing else.
+func isComment(text []byte) bool {
+	return text[0] == '#' || text[0] == '\t' && bytes.TrimLeft(text, " \t")[0] == '#'
+}
+
+// maxOverrun is how many times its usual size a block may grow to reach the end of a function.
+const maxOverrun = 8
 
 // take fills b with lines that end where a function does, and reports whether
 // there were any. It has p parse the start of a long function on the way, so a
 // block stays small.
-func (in *input) take(b *block, p *parser) bool {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.more = in.more && p.err == nil
-	for full := false; in.more && (!full || in.depth > 0); in.advance() {
-		if len(b.text) >= 8*blockSize {
-			if b.parse(p); p.err != nil {
-				in.more = false
+func (q *lineQueue) take(b *block, p *parser) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if p.err != nil {
+		q.more = false
+	}
+	taken := 0 // bytes
+	for q.more && (taken < q.blockSize || q.depth > 0) {
+		if len(b.text) >= maxOverrun*q.blockSize {
+			b.parse(p)
+			if p.err != nil {
+				q.more = false
 				break
 			}
 		}
-		b.text = append(b.text, in.line...)
-		b.lines = append(b.lines, blockLine{in.lines.Number(), int32(min(in.depth, p.maxDepth+2)), int32(len(in.line))})
-		full = full || len(b.text) >= blockSize
+		b.text = append(b.text, q.text...)
+		// A line is at most MaxNameLength bytes, which fits 32 bits.
+		b.lines = append(b.lines, blockLine{number: q.lines.Number(), depth: int32(q.depth), length: int32(len(q.text))})
+		taken = min(taken+len(q.text), q.blockSize)
+		q.advance()
 	}
 	return len(b.lines) > 0
 }
@@ -126,10 +150,12 @@ func (b *block) parse(p *parser) {
 	text := b.text
 	for _, line := range b.lines {
 		p.line = line.number
-		if p.parse(int(line.depth), text[:line.length]); p.err != nil {
+		p.parse(int(line.depth), text[:line.length])
+		if p.err != nil {
 			break
 		}
 		text = text[line.length:]
 	}
-	b.text, b.lines = b.text[:0], b.lines[:0]
+	b.text = b.text[:0]
+	b.lines = b.lines[:0]
 }

@@ -5,12 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/sampletext"
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
+	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
@@ -149,8 +155,18 @@ func TestRoundTrip(t *testing.T) {
 		opts := &profiletest.Options{Refs: profiletest.Names(), Contexts: rapid.Bool().Draw(t, "contexts"), Probes: rapid.Bool().Draw(t, "probes")}
 		s := profiletest.Samples(opts).Filter(func(s *profile.Sample) bool { return s.Len() > 0 }).Draw(t, "profile")
 		var losses codectest.Losses
-		text := codectest.Write(t, s, &serialize.WriteOptions{Format: serialize.SampleText, SplitLayout: rapid.Bool().Draw(t, "flat"), OnLoss: losses.Add})
-		back := codectest.Sample(t, text)
+		flat := rapid.Bool().Draw(t, "flat")
+		text := codectest.Write(t, s, &serialize.WriteOptions{Format: serialize.SampleText, SplitLayout: flat, OnLoss: losses.Add})
+		var inPieces bytes.Buffer
+		small := sampletext.Options{
+			MarkFlat:        flat,
+			EntriesPerPiece: rapid.IntRange(1, 9).Draw(t, "piece"),
+			FlushSize:       rapid.IntRange(0, 20).Draw(t, "flush"),
+		}
+		if err := sampletext.Write(&inPieces, codectest.SampleData(s), small, nil); err != nil || inPieces.String() != string(text) {
+			t.Fatalf("writing in pieces gives %q, %v", &inPieces, err)
+		}
+		back := codectest.DecodeSample(t, sampletext.Read, text)
 		if (len(losses) == 0) != back.Equal(s) {
 			t.Fatalf("Equal is %v, with the losses %v", back.Equal(s), losses)
 		}
@@ -167,6 +183,72 @@ func TestRoundTrip(t *testing.T) {
 		}
 		codectest.Equal(t, restored, s)
 	})
+}
+
+// Few names and places, so that nearly everything repeats, at every depth. A
+// checksum comes last, after what was folded without knowing it.
+func TestRepeatsFoldOnEveryPath(t *testing.T) {
+	counts := rapid.SampledFrom([]uint64{0, 1, 5, 1 << 63})
+	names := rapid.SampledFrom([]string{"f", "g"})
+	var body func(t *rapid.T, text []byte, indent string) []byte
+	body = func(t *rapid.T, text []byte, indent string) []byte {
+		for range rapid.IntRange(0, 7-2*len(indent)).Draw(t, "lines") {
+			text = fmt.Appendf(text, "%s%d: ", indent, rapid.IntRange(1, 2).Draw(t, "offset"))
+			pair := fmt.Sprint(names.Draw(t, "name"), ":", counts.Draw(t, "count"), "\n")
+			switch kind := rapid.IntRange(0, 3).Draw(t, "kind"); {
+			case kind == 0:
+				text = fmt.Append(text, "vtables ", pair)
+			case kind == 1 || len(indent) == 3:
+				text = fmt.Append(text, "3 ", pair)
+			default:
+				text = body(t, append(text, pair...), indent+" ")
+			}
+		}
+		return fmt.Appendf(text, "%s!CFGChecksum: %d\n", indent, rapid.IntRange(0, 2).Draw(t, "checksum"))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		// Apart, the functions are not folded while they are read, but merged.
+		merger := serialize.NewMerger[*profile.Sample](nil)
+		var text []byte
+		for range rapid.IntRange(1, 6).Draw(t, "functions") {
+			function := fmt.Appendf(nil, "%s:%d:1\n", names.Draw(t, "name"), counts.Draw(t, "total"))
+			function = append(body(t, function, " "), "probed:1:1\n !CFGChecksum: 1\n"...)
+			_ = merger.Add(t.Context(), "", 1, bytes.NewReader(function)) // Result repeats the error
+			text = append(text, function...)
+		}
+		want, _, err := merger.Result(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		codectest.Equal(t, codectest.DecodeSample(t, sampletext.Read, text), want)
+	})
+}
+
+// A slowReader gives one line at a time, and lets other goroutines run in between.
+type slowReader struct{ lines []string }
+
+func (r *slowReader) Read(p []byte) (int, error) {
+	if len(r.lines) == 0 {
+		return 0, io.EOF
+	}
+	time.Sleep(time.Millisecond)
+	n := copy(p, r.lines[0])
+	r.lines = r.lines[1:]
+	return n, nil
+}
+
+// Only one function shows that the profile is probe-based, whichever worker gets it.
+func TestFlagsOfEveryWorkerAreKept(t *testing.T) {
+	const functions = 12
+	for probed := range functions {
+		lines := slices.Repeat([]string{"f:1:1\n"}, functions)
+		lines[probed] += " !CFGChecksum: 1\n"
+		in := &samplewire.Input{Source: source.New(&slowReader{lines: lines}, source.Limits{}), Workers: 4, PieceSize: 1}
+		draft := samples.NewDraft()
+		if err := sampletext.Read(in, draft); err != nil || draft.Flags != samples.ProbeBased {
+			t.Errorf("a checksum in function %d gives the flags %b, %v", probed, draft.Flags, err)
+		}
+	}
 }
 
 // TestAnyNameSurvivesOrIsRefused puts awkward names in each place in turn.

@@ -1,32 +1,33 @@
 package sampletext
 
 import (
+	"cmp"
 	"io"
-	"slices"
 	"strconv"
 
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/parallel"
 )
 
-// flushSize bounds what a writer holds while it waits for earlier pieces.
-const flushSize = 2 << 20
+// Options adjust [Write].
+type Options struct {
+	// MarkFlat makes the functions without inlinees say so.
+	MarkFlat bool
 
-// A writer formats one piece of the profile at a time.
-type writer struct {
-	out     *parallel.Sequence
-	piece   int
-	err     error
-	buf     []byte
-	symbols []samples.Symbol
-	probes  bool
-	targets []samples.Entry
+	// EntriesPerPiece is for [samplewire.Pieces], and FlushSize replaces the default
+	// of that name. Only tests set them.
+	EntriesPerPiece int
+	FlushSize       int
 }
 
-// Write writes p as LLVM does. With markFlat, functions without inlinees say so.
-func Write(w io.Writer, p *samples.Profile, markFlat bool, onLoss loss.Func) error {
-	if err := p.RequireNames(); err != nil {
+// defaultFlushSize bounds the bytes that a writer holds while it waits for earlier pieces.
+const defaultFlushSize = 2 << 20
+
+// Write writes p as LLVM does.
+func Write(w io.Writer, p *samples.Profile, opts Options, onLoss loss.Func) error {
+	if err := samplewire.RequireNames(p); err != nil {
 		return err
 	}
 	order := p.ByFallingTotal()
@@ -35,152 +36,198 @@ func Write(w io.Writer, p *samples.Profile, markFlat bool, onLoss loss.Func) err
 			return err
 		}
 	}
-	if onLoss != nil {
-		p.ReportUnstored(unstoredFlags(p), onLoss)
-	}
+	implied := impliedFlags(p)
+	samplewire.ReportUnstored(p, samples.AllFlags&^implied, onLoss)
 
-	out, pieces := parallel.NewSequence(w), p.Pieces(order)
-	writers := make([]writer, parallel.Workers(0))
-	parallel.For(len(pieces), len(writers), func(worker, piece int) {
-		t := writers[worker]
-		t.out, t.piece, t.symbols, t.probes = out, piece, p.Symbols, p.Flags&samples.ProbeBased != 0
-		for _, i := range pieces[piece] {
-			if t.err == nil {
-				t.function(&p.Functions[i], markFlat)
-			}
+	out := parallel.NewSequence(w)
+	pieces := samplewire.Pieces(p, order, opts.EntriesPerPiece)
+	buffers := make([][]byte, parallel.Workers(0))
+	parallel.For(len(pieces), len(buffers), func(worker, piece int) {
+		t := writer{
+			out:       out,
+			piece:     piece,
+			buf:       buffers[worker],
+			flushSize: cmp.Or(opts.FlushSize, defaultFlushSize),
+			symbols:   p.Symbols,
+			checksums: implied&samples.ProbeBased != 0,
+			markFlat:  opts.MarkFlat,
 		}
-		t.flush(true)
-		writers[worker] = t
+		for _, function := range pieces[piece] {
+			t.function(&p.Functions[function])
+		}
+		_ = out.Write(piece, t.buf, true) // out keeps the error
+		buffers[worker] = t.buf[:0]
 	})
 	return out.Err()
 }
 
-func (t *writer) function(f *samples.Function, markFlat bool) {
-	t.header(f)
-	t.record(f.Entries, 0)
-	if markFlat && !f.HasInlinees() {
-		t.buf = append(t.buf, " !Flat\n"...)
+// impliedFlags returns those of p's flags that a reader infers from the metadata.
+func impliedFlags(p *samples.Profile) samples.Flags {
+	if p.Flags&(samples.ProbeBased|samples.PreInlined) == 0 {
+		return 0
 	}
-}
-
-// unstoredFlags returns the flags that a reader cannot infer from the records.
-func unstoredFlags(p *samples.Profile) samples.Flags {
-	flags := samples.FlowSensitive | samples.Partial
-	if p.Flags&(samples.ProbeBased|samples.PreInlined) != 0 {
-		census := p.Census()
-		if census.Checksums == 0 {
-			flags |= samples.ProbeBased
-		}
-		if census.AttributeBits&samples.ShouldBeInlined == 0 {
-			flags |= samples.PreInlined
+	var flags samples.Flags
+	for _, f := range p.Functions {
+		for _, e := range f.Entries {
+			switch {
+			case e.Key == samples.Checksum:
+				flags |= samples.ProbeBased
+			case e.Key == samples.Attributes && e.Count&samples.ShouldBeInlined != 0:
+				flags |= samples.PreInlined
+			}
 		}
 	}
 	return flags
 }
 
-func (t *writer) flush(end bool) {
-	t.err, t.buf = t.out.Write(t.piece, t.buf, end), t.buf[:0]
+// A writer formats one piece of the profile.
+type writer struct {
+	out       *parallel.Sequence
+	piece     int
+	buf       []byte
+	flushSize int
+	failed    bool // the output takes no more
+
+	symbols   []samples.Symbol
+	checksums bool // every record states its checksum, even if that is 0
+	markFlat  bool
+	targets   samplewire.TargetSorter
+}
+
+func (t *writer) function(f *samples.Function) {
+	if t.failed {
+		return
+	}
+	t.header(f)
+	t.record(f.Entries, 0)
+	if t.markFlat && !f.HasInlinees() {
+		t.buf = append(t.buf, " "+flatMark...)
+		t.endLine()
+	}
+}
+
+func (t *writer) flush() {
+	t.failed = t.out.Write(t.piece, t.buf, false) != nil
+	t.buf = t.buf[:0]
 }
 
 func (t *writer) endLine() {
-	if t.buf = append(t.buf, '\n'); len(t.buf) >= flushSize {
-		t.flush(false)
+	t.buf = append(t.buf, '\n')
+	if len(t.buf) >= t.flushSize {
+		t.flush()
 	}
 }
 
+// name may flush, since a line can hold any number of long names.
+func (t *writer) name(sym uint32) {
+	if t.failed {
+		return
+	}
+	t.buf = append(t.buf, t.symbols[sym].Name...)
+	if len(t.buf) >= t.flushSize {
+		t.flush()
+	}
+}
+
+// count writes ":n".
+func (t *writer) count(n uint64) { t.buf = appendNumber(append(t.buf, ':'), n) }
+
 func (t *writer) header(f *samples.Function) {
 	root := f.Root()
-	if len(f.Context) > 0 {
+	if len(f.Context) == 0 {
+		t.name(root.Sym)
+	} else {
 		t.buf = append(t.buf, '[')
 		for _, frame := range f.Context[:len(f.Context)-1] {
-			t.buf = append(append(t.buf, t.symbols[frame.Sym].Name...), ':')
-			t.buf = append(appendLocation(t.buf, frame.Loc), " @ "...)
+			t.name(frame.Sym)
+			t.buf = append(t.buf, ':')
+			t.buf = appendLocation(t.buf, frame.Loc)
+			t.buf = append(t.buf, frameSeparator...)
 		}
-		t.buf = append(append(t.buf, t.symbols[root.Sym].Name...), "]:"...)
-		t.buf = appendNumber(t.buf, root.Count)
-	} else {
-		t.countedName(root)
+		t.name(root.Sym)
+		t.buf = append(t.buf, ']')
 	}
-	t.buf = appendNumber(append(t.buf, ':'), samples.Field(f.Entries, 0, samples.Head))
+	t.count(root.Count)
+	t.count(samples.Field(f.Entries, 0, samples.Head))
 	t.endLine()
 }
 
 // record writes what lies under the record at entries[at], and returns the index after it.
 func (t *writer) record(entries []samples.Entry, at int) int {
 	depth := entries[at].Depth + 1
-	linesEnd := at + 1
-	for linesEnd < len(entries) && entries[linesEnd].Key < samples.VTable {
-		linesEnd++
-	}
-	i := linesEnd
-	for i < len(entries) && !entries[i].Key.IsRecord() {
-		i++
-	}
-	// A location's vtables follow its line or, if it has none, its inlinees.
-	var vtables, ofInlinees []samples.Entry
-	if linesEnd < i {
-		vtables, ofInlinees = splitVTables(entries, entries[at+1:linesEnd], entries[linesEnd:i], i, depth)
+	linesEnd, vtablesEnd := samples.Parts(entries, at)
+	var amongLines, amongInlinees []samples.Entry
+	if linesEnd < vtablesEnd {
+		amongLines, amongInlinees = splitVTables(entries, at)
 	}
 
-	for j := at + 1; j < linesEnd; j++ {
-		if entries[j].Key.Kind() == samples.Line {
-			vtables = t.vtablesBefore(vtables, entries[j].Key.Loc())
-			t.line(entries[j], samples.TargetsAfter(entries, j))
+	for i := at + 1; i < linesEnd; i++ {
+		if entries[i].Key.Kind() == samples.Line {
+			amongLines = t.vtablesBefore(amongLines, entries[i].Key.Loc())
+			t.line(entries[i], t.targets.After(entries, i))
 		}
 	}
-	t.vtablesBefore(vtables, noLocation)
+	t.vtablesBefore(amongLines, noLocation)
 
-	for i < len(entries) && entries[i].Depth == depth {
-		ofInlinees = t.vtablesBefore(ofInlinees, entries[i].Key.Loc())
-		t.startLine(entries[i])
-		t.countedName(entries[i])
+	next := vtablesEnd
+	for next < len(entries) && entries[next].Depth == depth {
+		amongInlinees = t.vtablesBefore(amongInlinees, entries[next].Key.Loc())
+		t.startLine(entries[next])
+		t.countedName(entries[next])
 		t.endLine()
-		i = t.record(entries, i)
+		next = t.record(entries, next)
 	}
-	t.vtablesBefore(ofInlinees, noLocation)
+	t.vtablesBefore(amongInlinees, noLocation)
 
-	if t.probes {
-		t.metadata(depth, "!CFGChecksum: ", samples.Field(entries, at, samples.Checksum))
+	if t.checksums {
+		t.metadata(depth, checksumKey, samples.Field(entries, at, samples.Checksum))
 	}
 	if attributes := samples.Field(entries, at, samples.Attributes); attributes != 0 {
-		t.metadata(depth, "!Attributes: ", attributes)
+		t.metadata(depth, attributesKey, attributes)
 	}
-	return i
+	return next
 }
 
 // noLocation is above every location.
 const noLocation = ^samples.Loc(0)
 
-// splitVTables parts a record's vtables into those written among its lines and
-// those written among its inlinees, which start at entries[next].
-func splitVTables(entries, lines, vtables []samples.Entry, next int, depth uint32) (ofLines, ofInlinees []samples.Entry) {
-	isInlinee := func() bool { return next < len(entries) && entries[next].Depth == depth }
-	for _, v := range vtables {
-		at := v.Key.Loc()
-		for len(lines) > 0 && lines[0].Key < samples.Line.At(at) {
-			lines = lines[1:]
+// splitVTables parts the vtables of the record at entries[at] by where they are
+// written. Those of a location follow its line or, if it has only inlinees, those.
+func splitVTables(entries []samples.Entry, at int) (amongLines, amongInlinees []samples.Entry) {
+	linesEnd, vtablesEnd := samples.Parts(entries, at)
+	// All three lists are sorted by location, so these two only move forward.
+	line := at + 1
+	inlinee := vtablesEnd
+	inlineeIsLeft := func() bool { return inlinee < len(entries) && entries[inlinee].Depth > entries[at].Depth }
+	for _, vtable := range entries[linesEnd:vtablesEnd] {
+		site := vtable.Key.Loc()
+		for line < linesEnd && entries[line].Key < samples.Line.At(site) {
+			line++
 		}
-		for isInlinee() && entries[next].Key.Loc() < at {
-			next = samples.End(entries, next)
+		for inlineeIsLeft() && entries[inlinee].Key.Loc() < site {
+			inlinee = samples.End(entries, inlinee)
 		}
-		hasLine := len(lines) > 0 && lines[0].Key == samples.Line.At(at)
-		if !hasLine && isInlinee() && entries[next].Key.Loc() == at {
-			ofInlinees = append(ofInlinees, v)
+		hasLine := line < linesEnd && entries[line].Key == samples.Line.At(site)
+		hasInlinee := inlineeIsLeft() && entries[inlinee].Key.Loc() == site
+		if hasInlinee && !hasLine {
+			amongInlinees = append(amongInlinees, vtable)
 		} else {
-			ofLines = append(ofLines, v)
+			amongLines = append(amongLines, vtable)
 		}
 	}
-	return ofLines, ofInlinees
+	return amongLines, amongInlinees
 }
 
 // vtablesBefore writes the vtables at locations below limit, and returns the rest.
 func (t *writer) vtablesBefore(vtables []samples.Entry, limit samples.Loc) []samples.Entry {
 	for len(vtables) > 0 && vtables[0].Key.Loc() < limit {
+		site := vtables[0].Key
 		t.startLine(vtables[0])
 		t.buf = append(t.buf, vtablesPrefix...)
-		for key := vtables[0].Key; len(vtables) > 0 && vtables[0].Key == key; vtables = vtables[1:] {
+		for len(vtables) > 0 && vtables[0].Key == site {
 			t.countedName(vtables[0])
 			t.buf = append(t.buf, ' ')
+			vtables = vtables[1:]
 		}
 		t.endLine()
 	}
@@ -190,11 +237,6 @@ func (t *writer) vtablesBefore(vtables []samples.Entry, limit samples.Loc) []sam
 func (t *writer) line(line samples.Entry, targets []samples.Entry) {
 	t.startLine(line)
 	t.buf = appendNumber(t.buf, line.Count)
-	if len(targets) > 1 {
-		t.targets = append(t.targets[:0], targets...)
-		targets = t.targets
-		slices.SortFunc(targets, samples.ByFallingCount)
-	}
 	for _, target := range targets {
 		t.buf = append(t.buf, ' ')
 		t.countedName(target)
@@ -203,16 +245,23 @@ func (t *writer) line(line samples.Entry, targets []samples.Entry) {
 }
 
 func (t *writer) metadata(depth uint32, key string, value uint64) {
-	t.buf = appendNumber(append(appendIndent(t.buf, depth), key...), value)
+	t.buf = appendIndent(t.buf, depth)
+	t.buf = append(t.buf, key...)
+	t.buf = append(t.buf, ": "...)
+	t.buf = appendNumber(t.buf, value)
 	t.endLine()
 }
 
+// startLine writes the indentation and "LOC: ".
 func (t *writer) startLine(e samples.Entry) {
-	t.buf = append(appendLocation(appendIndent(t.buf, e.Depth), e.Key.Loc()), ':', ' ')
+	buf := appendIndent(t.buf, e.Depth)
+	buf = appendLocation(buf, e.Key.Loc())
+	t.buf = append(buf, ": "...)
 }
 
 func (t *writer) countedName(e samples.Entry) {
-	t.buf = appendNumber(append(append(t.buf, t.symbols[e.Sym].Name...), ':'), e.Count)
+	t.name(e.Sym)
+	t.count(e.Count)
 }
 
 func appendIndent(buf []byte, depth uint32) []byte {
@@ -233,7 +282,7 @@ func appendLocation(buf []byte, at samples.Loc) []byte {
 }
 
 func appendNumber(buf []byte, n uint64) []byte {
-	if n < 10 {
+	if n < 10 { // most offsets and many counts
 		return append(buf, byte('0'+n))
 	}
 	return strconv.AppendUint(buf, n, 10)

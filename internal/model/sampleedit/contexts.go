@@ -3,7 +3,6 @@ package sampleedit
 import (
 	"slices"
 
-	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 )
@@ -48,12 +47,13 @@ func (c *contextCutter) keepLast(f *samples.Function, frames int) {
 		c.shortened++
 	}
 	if samples.Field(f.Entries, 0, samples.Attributes) != 0 {
-		f.Entries = slices.DeleteFunc(f.Entries, func(e samples.Entry) bool { return e.Key == samples.Attributes && e.Depth == 1 })
+		isOwnAttributes := func(e samples.Entry) bool { return e.Key == samples.Attributes && e.Depth == 1 }
+		f.Entries = slices.DeleteFunc(f.Entries, isOwnAttributes)
 		c.attributes++
 	}
 }
 
 func (c *contextCutter) report(onLoss loss.Func) {
-	onLoss.Report(loss.Removed, funcref.Ref{}, c.shortened, "the outer callers of %d contexts, whose counts were kept", c.shortened)
-	onLoss.Report(loss.Removed, funcref.Ref{}, c.attributes, "the attributes of %d contexts", c.attributes)
+	reportCount(onLoss, "the outer callers of %d contexts, whose counts were kept", c.shortened)
+	reportCount(onLoss, "the attributes of %d contexts", c.attributes)
 }

@@ -9,11 +9,13 @@ package sampleedit
 import (
 	"errors"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/sat"
 )
 
 // Share returns a new profile with the slices of p. They may be replaced, but
@@ -21,7 +23,10 @@ import (
 func Share(p *samples.Profile) *samples.Handle {
 	h := new(samples.Handle)
 	q := h.Profile()
-	q.Flags, q.Symbols, q.Functions, q.SymbolList = p.Flags, p.Symbols, p.Functions, p.SymbolList
+	q.Flags = p.Flags
+	q.Symbols = p.Symbols
+	q.Functions = p.Functions
+	q.SymbolList = p.SymbolList
 	return h
 }
 
@@ -36,15 +41,10 @@ func emptyDraft(p *samples.Profile) *samples.Draft {
 func Filter(p *samples.Profile, keep func(function int) bool, onLoss loss.Func) *samples.Handle {
 	var kept []samples.Function
 	for i, f := range p.Functions {
-		switch {
-		case keep(i):
+		if keep(i) {
 			kept = append(kept, f)
-		case onLoss == nil:
-		case len(f.Context) > 1:
-			onLoss.Report(loss.Removed, p.Symbols[f.Root().Sym].Ref(), 1, "its record when called from %v (total %d)",
-				p.Symbols[f.Context[len(f.Context)-2].Sym].Ref(), f.Root().Count)
-		default:
-			onLoss.Report(loss.Removed, p.Symbols[f.Root().Sym].Ref(), 1, "its record (total %d)", f.Root().Count)
+		} else if onLoss != nil {
+			reportRemoved(p, f, onLoss)
 		}
 	}
 	h := Share(p)
@@ -52,13 +52,36 @@ func Filter(p *samples.Profile, keep func(function int) bool, onLoss loss.Func) 
 		return h
 	}
 	h.Profile().Functions = kept
-	return h.Profile().Draft().Finish(0, onLoss)
+	return h.Profile().Draft().Finish(0, onLoss) // which drops the symbols that are no longer used
+}
+
+func reportRemoved(p *samples.Profile, f samples.Function, onLoss loss.Func) {
+	what := "its record"
+	if len(f.Context) > 1 {
+		caller := f.Context[len(f.Context)-2]
+		what += " when called from " + p.Symbols[caller.Sym].Ref().String()
+	}
+	onLoss.Report(loss.Removed, p.Symbols[f.Root().Sym].Ref(), 1, "%s (total %d)", what, f.Root().Count)
+}
+
+// reportCount reports a number of things that a transform took from the profile as a whole.
+func reportCount(onLoss loss.Func, format string, count int) {
+	onLoss.Report(loss.Removed, funcref.Ref{}, count, format, count)
+}
+
+// add returns the saturated sum of two counts of f, and marks f if that overflowed.
+func add(f *samples.Function, a, b uint64) uint64 {
+	if a > math.MaxUint64-b {
+		f.Saturated = true
+	}
+	return sat.Add(a, b)
 }
 
 // Rename replaces each symbol, and each name in the symbol list.
 func Rename(p *samples.Profile, rename func(funcref.Ref) funcref.Ref, onLoss loss.Func) *samples.Handle {
 	q := Share(p).Profile()
-	q.Symbols, q.SymbolList = slices.Clone(p.Symbols), slices.Clone(p.SymbolList)
+	q.Symbols = slices.Clone(p.Symbols)
+	q.SymbolList = slices.Clone(p.SymbolList)
 	for i, ref := range p.Refs() {
 		q.Symbols[i] = samples.SymbolOf(rename(ref))
 	}
@@ -94,7 +117,8 @@ func RestoreNames(p *samples.Profile, names iter.Seq[string], onLoss loss.Func) 
 	q := Share(p).Profile()
 	q.Symbols = slices.Clone(p.Symbols)
 	for i, symbol := range bare {
-		switch name, err := found.Lookup(symbol.Ref()); {
+		name, err := found.Lookup(symbol.Ref())
+		switch {
 		case err == nil:
 			q.Symbols[i] = samples.Symbol{Name: name, Named: true}
 		case errors.Is(err, funcref.ErrAmbiguous):
@@ -118,9 +142,7 @@ func Mask(p *samples.Profile, bits int, onLoss loss.Func) *samples.Handle {
 		return masked
 	}
 	d := p.Draft()
-	for i := range d.Functions {
-		f := &d.Functions[i]
-		f.Context = slices.Clone(f.Context)
+	for _, f := range d.Functions {
 		for j := range f.Context {
 			f.Context[j].Loc = mask(f.Context[j].Loc)
 		}

@@ -3,7 +3,6 @@ package sampleedit
 import (
 	"slices"
 
-	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/sat"
@@ -13,7 +12,8 @@ import (
 func Flatten(p *samples.Profile, onLoss loss.Func) *samples.Handle {
 	if p.Flags&samples.ContextSensitive != 0 {
 		h := dropContexts(p, onLoss)
-		if p = h.Profile(); !slices.ContainsFunc(p.Functions, func(f samples.Function) bool { return f.HasInlinees() }) {
+		p = h.Profile()
+		if !slices.ContainsFunc(p.Functions, func(f samples.Function) bool { return f.HasInlinees() }) {
 			return h
 		}
 	}
@@ -21,9 +21,9 @@ func Flatten(p *samples.Profile, onLoss loss.Func) *samples.Handle {
 	for _, function := range p.Functions {
 		f.add(function.Entries, 0)
 	}
-	onLoss.Report(loss.Removed, funcref.Ref{}, f.inlinees, "the callers of %d inlinees, whose counts were kept", f.inlinees)
+	reportCount(onLoss, "the callers of %d inlinees, whose counts were kept", f.inlinees)
 	d := emptyDraft(p)
-	inlined := map[samples.Symbol]bool{}
+	inlined := map[samples.Symbol]bool{} // not by number, which Finish may change
 	for sym, function := range f.functions {
 		if function.Entries != nil {
 			d.Functions = append(d.Functions, function)
@@ -50,12 +50,15 @@ type flattener struct {
 // add adds the record at entries[at] and its inlinees, each to its own function.
 // It returns an estimate of how often the record was entered, and the index after it.
 func (f *flattener) add(entries []samples.Entry, at int) (entered uint64, end int) {
-	record, base := entries[at], len(f.pending)
+	record := entries[at]
+	function := &f.functions[record.Sym]
+	// The copy waits on the stack, since an inlinee may be of the same function.
+	root := len(f.pending)
 	f.pending = append(f.pending, samples.Entry{Key: samples.Record, Sym: record.Sym})
-	inside := func(i int) bool { return i < len(entries) && entries[i].Depth > record.Depth }
+
 	var first firstLocation
-	for end = at + 1; inside(end) && !entries[end].Key.IsRecord(); end++ {
-		e := entries[end]
+	_, end = samples.Parts(entries, at)
+	for _, e := range entries[at+1 : end] {
 		e.Depth = 1
 		f.pending = append(f.pending, e)
 		if e.Key.Kind() == samples.Line {
@@ -63,8 +66,9 @@ func (f *flattener) add(entries []samples.Entry, at int) (entered uint64, end in
 		}
 	}
 
-	total, saturated := record.Count, false
-	for inside(end) {
+	// Each inlinee becomes a call, which takes its place in the total.
+	total := record.Count
+	for end < len(entries) && entries[end].Depth > record.Depth {
 		inlinee := entries[end]
 		var calls uint64
 		calls, end = f.add(entries, end)
@@ -74,14 +78,12 @@ func (f *flattener) add(entries []samples.Entry, at int) (entered uint64, end in
 		f.pending = append(f.pending,
 			samples.Entry{Key: samples.Line.At(inlinee.Key.Loc()), Count: calls, Depth: 1},
 			samples.Entry{Key: samples.Target.At(inlinee.Key.Loc()), Sym: inlinee.Sym, Count: calls, Depth: 1})
-		rest := sat.Sub(total, inlinee.Count)
-		total, saturated = sat.Add(rest, calls), saturated || rest+calls < rest
+		total = add(function, sat.Sub(total, inlinee.Count), calls)
 	}
 
-	f.pending[base].Count = total
-	function := &f.functions[record.Sym]
-	function.Entries, function.Saturated = append(function.Entries, f.pending[base:]...), function.Saturated || saturated
-	f.pending = f.pending[:base]
+	f.pending[root].Count = total
+	function.Entries = append(function.Entries, f.pending[root:]...)
+	f.pending = f.pending[:root]
 	return first.estimate(record.Count), end
 }
 
@@ -96,12 +98,14 @@ func (f *firstLocation) offer(key samples.Key, count uint64) {
 	switch {
 	case key == f.key: // another target of an indirect call
 		f.count = sat.Add(f.count, count)
-	case f.key == 0 || key.Loc() <= f.key.Loc():
-		f.key, f.count = key, count
+	case f.key == 0 || key.Loc() <= f.key.Loc(): // an inlinee wins a tie with a line
+		f.key = key
+		f.count = count
 	}
 }
 
-// estimate returns how often a record with that total was entered.
+// estimate returns how often a record with that total was entered: at least
+// once, if it has samples.
 func (f *firstLocation) estimate(total uint64) uint64 { return max(f.count, min(total, 1)) }
 
 // estimateHead sets the head of a flat function. A measured head counts only
@@ -109,15 +113,17 @@ func (f *firstLocation) estimate(total uint64) uint64 { return max(f.count, min(
 // and a lower bound otherwise.
 func estimateHead(f *samples.Function, inlined bool) {
 	var first firstLocation
-	if i := slices.IndexFunc(f.Entries, func(e samples.Entry) bool { return e.Key.Kind() == samples.Line }); i >= 0 {
+	isLine := func(e samples.Entry) bool { return e.Key.Kind() == samples.Line }
+	if i := slices.IndexFunc(f.Entries, isLine); i >= 0 {
 		first.offer(f.Entries[i].Key, f.Entries[i].Count)
 	}
 	head := samples.Entry{Key: samples.Head, Count: first.estimate(f.Root().Count), Depth: 1}
-	at := 1
+	at := 1 // where the head is, or belongs
 	if samples.Field(f.Entries, 0, samples.Checksum) != 0 {
 		at++
 	}
-	switch measured := samples.Field(f.Entries, 0, samples.Head); {
+	measured := samples.Field(f.Entries, 0, samples.Head)
+	switch {
 	case head.Count <= measured:
 	case measured == 0:
 		f.Entries = slices.Insert(f.Entries, at, head)

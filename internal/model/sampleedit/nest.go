@@ -2,6 +2,7 @@ package sampleedit
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -15,8 +16,12 @@ func Nest(p *samples.Profile, duplicateInBase bool, onLoss loss.Func) *samples.H
 	if p.Flags&samples.ContextSensitive == 0 {
 		return Share(p)
 	}
-	d := p.Draft()
-	n := nester{refs: p.Refs(), contexts: d.Functions, callees: make([][]int, len(p.Functions)), duplicateInBase: duplicateInBase}
+	n := nester{
+		refs:            p.Refs(),
+		contexts:        p.Draft().Functions,
+		callees:         make([][]int, len(p.Functions)),
+		duplicateInBase: duplicateInBase,
+	}
 	nested := n.link(p)
 	for i := range n.contexts {
 		if !nested[i] {
@@ -24,21 +29,26 @@ func Nest(p *samples.Profile, duplicateInBase bool, onLoss loss.Func) *samples.H
 		}
 	}
 
-	d.Flags, d.Functions = d.Flags&^samples.ContextSensitive, nil
+	d := emptyDraft(p)
+	d.Flags &^= samples.ContextSensitive
 	heads := 0
 	var entries []samples.Entry
 	for i, f := range n.contexts {
-		if !nested[i] || duplicateInBase {
-			entries = n.appendTree(entries[:0], i, 0)
-			d.Add(nil, entries)
-			d.Functions[len(d.Functions)-1].Saturated = f.Saturated
-		} else if samples.Field(f.Entries, 0, samples.Head) != 0 {
-			heads++
+		if nested[i] && !duplicateInBase {
+			if samples.Field(f.Entries, 0, samples.Head) != 0 {
+				heads++
+			}
+			continue
+		}
+		entries = n.appendTree(entries[:0], i, 0)
+		function := d.Add(nil, entries)
+		if f.Saturated {
+			d.Functions[function].Saturated = true
 		}
 	}
-	onLoss.Report(loss.Removed, funcref.Ref{}, n.orphans, "the callers of %d contexts, which have no record to be nested in", n.orphans)
-	onLoss.Report(loss.Removed, funcref.Ref{}, heads, "the heads of %d contexts that became inlinees", heads)
-	onLoss.Report(loss.Removed, funcref.Ref{}, n.otherTargets, "%d call targets on lines that nesting left at zero", n.otherTargets)
+	reportCount(onLoss, "the callers of %d contexts, which have no record to be nested in", n.orphans)
+	reportCount(onLoss, "the heads of %d contexts that became inlinees", heads)
+	reportCount(onLoss, "%d call targets on lines that nesting left at zero", n.otherTargets)
 	return d.Finish(0, onLoss)
 }
 
@@ -63,7 +73,8 @@ func (n *nester) link(p *samples.Profile) (nested []bool) {
 		callers = append(callers[:0], f.Context[:len(f.Context)-1]...)
 		callers[len(callers)-1].Loc = 0
 		if caller, ok := p.FindContext(callers); ok {
-			n.callees[caller], nested[i] = append(n.callees[caller], i), true
+			n.callees[caller] = append(n.callees[caller], i)
+			nested[i] = true
 		} else {
 			n.orphans++
 		}
@@ -80,7 +91,9 @@ func (n *nester) callSite(callee int) samples.Loc {
 // too small for the counts taken off it.
 func (n *nester) rank(callee int) uint64 {
 	at := n.callSite(callee)
-	return uint64(n.refs[n.contexts[callee].Root().Sym].GUID()) + 33*(uint64(at.Discriminator())<<32|uint64(at.Offset()))
+	site := uint64(at.Discriminator())<<32 | uint64(at.Offset())
+	guid := n.refs[n.contexts[callee].Root().Sym].GUID()
+	return uint64(guid) + 33*site // LLVM's hash of a call site, which wraps
 }
 
 // replaceCalls takes out of a context, and those below it, the calls that become
@@ -88,49 +101,56 @@ func (n *nester) rank(callee int) uint64 {
 func (n *nester) replaceCalls(caller int) {
 	f := &n.contexts[caller]
 	slices.SortStableFunc(n.callees[caller], func(a, b int) int { return cmp.Compare(n.rank(a), n.rank(b)) })
-	own := f.Entries[1:]
-	if i := slices.IndexFunc(own, func(e samples.Entry) bool { return e.Key.IsRecord() }); i >= 0 {
-		own = own[:i]
-	}
-	find := func(key samples.Key, sym uint32) (int, bool) {
-		return slices.BinarySearchFunc(own, key, func(e samples.Entry, key samples.Key) int {
-			return cmp.Or(cmp.Compare(e.Key, key), cmp.Compare(e.Sym, sym))
-		})
-	}
+	linesEnd, _ := samples.Parts(f.Entries, 0)
+	own := f.Entries[1:linesEnd]
 
-	// A depth of 0 marks an entry for removal, which leaves the rest searchable.
 	total := f.Root().Count
 	var calling []int // the lines that the callees are called from
 	for _, callee := range n.callees[caller] {
 		n.replaceCalls(callee)
-		root, at := n.contexts[callee].Root(), n.callSite(callee)
-		f.Saturated = f.Saturated || n.contexts[callee].Saturated || total+root.Count < total
-		total = sat.Add(total, root.Count)
-		line, ok := find(samples.Line.At(at), 0)
+		root := n.contexts[callee].Root()
+		at := n.callSite(callee)
+		f.Saturated = f.Saturated || n.contexts[callee].Saturated
+		total = add(f, total, root.Count)
+		line, ok := search(own, samples.Line.At(at), 0)
 		if !ok {
 			continue
 		}
 		calling = append(calling, line)
-		if target, ok := find(samples.Target.At(at), root.Sym); ok {
+		if target, ok := search(own, samples.Target.At(at), root.Sym); ok {
 			calls := min(own[target].Count, own[line].Count)
-			own[line].Count, own[target].Depth, total = own[line].Count-calls, 0, sat.Sub(total, calls)
+			own[line].Count -= calls
+			total = sat.Sub(total, calls)
+			own[target].Depth = removed
 		}
 	}
 	for _, line := range calling {
-		if own[line].Count == 0 && own[line].Depth != 0 {
+		if own[line].Count == 0 && own[line].Depth != removed {
 			n.removeLine(own, line)
 		}
 	}
 	f.Entries[0].Count = total
-	f.Entries = f.Entries[:1+len(slices.DeleteFunc(f.Entries[1:], func(e samples.Entry) bool { return e.Depth == 0 }))]
+	f.Entries = slices.DeleteFunc(f.Entries, func(e samples.Entry) bool { return e.Depth == removed })
 }
 
+// removed is the depth that marks an entry for removal. Until all are marked they
+// stay where they are, so that indexes stay valid.
+const removed = math.MaxUint32
+
+// search finds an entry among sorted siblings that are not records.
+func search(siblings []samples.Entry, key samples.Key, sym uint32) (int, bool) {
+	return slices.BinarySearchFunc(siblings, key, func(e samples.Entry, key samples.Key) int {
+		return cmp.Or(cmp.Compare(e.Key, key), cmp.Compare(e.Sym, sym))
+	})
+}
+
+// removeLine marks a line and its targets.
 func (n *nester) removeLine(entries []samples.Entry, line int) {
-	entries[line].Depth = 0
+	entries[line].Depth = removed
 	targets := samples.TargetsAfter(entries, line)
 	for i := range targets {
-		if targets[i].Depth != 0 {
-			targets[i].Depth = 0
+		if targets[i].Depth != removed {
+			targets[i].Depth = removed
 			n.otherTargets++
 		}
 	}
@@ -148,7 +168,8 @@ func (n *nester) appendTree(entries []samples.Entry, context int, depth uint32) 
 	if depth > 0 {
 		entries[root].Key = samples.Record.At(n.callSite(context))
 		if n.duplicateInBase {
-			entries = append(entries, samples.Entry{Key: samples.Attributes, Count: samples.DuplicatedInBase, Depth: depth + 1})
+			mark := samples.Entry{Key: samples.Attributes, Count: samples.DuplicatedInBase, Depth: depth + 1}
+			entries = append(entries, mark)
 		}
 	}
 	for _, callee := range n.callees[context] {

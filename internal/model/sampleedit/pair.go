@@ -19,25 +19,17 @@ type Pair struct {
 
 // NewPair returns a *fault.MixError for profiles whose keys or locations mean different things.
 func NewPair(base, test *samples.Profile) (*Pair, error) {
-	for _, kind := range [...]struct {
-		flag    samples.Flags
-		yes, no string
-	}{{samples.ContextSensitive, "context-sensitive", "without contexts"}, {samples.ProbeBased, "probe-based", "line-based"}} {
-		if (base.Flags^test.Flags)&kind.flag == 0 || len(base.Functions) == 0 || len(test.Functions) == 0 {
-			continue
-		}
-		kinds := [2]string{kind.yes, kind.no}
-		if base.Flags&kind.flag == 0 {
-			slices.Reverse(kinds[:])
-		}
-		return nil, &fault.MixError{Inputs: [2]string{"the base profile", "the test profile"}, Kinds: kinds}
+	if err := checkKinds(base, test); err != nil {
+		return nil, err
 	}
-
 	p := &Pair{Base: namedAfter(base, test), Test: namedAfter(test, base)}
-	ours, theirs := p.Base.Refs(), p.Test.Refs()
-	p.baseRanks, p.testRanks = make([]uint32, len(ours)), make([]uint32, len(theirs))
+	baseRefs := p.Base.Refs()
+	testRefs := p.Test.Refs()
+	p.baseRanks = make([]uint32, len(baseRefs))
+	p.testRanks = make([]uint32, len(testRefs))
+	compare := func(i, j int) int { return baseRefs[i].Compare(testRefs[j]) }
 	var rank uint32
-	for i, j := range zip(len(ours), len(theirs), func(i, j int) int { return ours[i].Compare(theirs[j]) }) {
+	for i, j := range zip(len(baseRefs), len(testRefs), compare) {
 		if i >= 0 {
 			p.baseRanks[i] = rank
 		}
@@ -49,37 +41,61 @@ func NewPair(base, test *samples.Profile) (*Pair, error) {
 	return p, nil
 }
 
+func checkKinds(base, test *samples.Profile) error {
+	if len(base.Functions) == 0 || len(test.Functions) == 0 {
+		return nil
+	}
+	testKinds := test.Flags.Kinds()
+	for i, kind := range base.Flags.Kinds() {
+		if kind != testKinds[i] {
+			return &fault.MixError{
+				Inputs: [2]string{"the base profile", "the test profile"},
+				Kinds:  [2]string{kind, testKinds[i]},
+			}
+		}
+	}
+	return nil
+}
+
 // namedAfter gives p's bare GUIDs the names that other has for them.
 func namedAfter(p, other *samples.Profile) *samples.Profile {
 	named := other.Symbols[len(other.BareGUIDs()):]
 	if len(named) == 0 || len(p.BareGUIDs()) == 0 {
 		return p
 	}
-	return RestoreNames(p, func(yield func(string) bool) {
-		for i := 0; i < len(named) && yield(named[i].Name); {
-			i++
-		}
-	}, nil).Profile()
+	names := make([]string, len(named))
+	for i, symbol := range named {
+		names[i] = symbol.Name
+	}
+	return RestoreNames(p, slices.Values(names), nil).Profile()
 }
 
 // zip walks two sorted lists of these lengths. It yields the indexes of equal
 // items together, and any other with -1.
-func zip(a, b int, compare func(i, j int) int) iter.Seq2[int, int] {
+func zip(lenA, lenB int, compare func(i, j int) int) iter.Seq2[int, int] {
 	return func(yield func(i, j int) bool) {
-		for i, j, more := 0, 0, true; more && (i < a || j < b); {
-			order := -1
-			if i == a {
+		var i, j int
+		for i < lenA || j < lenB {
+			var order int
+			switch {
+			case i == lenA:
 				order = +1
-			} else if j < b {
+			case j == lenB:
+				order = -1
+			default:
 				order = compare(i, j)
 			}
-			switch {
-			case order < 0:
-				more, i = yield(i, -1), i+1
-			case order > 0:
-				more, j = yield(-1, j), j+1
-			default:
-				more, i, j = yield(i, j), i+1, j+1
+			inA, inB := -1, -1
+			if order <= 0 {
+				inA = i
+				i++
+			}
+			if order >= 0 {
+				inB = j
+				j++
+			}
+			if !yield(inA, inB) {
+				return
 			}
 		}
 	}
@@ -90,10 +106,27 @@ func zip(a, b int, compare func(i, j int) int) iter.Seq2[int, int] {
 func (p *Pair) Functions() iter.Seq2[int, int] {
 	return zip(len(p.Base.Functions), len(p.Test.Functions), func(i, j int) int {
 		base, test := &p.Base.Functions[i], &p.Test.Functions[j]
-		return cmp.Or(slices.CompareFunc(base.Context, test.Context, func(a, b samples.Frame) int {
-			return cmp.Or(p.compareSymbols(a.Sym, b.Sym), cmp.Compare(a.Loc, b.Loc))
-		}), p.compareSymbols(base.Root().Sym, test.Root().Sym))
+		return cmp.Or(
+			slices.CompareFunc(base.Context, test.Context, p.compareFrames),
+			p.compareSymbols(base.Root().Sym, test.Root().Sym))
 	})
+}
+
+func (p *Pair) compareFrames(base, test samples.Frame) int {
+	return cmp.Or(p.compareSymbols(base.Sym, test.Sym), cmp.Compare(base.Loc, test.Loc))
+}
+
+// compareEntries orders the entries at which two walks of a function stand. Of two
+// at different depths, the deeper is in a record that has ended on the other side,
+// or is not there at all, so it goes first.
+func (p *Pair) compareEntries(base, test *samples.Entry) int {
+	switch {
+	case base.Depth != test.Depth:
+		return cmp.Compare(test.Depth, base.Depth)
+	case base.Key != test.Key || !base.Key.HasSym():
+		return cmp.Compare(base.Key, test.Key)
+	}
+	return p.compareSymbols(base.Sym, test.Sym)
 }
 
 func (p *Pair) compareSymbols(base, test uint32) int {
@@ -115,18 +148,8 @@ func (p *Pair) AppendLines(lines []LinePair, baseFunction, testFunction int) []L
 	if testFunction >= 0 {
 		test = p.Test.Functions[testFunction].Entries
 	}
-	// Of two entries at different depths, the deeper is in a record that has ended
-	// on the other side, or is not there at all, so it goes first.
-	for i, j := range zip(len(base), len(test), func(i, j int) int {
-		switch a, b := &base[i], &test[j]; {
-		case a.Depth != b.Depth:
-			return cmp.Compare(b.Depth, a.Depth)
-		case a.Key != b.Key || !a.Key.HasSym():
-			return cmp.Compare(a.Key, b.Key)
-		default:
-			return p.compareSymbols(a.Sym, b.Sym)
-		}
-	}) {
+	compare := func(i, j int) int { return p.compareEntries(&base[i], &test[j]) }
+	for i, j := range zip(len(base), len(test), compare) {
 		var a, b samples.Entry
 		if i >= 0 {
 			a = base[i]
@@ -134,8 +157,8 @@ func (p *Pair) AppendLines(lines []LinePair, baseFunction, testFunction int) []L
 		if j >= 0 {
 			b = test[j]
 		}
-		if (a.Key | b.Key).Kind() == samples.Line {
-			lines = append(lines, LinePair{a.Count, b.Count, a.Key == b.Key})
+		if a.Key.Kind() == samples.Line || b.Key.Kind() == samples.Line {
+			lines = append(lines, LinePair{Base: a.Count, Test: b.Count, InBoth: a.Key == b.Key})
 		}
 	}
 	return lines

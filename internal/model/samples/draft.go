@@ -8,16 +8,14 @@ import "slices"
 type Draft struct {
 	Table      *Table
 	Flags      Flags
-	Functions  []Function
 	SymbolList []string
+	Thresholds Thresholds
+	// Functions may be changed at will, but none may be added after that.
+	Functions []Function
 
-	// Input is a decoder's buffer for the whole input, kept for the next one.
-	Input []byte
-	// Workers is how many goroutines a decoder may use; 0 means one per core.
-	Workers int
-
-	chunks [][]Entry // where Add puts entries
-	filled int       // chunks before this one take no more
+	indexes map[functionKey]int // of the functions that Index made
+	arena   arena
+	sorter  sorter
 }
 
 // NewDraft returns an empty draft with a table of its own.
@@ -30,31 +28,52 @@ func (p *Profile) Draft() *Draft {
 	return d
 }
 
-// Add appends a function. It copies the entries but keeps the context, which is
-// never changed in place.
-func (d *Draft) Add(context []Frame, entries []Entry) {
-	d.Functions = append(d.Functions, Function{Context: context, Entries: d.store(entries)})
+// Fork returns an empty draft that another goroutine can fill for [Draft.Join].
+func (d *Draft) Fork() *Draft { return &Draft{Table: d.Table, Thresholds: d.Thresholds} }
+
+// Join takes over the flags and functions of a fork.
+func (d *Draft) Join(fork *Draft) {
+	d.Flags |= fork.Flags
+	d.Functions = append(d.Functions, fork.Functions...)
 }
 
-// store copies entries into a chunk. Chunks spare a large input both the
-// regrowing of one slice and an allocation for each function.
-func (d *Draft) store(entries []Entry) []Entry {
-	const smallest, doublings = 256, 8
-	const largest = smallest << doublings
-	if len(entries) > largest/2 {
-		return slices.Clone(entries)
+// Index returns the place in Functions of the function with that context and
+// symbol. A new one has no entries, and the caller must give it some. The context
+// is kept, and never changed in place.
+func (d *Draft) Index(context []Frame, sym uint32) int {
+	key := keyOf(context, sym)
+	if function, ok := d.indexes[key]; ok {
+		return function
 	}
-	// Trying the previous chunk too keeps one large function from wasting its end.
-	for i := max(d.filled-1, 0); ; i++ {
-		if i == len(d.chunks) {
-			d.chunks = append(d.chunks, make([]Entry, 0, max(smallest<<min(i, doublings), len(entries))))
-		}
-		if chunk := d.chunks[i]; len(entries) <= cap(chunk)-len(chunk) {
-			d.filled = max(d.filled, i)
-			d.chunks[i] = append(chunk, entries...)
-			return slices.Clip(d.chunks[i][len(chunk):])
-		}
+	if d.indexes == nil {
+		d.indexes = map[functionKey]int{}
 	}
+	d.indexes[key] = len(d.Functions)
+	d.Functions = append(d.Functions, Function{Context: context})
+	return len(d.Functions) - 1
+}
+
+// Add adds a copy of the entries to their function, and returns its index.
+func (d *Draft) Add(context []Frame, entries []Entry) int {
+	function := d.Index(context, entries[0].Sym)
+	d.addTo(function, entries)
+	return function
+}
+
+// addTo lays a function's repeats end to end, and adds them up whenever they
+// fill their slice. So memory follows the size of their sum, not their number.
+func (d *Draft) addTo(function int, entries []Entry) {
+	f := &d.Functions[function]
+	if f.Entries == nil {
+		f.Entries = d.arena.clone(entries)
+		return
+	}
+	if len(f.Entries)+len(entries) > cap(f.Entries) {
+		d.sorter.sortInPlace(f)
+		// Room for as much again lets the additions that fill it pay for the next sort.
+		f.Entries = slices.Grow(f.Entries, len(f.Entries)+len(entries))
+	}
+	f.Entries = append(f.Entries, entries...)
 }
 
 // AddProfile appends a copy of all that p holds.
@@ -65,30 +84,36 @@ func (d *Draft) AddProfile(p *Profile) {
 	for i, symbol := range p.Symbols {
 		numbers[i] = d.Table.Add(symbol)
 	}
+	d.Functions = slices.Grow(d.Functions, len(p.Functions))
 	for _, f := range p.Functions {
-		d.Add(renumberContext(f.Context, numbers), f.Entries)
-		renumber(d.Functions[len(d.Functions)-1].Entries, numbers)
+		entries := d.arena.clone(f.Entries)
+		renumber(entries, numbers)
+		d.Functions = append(d.Functions, Function{Context: renumberedContext(f.Context, numbers), Entries: entries})
 	}
 }
 
 // reset empties the draft but keeps its memory.
 func (d *Draft) reset() {
+	d.Flags = 0
+	d.SymbolList = nil
 	clear(d.Functions)
-	d.Flags, d.Functions, d.SymbolList, d.filled = 0, d.Functions[:0], nil, 0
-	for i := range d.chunks {
-		d.chunks[i] = d.chunks[i][:0]
-	}
+	d.Functions = d.Functions[:0]
+	clear(d.indexes)
+	d.arena.reset()
 }
 
+// renumber replaces each entry's symbol by its new number.
 func renumber(entries []Entry, numbers []uint32) {
 	for i := range entries {
-		// A mask, because a branch on the kind cannot be predicted.
 		e := &entries[i]
-		e.Sym = numbers[e.Sym] & -uint32(e.Key&1)
+		// An entry without a symbol keeps its 0. A branch on that could not be predicted.
+		onesIfHasSym := -uint32(e.Key & 1)
+		e.Sym = numbers[e.Sym] & onesIfHasSym
 	}
 }
 
-func renumberContext(context []Frame, numbers []uint32) []Frame {
+// renumberedContext returns a copy of a context, with the new numbers.
+func renumberedContext(context []Frame, numbers []uint32) []Frame {
 	context = slices.Clone(context)
 	for i := range context {
 		context[i].Sym = numbers[context[i].Sym]

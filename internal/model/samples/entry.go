@@ -10,6 +10,7 @@ package samples
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 )
@@ -26,7 +27,8 @@ func (l Loc) Offset() uint16 { return uint16(l >> 32) }
 // Discriminator returns the discriminator.
 func (l Loc) Discriminator() uint32 { return uint32(l) }
 
-// A Key is the kind of an entry and its location. Siblings sort by it.
+// A Key is the kind of an entry and its location. Siblings sort by it. From the
+// top, it has 8 bits of kind, 48 of location, and 8 more of kind.
 type Key uint64
 
 // The kinds of entry, which are also their keys at location zero. The lowest bit
@@ -55,7 +57,10 @@ const NumKinds = 16
 
 // Number returns a small number for the kind. Indexing by it beats a switch,
 // whose branches cannot be predicted.
-func (k Key) Number() int { return int(k>>55|k&1) % NumKinds }
+func (k Key) Number() int {
+	number := int(k>>56<<1 | k&1)
+	return number % NumKinds // changes nothing, but spares the caller a bounds check
+}
 
 // Loc returns the key's location.
 func (k Key) Loc() Loc { return Loc(k&^kindMask) >> 8 }
@@ -85,13 +90,14 @@ func (e *Entry) absorb(count uint64) bool {
 		return false
 	}
 	sum, carry := bits.Add64(e.Count, count, 0)
-	e.Count = sum | -carry
+	e.Count = sum | -carry // all ones after an overflow
 	return carry != 0
 }
 
 // Field returns the Checksum, Head or Attributes of the record at entries[at],
 // or 0. The entries must be sorted.
 func Field(entries []Entry, at int, field Key) uint64 {
+	// Fields sort first. What follows an empty record is a record, which sorts last.
 	for i := at + 1; i < len(entries) && entries[i].Key <= field; i++ {
 		if entries[i].Key == field {
 			return entries[i].Count
@@ -107,6 +113,21 @@ func End(entries []Entry, at int) int {
 		end++
 	}
 	return end
+}
+
+// Parts divides the sorted entries of the record at entries[at], short of its
+// inlinees. Its fields, lines and targets end at linesEnd. Its vtables follow, up
+// to vtablesEnd, which is where its first inlinee is if it has any.
+func Parts(entries []Entry, at int) (linesEnd, vtablesEnd int) {
+	linesEnd = at + 1
+	for linesEnd < len(entries) && entries[linesEnd].Key < VTable {
+		linesEnd++
+	}
+	vtablesEnd = linesEnd
+	for vtablesEnd < len(entries) && !entries[vtablesEnd].Key.IsRecord() {
+		vtablesEnd++
+	}
+	return linesEnd, vtablesEnd
 }
 
 // TargetsAfter returns the call targets of the line at entries[at].
@@ -137,6 +158,21 @@ type Frame struct {
 
 func compareFrames(a, b Frame) int {
 	return cmp.Or(cmp.Compare(a.Sym, b.Sym), cmp.Compare(a.Loc, b.Loc))
+}
+
+// A functionKey stands for a top-level record in a map.
+type functionKey struct {
+	sym     uint32
+	context string // its frames, encoded
+}
+
+func keyOf(context []Frame, sym uint32) functionKey {
+	encoded := make([]byte, 0, 128) // on the stack, for all but long contexts
+	for _, frame := range context {
+		encoded = binary.AppendUvarint(encoded, uint64(frame.Sym))
+		encoded = binary.AppendUvarint(encoded, uint64(frame.Loc))
+	}
+	return functionKey{sym: sym, context: string(encoded)}
 }
 
 // A Function is a top-level record.

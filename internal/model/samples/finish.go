@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/parallel"
 )
@@ -16,88 +15,59 @@ import (
 // repeats and settles conflicts. It uses up to that many goroutines, or all
 // cores for 0. The result takes over the draft's functions, but not its table.
 func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
+	workers = parallel.Workers(workers)
+	if d.numEntries() < d.Thresholds.parallelEntries() {
+		workers = 1
+	}
+	used, attributes := d.survey(workers)
+	order := orderSymbols(d.Table.symbols(), used, workers)
+
 	h := new(Handle)
 	p := h.Profile()
-	if d.size() < 1<<14 {
-		workers = 1 // not worth a goroutine
-	}
-	workers = parallel.Workers(workers)
-	used, attributes := d.survey(workers)
-	var numbers []uint32
-	var ambiguous []Symbol
-	p.Symbols, numbers, ambiguous = sortSymbols(d.Table.symbols(), used, workers)
-	p.Functions = sortFunctions(d.Functions, numbers)
+	p.Symbols = order.sorted
+	p.Functions = groupFunctions(d.Functions, order.numbers)
 	p.SymbolList = slices.Compact(slices.Sorted(slices.Values(d.SymbolList)))
 	p.Flags = canonicalFlags(d.Flags, p, attributes)
+	conflicts := d.settle(p.Functions, order.numbers, workers)
 
-	sorters := make([]sorter, workers)
-	conflicts := make([][]conflict, len(p.Functions))
-	inBatches(len(p.Functions), workers, func(worker, start, end int) {
-		s := sorters[worker] // a copy, so that workers share no cache line
-		s.settle = true
-		for i := start; i < end; i++ {
-			renumber(p.Functions[i].Entries, numbers)
-			s.sortInPlace(&p.Functions[i])
-			conflicts[i] = append(conflicts[i], s.conflicts...)
-		}
-		sorters[worker] = s
-	})
-
-	for _, symbol := range ambiguous {
+	for _, symbol := range order.ambiguous {
 		onLoss.Report(loss.Ambiguous, symbol.Ref(), 1, "two names have this GUID, so its counts were added to neither")
 	}
-	dropped := false
+	droppedVariants := false
 	for i := range p.Functions {
-		p.report(&p.Functions[i], conflicts[i], onLoss)
-		p.Functions[i].Saturated = false
-		dropped = dropped || len(conflicts[i]) > 0
+		f := &p.Functions[i]
+		p.report(f, conflicts[i], onLoss)
+		f.Saturated = false
+		droppedVariants = droppedVariants || len(conflicts[i]) > 0
 	}
-	if dropped {
-		return p.Draft().Finish(workers, nil) // some symbols may have lost their last use
+	if droppedVariants {
+		// They may have held the last use of a symbol.
+		return p.Draft().Finish(workers, nil)
 	}
 	return h
 }
 
-// inBatches spreads n functions over the workers, a few at a time.
-func inBatches(n, workers int, work func(worker, start, end int)) {
-	const batch = 32
-	parallel.For((n+batch-1)/batch, workers, func(worker, b int) { work(worker, b*batch, min((b+1)*batch, n)) })
-}
-
-func (d *Draft) size() (entries int) {
+func (d *Draft) numEntries() int {
+	n := 0
 	for i := range d.Functions {
-		entries += len(d.Functions[i].Entries)
+		n += len(d.Functions[i].Entries)
 	}
-	return entries
+	return n
 }
 
-// survey returns which symbols are in use, and the union of the attributes.
+// survey returns 1 for each symbol that is in use, and the union of the attributes.
 func (d *Draft) survey(workers int) (used []uint8, attributes uint64) {
-	symbols := len(d.Table.symbols())
-	marks := make([][]uint8, workers)
+	numSymbols := len(d.Table.symbols())
+	usedByWorker := make([][]uint8, workers)
 	var union atomic.Uint64
-	inBatches(len(d.Functions), workers, func(worker, start, end int) {
-		if marks[worker] == nil {
-			marks[worker] = make([]uint8, symbols)
+	parallel.Batches(len(d.Functions), d.Thresholds.batchFunctions(), workers, func(worker, start, end int) {
+		if usedByWorker[worker] == nil {
+			usedByWorker[worker] = make([]uint8, numSymbols)
 		}
-		used := marks[worker]
-		var attributes uint64
-		for _, f := range d.Functions[start:end] {
-			for _, frame := range f.Context {
-				used[frame.Sym] = 1
-			}
-			for i := range f.Entries {
-				e := &f.Entries[i]
-				used[e.Sym] |= uint8(e.Key & 1) // see renumber
-				if e.Key == Attributes {
-					attributes |= e.Count
-				}
-			}
-		}
-		union.Or(attributes)
+		union.Or(markSymbols(d.Functions[start:end], usedByWorker[worker]))
 	})
-	used = make([]uint8, symbols)
-	for _, part := range marks {
+	used = make([]uint8, numSymbols)
+	for _, part := range usedByWorker {
 		for sym, mark := range part {
 			used[sym] |= mark
 		}
@@ -105,64 +75,37 @@ func (d *Draft) survey(workers int) (used []uint8, attributes uint64) {
 	return used, union.Load()
 }
 
-// sortSymbols returns the used symbols in order, and each old number's new one.
-// A bare GUID takes the number of its name, unless it is ambiguous.
-func sortSymbols(symbols []Symbol, used []uint8, workers int) (sorted []Symbol, numbers []uint32, ambiguous []Symbol) {
-	var order []uint32
-	named := make([]uint32, 0, len(symbols))
-	bare := map[funcref.GUID][]uint32{} // the names of each bare GUID
-	for sym, symbol := range symbols {
-		switch {
-		case used[sym] == 0:
-		case symbol.Named:
-			named = append(named, uint32(sym))
-		default:
-			order, bare[symbol.GUID] = append(order, uint32(sym)), nil
+// markSymbols sets used to 1 for the functions' symbols, and returns the union of
+// their attributes.
+func markSymbols(functions []Function, used []uint8) (attributes uint64) {
+	for _, f := range functions {
+		for _, frame := range f.Context {
+			used[frame.Sym] = 1
 		}
-	}
-	slices.SortFunc(order, func(a, b uint32) int { return cmp.Compare(symbols[a].GUID, symbols[b].GUID) })
-	parallel.SortByName(named, workers, func(sym uint32) string { return symbols[sym].Name }, nil)
-	order = append(order, named...)
-	if len(bare) > 0 {
-		for _, sym := range order[len(bare):] {
-			guid := symbols[sym].Ref().GUID()
-			if names, ok := bare[guid]; ok {
-				bare[guid] = append(names, sym)
+		for i := range f.Entries {
+			e := &f.Entries[i]
+			used[e.Sym] |= uint8(e.Key & 1) // HasSym, without a branch that could not be predicted
+			if e.Key == Attributes {
+				attributes |= e.Count
 			}
 		}
 	}
-
-	sorted, numbers = make([]Symbol, 0, len(order)), make([]uint32, len(symbols))
-	for _, sym := range order {
-		symbol := symbols[sym]
-		if !symbol.Named && len(bare[symbol.GUID]) == 1 {
-			continue
-		}
-		if !symbol.Named && len(bare[symbol.GUID]) > 1 {
-			ambiguous = append(ambiguous, symbol)
-		}
-		numbers[sym], sorted = uint32(len(sorted)), append(sorted, symbol)
-	}
-	for _, sym := range order[:len(bare)] {
-		if names := bare[symbols[sym].GUID]; len(names) == 1 {
-			numbers[sym] = numbers[names[0]]
-		}
-	}
-	return sorted, numbers, ambiguous
+	return attributes
 }
 
-// sortFunctions renumbers the contexts, though not yet the entries, and returns
-// the functions in order, with those of one key laid end to end.
-func sortFunctions(functions []Function, numbers []uint32) []Function {
+// groupFunctions renumbers the contexts in place, though not yet the entries. It
+// returns the functions in order, with those of one key laid end to end.
+func groupFunctions(functions []Function, numbers []uint32) []Function {
 	type ranked struct {
-		first uint32 // the outermost symbol
+		first uint32 // the outermost symbol, which settles most comparisons
 		index int
 	}
 	ranks := make([]ranked, len(functions))
 	for i := range functions {
 		f := &functions[i]
-		ranks[i] = ranked{numbers[f.Root().Sym], i}
-		if f.Context = renumberContext(f.Context, numbers); len(f.Context) > 0 {
+		f.Context = renumberedContext(f.Context, numbers)
+		ranks[i] = ranked{first: numbers[f.Root().Sym], index: i}
+		if len(f.Context) > 0 {
 			ranks[i].first = f.Context[0].Sym
 		}
 	}
@@ -174,18 +117,38 @@ func sortFunctions(functions []Function, numbers []uint32) []Function {
 	}
 	slices.SortFunc(ranks, compare)
 
-	sorted := make([]Function, 0, len(functions))
+	grouped := make([]Function, 0, len(functions))
 	for i, r := range ranks {
 		f := functions[r.index]
 		if i == 0 || compare(ranks[i-1], r) != 0 {
-			f.Entries = slices.Clip(f.Entries)
-			sorted = append(sorted, f)
+			f.Entries = slices.Clip(f.Entries) // what lies beyond may be another function's
+			grouped = append(grouped, f)
 			continue
 		}
-		last := &sorted[len(sorted)-1]
-		last.Entries, last.Saturated = append(last.Entries, f.Entries...), last.Saturated || f.Saturated
+		last := &grouped[len(grouped)-1]
+		last.Entries = append(last.Entries, f.Entries...)
+		last.Saturated = last.Saturated || f.Saturated
 	}
-	return sorted
+	return grouped
+}
+
+// settle renumbers and sorts the entries of each function in place, and returns
+// the variants that each has lost.
+func (d *Draft) settle(functions []Function, numbers []uint32, workers int) [][]conflict {
+	conflicts := make([][]conflict, len(functions))
+	sorters := make([]*sorter, workers)
+	parallel.Batches(len(functions), d.Thresholds.batchFunctions(), workers, func(worker, start, end int) {
+		if sorters[worker] == nil {
+			sorters[worker] = &sorter{settle: true}
+		}
+		s := sorters[worker]
+		for i := start; i < end; i++ {
+			renumber(functions[i].Entries, numbers)
+			s.sortInPlace(&functions[i])
+			conflicts[i] = slices.Clone(s.conflicts)
+		}
+	})
+	return conflicts
 }
 
 // canonicalFlags makes the flags that the content implies agree with it.
@@ -205,6 +168,7 @@ func canonicalFlags(flags Flags, p *Profile, attributes uint64) Flags {
 	return flags
 }
 
+// report tells of the counts of a function that overflowed, and of the variants that it lost.
 func (p *Profile) report(f *Function, conflicts []conflict, onLoss loss.Func) {
 	if onLoss == nil || !f.Saturated && len(conflicts) == 0 {
 		return
@@ -224,7 +188,8 @@ func (p *Profile) report(f *Function, conflicts []conflict, onLoss loss.Func) {
 		if c.inlined {
 			what += " of inlinee " + p.Symbols[c.sym].Ref().String()
 		}
-		onLoss.Report(loss.Conflict, function, 1, "dropped %s with checksum %d (total %d) for that with checksum %d (total %d)",
-			what, c.checksum, c.total, c.bestChecksum, c.bestTotal)
+		onLoss.Report(loss.Conflict, function, 1,
+			"dropped %s with checksum %d (total %d) for that with checksum %d (total %d)",
+			what, c.loser.checksum, c.loser.total, c.winner.checksum, c.winner.total)
 	}
 }

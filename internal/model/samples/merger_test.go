@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
@@ -113,6 +114,37 @@ func sampleInputs(t *rapid.T, opts *profiletest.Options) (inputs []profile.Input
 	return inputs
 }
 
+// merge adds up the inputs down paths that it draws.
+func merge(t *rapid.T, inputs []profile.Input[*profile.Sample], losses *codectest.Losses) *profile.Sample {
+	m := samples.Merger{Thresholds: codectest.SampleThresholds(t)}
+	for _, in := range inputs {
+		m.AddProfile("", max(in.Weight, 1), codectest.SampleData(in.Profile))
+	}
+	merged, err := m.Result(rapid.IntRange(1, 3).Draw(t, "workers"), losses.Func())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return (*profile.Sample)(merged)
+}
+
+// Small additions to a large function wait, and some are still waiting at the end.
+func TestSmallAdditionsToALargeFunction(t *testing.T) {
+	large := "f:100:0"
+	for line := range 100 {
+		large += fmt.Sprintf("/ %d: 1", line)
+	}
+	for additions := range uint64(8) {
+		inputs := []profile.Input[*profile.Sample]{{Profile: codectest.SampleOf(t, large)}}
+		for range additions {
+			inputs = append(inputs, profile.Input[*profile.Sample]{Profile: codectest.SampleOf(t, "f:5:0/ 7: 5")})
+		}
+		merged, err := profile.Merge(t.Context(), inputs, nil)
+		if want := 100 + 5*additions; err != nil || merged.Summary().TotalCount != want {
+			t.Errorf("%d additions give %d samples, want %d (%v)", additions, merged.Summary().TotalCount, want, err)
+		}
+	}
+}
+
 func TestSampleMergeAgainstBigSums(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		inputs := sampleInputs(t, nil)
@@ -127,10 +159,9 @@ func TestSampleMergeAgainstBigSums(t *testing.T) {
 			}
 		}
 		var losses codectest.Losses
-		merged, err := profile.Merge(t.Context(), inputs, &profile.MergeOptions{OnLoss: losses.Add})
-		facts := sampleFacts(merged)
-		if err != nil || len(facts) != len(sums) || overflow && len(losses) == 0 {
-			t.Fatalf("%d counts, want %d; error %v; overflow %v with losses %v", len(facts), len(sums), err, overflow, losses)
+		facts := sampleFacts(merge(t, inputs, &losses))
+		if len(facts) != len(sums) || overflow && len(losses) == 0 {
+			t.Fatalf("%d counts, want %d; overflow %v with losses %v", len(facts), len(sums), overflow, losses)
 		}
 		for _, fact := range facts {
 			if sum := sums[fact.path()]; sum.IsUint64() && fact.count != sum.Uint64() || !sum.IsUint64() && fact.count != math.MaxUint64 {
@@ -143,15 +174,28 @@ func TestSampleMergeAgainstBigSums(t *testing.T) {
 func TestSampleMergeInShards(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		inputs := sampleInputs(t, &profiletest.Options{Contexts: rapid.Bool().Draw(t, "contexts")})
-		merge := func(inputs ...profile.Input[*profile.Sample]) profile.Input[*profile.Sample] {
-			merged, err := profile.Merge(t.Context(), inputs, nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			return profile.Input[*profile.Sample]{Profile: merged}
-		}
+		var losses codectest.Losses
 		cut := rapid.IntRange(0, len(inputs)).Draw(t, "cut")
-		codectest.Equal(t, merge(merge(inputs[cut:]...), merge(inputs[:cut]...)).Profile, merge(inputs...).Profile)
+		shards := []profile.Input[*profile.Sample]{
+			{Profile: merge(t, inputs[cut:], &losses)},
+			{Profile: merge(t, inputs[:cut], &losses)},
+		}
+		codectest.Equal(t, merge(t, shards, &losses), merge(t, inputs, &losses))
+	})
+}
+
+func TestEveryPathSettlesAlike(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		inputs := sampleInputs(t, &profiletest.Options{Probes: true, Contexts: rapid.Bool().Draw(t, "contexts")})
+		var losses, usualLosses codectest.Losses
+		usual, err := profile.Merge(t.Context(), inputs, &profile.MergeOptions{OnLoss: usualLosses.Add})
+		if err != nil {
+			t.Fatal(err)
+		}
+		codectest.Equal(t, merge(t, inputs, &losses), usual)
+		if losses.String() != usualLosses.String() {
+			t.Fatalf("the losses are\n%v\nbut on the usual path\n%v", losses, usualLosses)
+		}
 	})
 }
 

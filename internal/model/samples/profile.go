@@ -20,6 +20,19 @@ const (
 	AllFlags = UniqueNames<<1 - 1
 )
 
+// Kinds describes the two properties in which profiles must agree to be merged
+// or compared: what their keys mean, and what their locations mean.
+func (f Flags) Kinds() [2]string {
+	kinds := [2]string{"without contexts", "line-based"}
+	if f&ContextSensitive != 0 {
+		kinds[0] = "context-sensitive"
+	}
+	if f&ProbeBased != 0 {
+		kinds[1] = "probe-based"
+	}
+	return kinds
+}
+
 // A Profile is canonical: equal content gives equal fields. It must not be changed.
 type Profile struct {
 	Flags      Flags
@@ -39,14 +52,19 @@ func (h *Handle) Profile() *Profile { return &h.data }
 
 // Equal reports whether p and o have the same content.
 func (p *Profile) Equal(o *Profile) bool {
-	return p.Flags == o.Flags && slices.Equal(p.Symbols, o.Symbols) && slices.Equal(p.SymbolList, o.SymbolList) &&
-		slices.EqualFunc(p.Functions, o.Functions, func(a, b Function) bool {
-			return slices.Equal(a.Context, b.Context) && slices.Equal(a.Entries, b.Entries)
-		})
+	return p.Flags == o.Flags &&
+		slices.Equal(p.Symbols, o.Symbols) &&
+		slices.Equal(p.SymbolList, o.SymbolList) &&
+		slices.EqualFunc(p.Functions, o.Functions, equalFunctions)
+}
+
+func equalFunctions(a, b Function) bool {
+	return slices.Equal(a.Context, b.Context) && slices.Equal(a.Entries, b.Entries)
 }
 
 // BareGUIDs returns the symbols that have no name.
 func (p *Profile) BareGUIDs() []Symbol {
+	// They sort before the least name, which is the empty one.
 	n, _ := slices.BinarySearchFunc(p.Symbols, Symbol{Named: true}, compareSymbols)
 	return p.Symbols[:n]
 }
@@ -59,7 +77,7 @@ func (p *Profile) ByFallingTotal() []int {
 	}
 	ranks := make([]ranked, len(p.Functions))
 	for i := range p.Functions {
-		ranks[i] = ranked{p.Functions[i].Root().Count, i}
+		ranks[i] = ranked{total: p.Functions[i].Root().Count, index: i}
 	}
 	slices.SortFunc(ranks, func(a, b ranked) int {
 		if a.total != b.total {
@@ -74,42 +92,24 @@ func (p *Profile) ByFallingTotal() []int {
 	return order
 }
 
-// Pieces cuts a list of functions into runs that are each worth a goroutine's while.
-func (p *Profile) Pieces(order []int) (pieces [][]int) {
-	const entriesPerPiece = 1 << 13
-	start, size := 0, 0
-	for i, function := range order {
-		if size += len(p.Functions[function].Entries); size >= entriesPerPiece || i == len(order)-1 {
-			pieces, start, size = append(pieces, order[start:i+1]), i+1, 0
-		}
-	}
-	return pieces
-}
-
-// Census says how much of each optional kind of data a profile holds.
+// A Census says how many entries of each optional kind a profile holds.
 type Census struct {
-	Checksums, Attributes, VTables int
-	// Inlined counts the checksums and attributes that belong to inlinees.
-	Inlined int
-	// AttributeBits is the union of all attributes.
-	AttributeBits uint64
+	Checksums  int
+	Attributes int
+	VTables    int
 }
 
-// Census counts the profile's optional data.
+// Census counts the profile's optional entries.
 func (p *Profile) Census() Census {
-	var c Census
-	var kinds [NumKinds]int
+	var counts [NumKinds]int
 	for i := range p.Functions {
 		for _, e := range p.Functions[i].Entries {
-			kinds[e.Key.Number()]++
-			if !e.Key.IsCount() && e.Depth > 1 {
-				c.Inlined++
-			}
-			if e.Key == Attributes {
-				c.AttributeBits |= e.Count
-			}
+			counts[e.Key.Number()]++
 		}
 	}
-	c.Checksums, c.Attributes, c.VTables = kinds[Checksum.Number()], kinds[Attributes.Number()], kinds[VTable.Number()]
-	return c
+	return Census{
+		Checksums:  counts[Checksum.Number()],
+		Attributes: counts[Attributes.Number()],
+		VTables:    counts[VTable.Number()],
+	}
 }

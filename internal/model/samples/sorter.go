@@ -2,6 +2,7 @@ package samples
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
@@ -10,6 +11,10 @@ import (
 // A sorter puts a function's entries in canonical order and combines repeats.
 // Records that differ only in checksum are variants: it keeps them side by side,
 // in checksum order, unless it is told to settle them.
+//
+// One pass finds where each record ends and whether it is in order. Then, from the
+// top down, each list of siblings is sorted and written. The children of equal
+// records form one list, and a record that is in order is copied whole.
 type sorter struct {
 	settle bool
 
@@ -18,9 +23,9 @@ type sorter struct {
 	conflicts []conflict
 
 	in, out []Entry
-	shapes  []shape // parallel to in, but set only for records
-	open    []uint32
-	members []member // a stack of sibling lists
+	shapes  []shape  // parallel to in, but set only for records
+	open    []uint32 // memory for findShapes
+	members []member // a stack of sibling lists, the deepest on top
 }
 
 // A shape describes the subtree of a record.
@@ -34,22 +39,27 @@ type shape struct {
 type member struct {
 	key Key
 	sym uint32
-	at  uint32
+	at  uint32 // its index among the entries
 }
 
 // A conflict is a variant that lost.
 type conflict struct {
-	sym                     uint32
-	inlined                 bool
-	checksum, total         uint64
-	bestChecksum, bestTotal uint64
+	sym           uint32
+	inlined       bool
+	loser, winner variant
 }
 
+// A variant stands for the records of one function that have one checksum.
+type variant struct{ checksum, total uint64 }
+
 // sort returns the canonical form of entries, which is no longer than they are.
-// It is either entries itself or valid until the next call.
+// It is either entries itself or valid until the next call. The entries start
+// with a record, and none is less deep than that.
 func (s *sorter) sort(entries []Entry) []Entry {
-	s.in, s.saturated, s.conflicts = entries, false, s.conflicts[:0]
-	if s.survey() {
+	s.in = entries
+	s.saturated = false
+	s.conflicts = s.conflicts[:0]
+	if sorted := s.findShapes(); sorted {
 		return entries
 	}
 	s.out = slices.Grow(s.out[:0], len(entries))
@@ -60,35 +70,45 @@ func (s *sorter) sort(entries []Entry) []Entry {
 
 // sortInPlace replaces f's entries by their canonical form.
 func (s *sorter) sortInPlace(f *Function) {
-	if sorted := s.sort(f.Entries); &sorted[0] != &f.Entries[0] {
-		f.Entries = f.Entries[:copy(f.Entries, sorted)]
+	sorted := s.sort(f.Entries)
+	if &sorted[0] != &f.Entries[0] {
+		f.Entries = append(f.Entries[:0], sorted...)
 	}
 	f.Saturated = f.Saturated || s.saturated
 }
 
-// survey finds each record's shape, and reports whether all is in order already.
-func (s *sorter) survey() bool {
+// findShapes sets each record's shape, and reports whether all is in order already.
+func (s *sorter) findShapes() (sorted bool) {
 	in := s.in
 	s.shapes = slices.Grow(s.shapes[:0], len(in))[:len(in)]
-	s.open = append(s.open[:0], 0)
-	shapes, open := s.shapes, s.open
+	shapes := s.shapes
 	shapes[0] = shape{}
-	sorted := true
+	// open holds the records that have begun and not ended, from the top down.
+	open := append(s.open[:0], 0)
+	topDepth := in[0].Depth
+	sorted = true
 	for i := 1; i < len(in); i++ {
-		e, previous := &in[i], &in[i-1]
-		for uint32(len(open)) > e.Depth {
-			last := open[len(open)-1]
-			open, shapes[last].end, previous = open[:len(open)-1], uint32(i), &in[last]
+		e := &in[i]
+		// End the records that e is not in. Then previous is its elder sibling, or its parent.
+		previous := &in[i-1]
+		for uint32(len(open)) > e.Depth-topDepth {
+			ended := open[len(open)-1]
+			open = open[:len(open)-1]
+			shapes[ended].end = uint32(i)
+			previous = &in[ended]
 		}
-		if previous.Depth == e.Depth && (e.Key < previous.Key || e.Key == previous.Key && e.Sym <= previous.Sym) {
+		if previous.Depth == e.Depth && !precedes(previous, e) {
 			sorted = false
+			// The records around a marked one are marked already.
 			for j := len(open) - 1; j >= 0 && !shapes[open[j]].unsorted; j-- {
 				shapes[open[j]].unsorted = true
 			}
 		}
-		if e.Key.IsRecord() {
-			open, shapes[i] = append(open, uint32(i)), shape{}
-		} else if e.Key == Checksum {
+		switch {
+		case e.Key.IsRecord():
+			shapes[i] = shape{}
+			open = append(open, uint32(i))
+		case e.Key == Checksum:
 			shapes[open[len(open)-1]].checksum = uint32(i)
 		}
 	}
@@ -99,10 +119,14 @@ func (s *sorter) survey() bool {
 	return sorted
 }
 
+// precedes reports whether two siblings are in order, and neither repeats nor variants.
+func precedes(a, b *Entry) bool { return a.Key < b.Key || a.Key == b.Key && a.Sym < b.Sym }
+
+// pushSiblings pushes the outermost entries of in[at:end].
 func (s *sorter) pushSiblings(at, end uint32) {
 	for at < end {
 		e := &s.in[at]
-		s.members = append(s.members, member{e.Key, e.Sym, at})
+		s.members = append(s.members, member{key: e.Key, sym: e.Sym, at: at})
 		if e.Key.IsRecord() {
 			at = s.shapes[at].end
 		} else {
@@ -132,55 +156,40 @@ func (s *sorter) compare(a, b member) int {
 func (s *sorter) emitSiblings(base int) {
 	// Deeper calls may move s.members, but leave this list as it is.
 	siblings := s.members[base:]
-	s.sortMembers(siblings)
+	slices.SortFunc(siblings, s.compare)
 	for len(siblings) > 0 {
+		// A group is the siblings that differ in nothing but checksum.
 		n := 1
 		for n < len(siblings) && siblings[n].key == siblings[0].key && siblings[n].sym == siblings[0].sym {
 			n++
 		}
-		switch group := siblings[:n]; {
-		case n == 1:
+		group := siblings[:n]
+		siblings = siblings[n:]
+		switch {
+		case len(group) == 1:
 			s.emit(group)
 		case s.settle:
 			s.emit(s.dropLosers(group))
 		default:
-			for variant := range s.variants(group) {
-				s.emit(variant)
+			for _, members := range s.variants(group) {
+				s.emit(members)
 			}
 		}
-		siblings = siblings[n:]
 	}
 	s.members = s.members[:base]
 }
 
-// sortMembers is an insertion sort for as long as that is cheap. Real input is
-// out of order only among the few symbols at one location.
-func (s *sorter) sortMembers(members []member) {
-	moves := 0
-	for i := 1; i < len(members); i++ {
-		if members[i-1].key < members[i].key {
-			continue
-		}
-		for j := i; j > 0 && s.compare(members[j-1], members[j]) > 0; j-- {
-			members[j-1], members[j] = members[j], members[j-1]
-			moves++
-		}
-		if moves > 4*len(members) {
-			slices.SortFunc(members, s.compare)
-			return
-		}
-	}
-}
-
-// variants yields the runs of a group that have one checksum.
-func (s *sorter) variants(group []member) func(yield func([]member) bool) {
-	return func(yield func([]member) bool) {
+// variants yields each variant of a sorted group, with its members.
+func (s *sorter) variants(group []member) iter.Seq2[variant, []member] {
+	return func(yield func(variant, []member) bool) {
 		for rest := group; len(rest) > 0; {
-			n := 1
-			for n < len(rest) && s.checksum(rest[n]) == s.checksum(rest[0]) {
+			v := variant{checksum: s.checksum(rest[0])}
+			n := 0
+			for n < len(rest) && s.checksum(rest[n]) == v.checksum {
+				v.total = sat.Add(v.total, s.in[rest[n].at].Count)
 				n++
 			}
-			if !yield(rest[:n]) {
+			if !yield(v, rest[:n]) {
 				return
 			}
 			rest = rest[n:]
@@ -188,35 +197,31 @@ func (s *sorter) variants(group []member) func(yield func([]member) bool) {
 	}
 }
 
-func (s *sorter) total(variant []member) uint64 {
-	var total uint64
-	for _, m := range variant {
-		total = sat.Add(total, s.in[m.at].Count)
-	}
-	return total
-}
-
 // dropLosers keeps the variant with the largest total, or of those the largest
-// checksum. Records without a checksum contradict none, so they stay too.
+// checksum. Records without a checksum contradict none, so they stay too. The
+// result overwrites the group.
 func (s *sorter) dropLosers(group []member) []member {
-	unmarked := slices.IndexFunc(group, func(m member) bool { return s.checksum(m) != 0 })
-	if unmarked < 0 {
+	firstRival := slices.IndexFunc(group, func(m member) bool { return s.checksum(m) != 0 })
+	if firstRival < 0 {
 		return group
 	}
-	var best []member
-	var bestTotal uint64
-	for variant := range s.variants(group[unmarked:]) {
-		if total := s.total(variant); total >= bestTotal {
-			best, bestTotal = variant, total
+	rivals := group[firstRival:]
+	var winner variant
+	var winning []member
+	for v, members := range s.variants(rivals) {
+		if v.total >= winner.total {
+			winner = v
+			winning = members
 		}
 	}
-	for variant := range s.variants(group[unmarked:]) {
-		if first := variant[0]; first != best[0] {
-			s.conflicts = append(s.conflicts,
-				conflict{first.sym, s.in[first.at].Depth > 0, s.checksum(first), s.total(variant), s.checksum(best[0]), bestTotal})
+	record := s.in[rivals[0].at]
+	for v := range s.variants(rivals) {
+		if v != winner {
+			lost := conflict{sym: record.Sym, inlined: record.Depth > 0, loser: v, winner: winner}
+			s.conflicts = append(s.conflicts, lost)
 		}
 	}
-	return append(group[:unmarked], best...)
+	return append(group[:firstRival], winning...)
 }
 
 // emit writes the sum of entries for one thing.
@@ -228,7 +233,9 @@ func (s *sorter) emit(group []member) {
 	}
 	sum := s.in[first.at]
 	for _, m := range group[1:] {
-		s.saturated = sum.absorb(s.in[m.at].Count) || s.saturated
+		if sum.absorb(s.in[m.at].Count) {
+			s.saturated = true
+		}
 	}
 	s.out = append(s.out, sum)
 	if first.key.IsRecord() {

@@ -2,7 +2,6 @@ package samples
 
 import (
 	"hash/maphash"
-	"math/bits"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,12 +19,20 @@ type Table struct {
 }
 
 // A generation is an open-addressing hash table that is at most half full. Its
-// hash is seeded, so no input can make it slow.
+// hash is seeded, so no input can make it slow. A reader may still be in one that
+// a larger has replaced; if it finds nothing there, it looks again under the lock.
 type generation struct {
 	seed    maphash.Seed
-	slots   []atomic.Uint64 // 32 bits of hash above the symbol's number + 1; 0 if free
+	slots   []atomic.Uint64 // each a slot; their number is a power of two
 	symbols []Symbol        // each is set before the slot that points to it
 }
+
+// A slot is 32 bits of a symbol's hash, above its number plus 1. It is 0 if free.
+type slot uint64
+
+func makeSlot(hash, sym uint32) slot { return slot(hash)<<32 | slot(sym+1) }
+func (s slot) hash() uint32          { return uint32(s >> 32) }
+func (s slot) sym() uint32           { return uint32(s) - 1 }
 
 // Name returns the number of a name, which is copied if it is new.
 func (t *Table) Name(name []byte) uint32 {
@@ -35,15 +42,22 @@ func (t *Table) Name(name []byte) uint32 {
 	if sym, ok := g.find(hash, matches); ok {
 		return sym
 	}
-	return t.insert(hash, matches, func() Symbol {
-		if t.text.Cap()-t.text.Len() < len(name) {
-			size := max(len(name), min(2*t.text.Cap(), 64<<10), 256)
-			t.text.Reset()
-			t.text.Grow(size)
-		}
-		t.text.Write(name)
-		return Symbol{Name: t.text.String()[t.text.Len()-len(name):], Named: true}
-	})
+	return t.insert(hash, matches, func() Symbol { return Symbol{Name: t.copyName(name), Named: true} })
+}
+
+// copyName returns a name as a string, mostly without an allocation. t.mu is held.
+func (t *Table) copyName(name []byte) string {
+	// Blocks of text double in size, so that a small table stays small.
+	const smallestBlock = 256
+	const largestBlock = 64 << 10
+	if t.text.Len()+len(name) > t.text.Cap() {
+		size := min(max(2*t.text.Cap(), smallestBlock), largestBlock)
+		t.text.Reset()
+		t.text.Grow(max(size, len(name)))
+	}
+	start := t.text.Len()
+	t.text.Write(name)
+	return t.text.String()[start:]
 }
 
 // Add returns the number of a symbol.
@@ -63,35 +77,11 @@ func (t *Table) Add(symbol Symbol) uint32 {
 }
 
 func (t *Table) generation() *generation {
+	const firstCapacity = 16
 	if t.current.Load() == nil {
-		t.current.CompareAndSwap(nil, newGeneration(maphash.MakeSeed(), 16))
+		t.current.CompareAndSwap(nil, newGeneration(maphash.MakeSeed(), firstCapacity))
 	}
 	return t.current.Load()
-}
-
-func newGeneration(seed maphash.Seed, capacity int) *generation {
-	return &generation{seed, make([]atomic.Uint64, 2*capacity), make([]Symbol, capacity)}
-}
-
-func (g *generation) find(hash uint32, matches func(*Symbol) bool) (uint32, bool) {
-	for i := hash; ; i++ {
-		slot := g.slots[i&uint32(len(g.slots)-1)].Load()
-		if slot == 0 {
-			return 0, false
-		}
-		if sym := uint32(slot) - 1; uint32(slot>>32) == hash && matches(&g.symbols[sym]) {
-			return sym, true
-		}
-	}
-}
-
-func (g *generation) place(slot uint64) {
-	for i := uint32(slot >> 32); ; i++ {
-		if free := &g.slots[i&uint32(len(g.slots)-1)]; free.Load() == 0 {
-			free.Store(slot)
-			return
-		}
-	}
 }
 
 // insert looks again under the lock, and adds the symbol if it is still missing.
@@ -103,36 +93,57 @@ func (t *Table) insert(hash uint32, matches func(*Symbol) bool, create func() Sy
 		return sym
 	}
 	if int(t.count) == len(g.symbols) {
-		g = t.grow(2 * len(g.symbols))
+		g = g.doubled()
+		t.current.Store(g)
 	}
-	g.symbols[t.count] = create()
+	sym := t.count
 	t.count++
-	g.place(uint64(hash)<<32 | uint64(t.count))
-	return t.count - 1
-}
-
-// Reserve makes room for n symbols in all, sparing the steps of growing there.
-func (t *Table) Reserve(n int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if n > len(t.generation().symbols) {
-		t.grow(1 << bits.Len(uint(n-1)))
-	}
-}
-
-// grow moves to a generation whose capacity is that power of two. t.mu is held.
-func (t *Table) grow(capacity int) *generation {
-	g := t.current.Load()
-	larger := newGeneration(g.seed, capacity)
-	copy(larger.symbols, g.symbols)
-	for i := range g.slots {
-		if slot := g.slots[i].Load(); slot != 0 {
-			larger.place(slot)
-		}
-	}
-	t.current.Store(larger)
-	return larger
+	g.symbols[sym] = create()
+	g.place(makeSlot(hash, sym))
+	return sym
 }
 
 // symbols returns the symbols by number. No other call may be under way.
 func (t *Table) symbols() []Symbol { return t.generation().symbols[:t.count] }
+
+func newGeneration(seed maphash.Seed, capacity int) *generation {
+	return &generation{seed: seed, slots: make([]atomic.Uint64, 2*capacity), symbols: make([]Symbol, capacity)}
+}
+
+// at returns the slot at a position, which wraps around.
+func (g *generation) at(position uint32) *atomic.Uint64 {
+	return &g.slots[position&uint32(len(g.slots)-1)]
+}
+
+func (g *generation) find(hash uint32, matches func(*Symbol) bool) (uint32, bool) {
+	for position := hash; ; position++ {
+		s := slot(g.at(position).Load())
+		if s == 0 {
+			return 0, false
+		}
+		if s.hash() == hash && matches(&g.symbols[s.sym()]) {
+			return s.sym(), true
+		}
+	}
+}
+
+// place takes the first free slot from the position of the hash on.
+func (g *generation) place(s slot) {
+	position := s.hash()
+	for g.at(position).Load() != 0 {
+		position++
+	}
+	g.at(position).Store(uint64(s))
+}
+
+// doubled returns a copy of g with twice the capacity.
+func (g *generation) doubled() *generation {
+	larger := newGeneration(g.seed, 2*len(g.symbols))
+	copy(larger.symbols, g.symbols)
+	for i := range g.slots {
+		if s := slot(g.slots[i].Load()); s != 0 {
+			larger.place(s)
+		}
+	}
+	return larger
+}

@@ -16,6 +16,7 @@ import (
 // The content of the stored files, for codectest.Lines.
 const (
 	plainSample   = "main:900:3/ 1: 300 g:200 f:20/ 4.1: f:600/  1: 600/g:5:5/ 0: 5"
+	linesSample   = "main:900:3/ 1: 300 g:200 f:20/ 4: f:600/  1: 600/g:5:5/ 0: 5"
 	probeSample   = plainSample + "/ 0: vtables V:1/ !CFGChecksum: 7/ !Attributes: 1"
 	contextSample = "[main:3.1 @ f]:9:1/ 1: 9 g:2/ !Attributes: 2/[main]:1:1"
 	plainInstr    = ":ir/f/1/2/70/0/main/3/1/1/2/0/1/1/f:70/1/1/2/8:90/0:10"
@@ -35,9 +36,12 @@ func TestGoldenStoredFiles(t *testing.T) {
 		"probes.extbinary":     {probeSample, options{SplitLayout: true}},
 		"contexts.extbinary":   {contextSample, options{}},
 		"md5.extbinary":        {plainSample, options{MD5: true}},
+		"md5-sorted.extbinary": {plainSample, options{MD5: true}},
 		"compressed.extbinary": {probeSample, options{Compress: true}},
 		"sample.gcov":          {plainSample, options{Format: serialize.SampleGCOV}},
 		"sample.gcov2":         {plainSample, options{Format: serialize.SampleGCOV2}},
+		"sample.gcov1":         {linesSample, options{Format: serialize.SampleGCOV1}},
+		"sample.gcov3":         {plainSample, options{Format: serialize.SampleGCOV3}},
 		"instr.proftext":       {codectest.RichInstr, options{Format: serialize.InstrText}},
 		"v7.profdata":          {plainInstr, options{IndexedVersion: 7}},
 		"v8.profdata":          {plainInstr, options{IndexedVersion: 8}},
@@ -68,7 +72,9 @@ func TestGoldenStoredFiles(t *testing.T) {
 			if serialize.Fingerprint(got) != serialize.Fingerprint(want) {
 				t.Error("the file reads as another profile")
 			}
-			if !file.Compress && !bytes.Equal(codectest.Write(t, want, &file.options), data) {
+			// md5.extbinary is in the order of the names that it hides, which no reader could write again.
+			isStillWritten := !file.Compress && name != "md5.extbinary"
+			if isStillWritten && !bytes.Equal(codectest.Write(t, want, &file.options), data) {
 				t.Error("the profile is written as other bytes")
 			}
 		})

@@ -1,0 +1,242 @@
+package samplegcov
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/samplewire"
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/loss"
+	"github.com/pgokit/pgokit/internal/model/sampleedit"
+	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+// A Target is the compiler that a file is for.
+type Target struct {
+	Version Version
+	// GCC is the release, which must read that version, or 0 for all that do.
+	GCC int
+}
+
+// ignoresDiscriminators reports whether every release of the target drops them
+// on reading, so that the last count of a line replaces the others.
+func (t Target) ignoresDiscriminators() bool { return t.Version == Version1 || t.GCC == 12 }
+
+// fit returns p as the target can use it, and reports what that has changed.
+func (t Target) fit(p *samples.Profile, onLoss loss.Func) (*samples.Profile, error) {
+	if err := samplewire.RequireBasic(p); err != nil {
+		return nil, err
+	}
+	if !t.ignoresDiscriminators() {
+		if err := requireNarrowDiscriminators(p); err != nil {
+			return nil, err
+		}
+	}
+	p = samplewire.Basic(p, onLoss)
+
+	switch t.Version {
+	case Version1, Version2:
+		p = withoutHiddenNames(p, onLoss)
+	case Version3:
+		p = withoutLLVMSuffixes(p, onLoss)
+	}
+	if t.ignoresDiscriminators() {
+		p = withoutDiscriminators(p, onLoss)
+	} else {
+		p = withNarrowDiscriminators(p, onLoss)
+	}
+	if t.Version == Version2 && t.GCC == 0 {
+		n := countDiscriminators(p)
+		onLoss.Report(loss.Version, funcref.Ref{}, n, "GCC 12 misreads the %d discriminators, "+
+			"which GCC 13 to 15 need; name the release to write for either", n)
+	}
+	if t.Version != VersionLLVM {
+		p = withCountsThatFit(p, onLoss)
+	}
+	return p, nil
+}
+
+// requireNarrowDiscriminators refuses locations that would read back as others.
+func requireNarrowDiscriminators(p *samples.Profile) error {
+	if p.Flags&samples.FlowSensitive != 0 {
+		return nil
+	}
+	for _, f := range p.Functions {
+		for _, e := range f.Entries {
+			if discriminator := e.Key.Loc().Discriminator(); discriminator >= 1<<discriminatorBits {
+				return fault.Refuse("discriminator %d in %v does not fit %d bits; "+
+					"only those of a flow-sensitive profile can be cut short",
+					discriminator, p.Symbols[f.Root().Sym].Ref(), discriminatorBits)
+			}
+		}
+	}
+	return nil
+}
+
+// withNarrowDiscriminators drops the high bits of flow-sensitive discriminators,
+// as a compiler that is not flow-sensitive does.
+func withNarrowDiscriminators(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+	return sampleedit.Mask(p, discriminatorBits, func(l loss.Loss) {
+		if l.Kind == loss.Removed {
+			l.Kind = loss.Cut // nobody asked for it
+		}
+		onLoss.Report(l.Kind, l.Function, l.Count, "%s", l.Detail)
+	}).Profile()
+}
+
+// countDiscriminators returns how many lines and inlinees have one.
+func countDiscriminators(p *samples.Profile) int {
+	n := 0
+	for _, f := range p.Functions {
+		for _, e := range f.Entries {
+			if e.Key.Loc().Discriminator() != 0 && e.Key.Kind() != samples.Target {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// withoutDiscriminators gives each line the largest count of its blocks, which is
+// how often the line ran. Their call targets and inlinees are added up.
+func withoutDiscriminators(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+	n := countDiscriminators(p)
+	if n == 0 {
+		return p
+	}
+	onLoss.Report(loss.Unstored, funcref.Ref{}, n,
+		"GCC before 13 has no discriminators, so %d were dropped, and each line keeps its largest count", n)
+	d := p.Draft()
+	for _, f := range d.Functions {
+		// The blocks of a line follow each other, so the first can take the count of all.
+		var first *samples.Entry
+		for i := range f.Entries {
+			e := &f.Entries[i]
+			e.Key = e.Key.Kind().At(samples.MakeLoc(e.Key.Loc().Offset(), 0))
+			switch {
+			case e.Key.IsRecord():
+				first = nil
+			case e.Key.Kind() != samples.Line:
+			case first == nil || first.Key != e.Key:
+				first = e
+			default:
+				first.Count = max(first.Count, e.Count)
+				e.Count = 0
+			}
+		}
+	}
+	return d.Finish(0, onLoss).Profile()
+}
+
+// withoutHiddenNames is for GCC before 16, which cuts each name at its first dot.
+// Of names that then coincide, it sees only the last. So the copies of one
+// function are added up here. Other names, such as Go's, are only reported.
+func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+	const reason = "GCC before 16 reads a name up to its first dot"
+	byStem := map[string][]string{}
+	for _, symbol := range p.Symbols {
+		stem, _, _ := strings.Cut(symbol.Name, ".")
+		byStem[stem] = append(byStem[stem], symbol.Name)
+	}
+	stemOf := map[string]string{} // for the names of copies
+	unrelated := 0
+	for stem, names := range byStem {
+		switch {
+		case len(names) == 1 || stem == "":
+		case areCopiesOf(stem, names):
+			for _, name := range names {
+				stemOf[name] = stem
+			}
+		default:
+			unrelated += len(names)
+		}
+	}
+	onLoss.Report(loss.Version, funcref.Ref{}, unrelated, "%s, so it confuses %d names", reason, unrelated)
+	return renamed(p, func(name string) string { return cmp.Or(stemOf[name], name) }, reason, onLoss)
+}
+
+// areCopiesOf reports whether names, which start with a stem, are a function and
+// what compilers made of it: the stem is one of them, or all end as clones do.
+func areCopiesOf(stem string, names []string) bool {
+	isNoClone := func(name string) bool {
+		last := name[strings.LastIndexByte(name, '.')+1:]
+		return last != "cold" && strings.Trim(last, "0123456789") != ""
+	}
+	return slices.Contains(names, stem) || !slices.ContainsFunc(names, isNoClone)
+}
+
+// withoutLLVMSuffixes is for GCC 16, which knows the suffixes of its own clones
+// but finds no function for a name with one of LLVM's.
+func withoutLLVMSuffixes(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+	suffix := regexp.MustCompile(`\.(llvm|__uniq)\.[0-9]+\b`)
+	return renamed(p, func(name string) string {
+		if !strings.Contains(name, ".") {
+			return name // as nearly all do, and far quicker than the expression
+		}
+		return cmp.Or(suffix.ReplaceAllLiteralString(name, ""), name)
+	}, "GCC does not know the suffixes .llvm and .__uniq", onLoss)
+}
+
+// renamed returns p with shorter names, and reports why they are needed.
+func renamed(p *samples.Profile, shorten func(string) string, reason string, onLoss loss.Func) *samples.Profile {
+	symbols := slices.Clone(p.Symbols)
+	var changed []string
+	for i, symbol := range p.Symbols {
+		symbols[i].Name = shorten(symbol.Name)
+		if symbols[i] != symbol {
+			changed = append(changed, symbol.Name)
+		}
+	}
+	if len(changed) == 0 {
+		return p
+	}
+	onLoss.Report(loss.Unstored, funcref.Ref{}, len(changed), "%s, so the samples of %d names, such as %s, go to the name "+
+		"without its suffix", reason, len(changed), fault.Quote(changed[0]))
+	q := sampleedit.Share(p).Profile()
+	q.Symbols = symbols
+	return q.Draft().Finish(0, onLoss).Profile()
+}
+
+// maxCount is the largest count to give GCC. Its counts are signed, and from about
+// 2^60 its arithmetic goes wrong. This leaves room for it to add up 256 of them.
+const maxCount = 1 << 52
+
+// withCountsThatFit scales down each function that has a count above maxCount.
+func withCountsThatFit(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+	// Totals are not written.
+	isTooLarge := func(e samples.Entry) bool { return e.Count > maxCount && !e.Key.IsRecord() }
+	needsScaling := func(f samples.Function) bool { return slices.ContainsFunc(f.Entries, isTooLarge) }
+	if !slices.ContainsFunc(p.Functions, needsScaling) {
+		return p
+	}
+	d := p.Draft()
+	for _, f := range d.Functions {
+		if needsScaling(f) {
+			onLoss.Report(loss.Cut, p.Symbols[f.Root().Sym].Ref(), 1,
+				"counts were brought down to 2^52, since GCC misreads much larger ones")
+			scaleDown(f.Entries)
+		}
+	}
+	return d.Finish(0, onLoss).Profile()
+}
+
+// scaleDown keeps the ratios of the counts, and none becomes 0. A saturated count
+// has no ratio to keep, so it is only cut, and does not flatten the others.
+func scaleDown(entries []samples.Entry) {
+	largest := uint64(maxCount)
+	for _, e := range entries {
+		if e.Count != math.MaxUint64 && !e.Key.IsRecord() {
+			largest = max(largest, e.Count)
+		}
+	}
+	for i := range entries {
+		if e := &entries[i]; e.Count > 0 && !e.Key.IsRecord() {
+			e.Count = min(max(sat.MulDiv(e.Count, maxCount, largest), 1), maxCount)
+		}
+	}
+}
