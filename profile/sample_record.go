@@ -19,6 +19,7 @@ type SampleRecord struct {
 	data     *samples.Profile
 	function int // which top-level record this is, or is inside
 	at       int // the record's own entry
+	end      int // the entry after an inlinee's last; 0 for a top-level record
 }
 
 func (r SampleRecord) entries() []samples.Entry {
@@ -63,32 +64,22 @@ func (r SampleRecord) Attributes() Attributes {
 	return Attributes(samples.Field(r.entries(), r.at, samples.Attributes))
 }
 
-// children returns the record's own entries with keys from first to last.
-func (r SampleRecord) children(first, last samples.Key) []uint32 {
-	if r.data == nil {
-		return nil
+// subtree returns the record's own entry and all those under it.
+func (r SampleRecord) subtree() []samples.Entry {
+	if r.end == 0 {
+		return r.entries()
 	}
-	entries := r.entries()
-	return samples.EqualRange(r.data.Children(r.function, r.at), func(i uint32) int {
-		key := entries[i].Key
-		return cmp.Compare(key, min(max(key, first), last))
-	})
-}
-
-func (r SampleRecord) childrenAt(kind samples.Key, at Location) []uint32 {
-	return r.children(kind.At(at.packed()), kind.At(at.packed()))
-}
-
-func (r SampleRecord) childrenOfKind(kind samples.Key) []uint32 {
-	return r.children(kind, kind.At(samples.MakeLoc(1<<16-1, 1<<32-1)))
+	return r.entries()[r.at:r.end]
 }
 
 // Lines yields each location that has a count, in order, with that count.
 func (r SampleRecord) Lines() iter.Seq2[Location, uint64] {
 	return func(yield func(Location, uint64) bool) {
-		entries := r.entries()
-		for _, i := range r.childrenOfKind(samples.Line) {
-			if e := entries[i]; e.Key.Kind() == samples.Line && !yield(unpackLocation(e.Key.Loc()), e.Count) {
+		for _, e := range r.subtree()[1:] {
+			if e.Key >= samples.VTable {
+				return // past the lines and their targets
+			}
+			if e.Key.Kind() == samples.Line && !yield(unpackLocation(e.Key.Loc()), e.Count) {
 				return
 			}
 		}
@@ -97,8 +88,8 @@ func (r SampleRecord) Lines() iter.Seq2[Location, uint64] {
 
 // Count returns the count at a location, or false if there is none.
 func (r SampleRecord) Count(at Location) (uint64, bool) {
-	if line := r.childrenAt(samples.Line, at); len(line) > 0 {
-		return r.entries()[line[0]].Count, true
+	if line := samples.Leaves(r.subtree(), samples.Line.At(at.packed())); len(line) > 0 {
+		return line[0].Count, true
 	}
 	return 0, false
 }
@@ -112,13 +103,16 @@ func (r SampleRecord) CallTargets(at Location) iter.Seq2[funcref.Ref, uint64] {
 // VTableSites yields the locations that have vtable counts, in order.
 func (r SampleRecord) VTableSites() iter.Seq[Location] {
 	return func(yield func(Location) bool) {
+		subtree := r.subtree()
 		var previous samples.Key
-		for _, i := range r.childrenOfKind(samples.VTable) {
-			key := r.entries()[i].Key
-			if key != previous && !yield(unpackLocation(key.Loc())) {
+		for _, e := range subtree[samples.Seek(subtree, samples.VTable):] {
+			if e.Key.IsRecord() {
 				return
 			}
-			previous = key
+			if e.Key != previous && !yield(unpackLocation(e.Key.Loc())) {
+				return
+			}
+			previous = e.Key
 		}
 	}
 }
@@ -130,13 +124,12 @@ func (r SampleRecord) VTables(at Location) iter.Seq2[funcref.Ref, uint64] {
 
 func (r SampleRecord) countedRefs(kind samples.Key, at Location) iter.Seq2[funcref.Ref, uint64] {
 	return func(yield func(funcref.Ref, uint64) bool) {
-		found := r.childrenAt(kind, at)
-		if len(found) == 0 {
-			return
+		found := samples.Leaves(r.subtree(), kind.At(at.packed()))
+		if len(found) > 1 {
+			found = slices.Clone(found)
+			slices.SortFunc(found, samples.ByFallingCount)
 		}
-		sorted := slices.Clone(r.entries()[found[0]:][:len(found)])
-		slices.SortFunc(sorted, samples.ByFallingCount)
-		for _, e := range sorted {
+		for _, e := range found {
 			if !yield(r.data.Refs()[e.Sym], e.Count) {
 				return
 			}
@@ -144,18 +137,19 @@ func (r SampleRecord) countedRefs(kind samples.Key, at Location) iter.Seq2[funcr
 	}
 }
 
-func (r SampleRecord) inlinee(at uint32) SampleRecord {
-	return SampleRecord{data: r.data, function: r.function, at: int(at)}
-}
-
 // Inlinees yields the records inlined directly into this one, sorted by the
 // location of the call and then by function.
 func (r SampleRecord) Inlinees() iter.Seq2[Location, SampleRecord] {
 	return func(yield func(Location, SampleRecord) bool) {
-		for _, i := range r.childrenOfKind(samples.Record) {
-			if !yield(unpackLocation(r.entries()[i].Key.Loc()), r.inlinee(i)) {
+		// Stepping over each inlinee is quicker than building the index of children.
+		subtree := r.subtree()
+		for i := samples.Seek(subtree, samples.Record); i < len(subtree); {
+			end := samples.End(subtree, i)
+			inlinee := SampleRecord{data: r.data, function: r.function, at: r.at + i, end: r.at + end}
+			if !yield(unpackLocation(subtree[i].Key.Loc()), inlinee) {
 				return
 			}
+			i = end
 		}
 	}
 }
@@ -164,8 +158,10 @@ func (r SampleRecord) Inlinees() iter.Seq2[Location, SampleRecord] {
 // indirect call can have several.
 func (r SampleRecord) InlineesAt(at Location) iter.Seq[SampleRecord] {
 	return func(yield func(SampleRecord) bool) {
-		for _, i := range r.childrenAt(samples.Record, at) {
-			if !yield(r.inlinee(i)) {
+		key := samples.Record.At(at.packed())
+		entries := r.entries()
+		for rest := r.childrenFrom(key, 0); len(rest) > 0 && entries[rest[0]].Key == key; rest = rest[1:] {
+			if !yield(r.firstInlinee(rest)) {
 				return
 			}
 		}
@@ -175,18 +171,43 @@ func (r SampleRecord) InlineesAt(at Location) iter.Seq[SampleRecord] {
 // Inlinee returns the record of a function inlined at a location, or
 // [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
 func (r SampleRecord) Inlinee(at Location, callee funcref.Ref) (SampleRecord, error) {
-	inlinees := r.childrenAt(samples.Record, at)
-	if len(inlinees) == 0 {
+	key := samples.Record.At(at.packed())
+	entries := r.entries()
+	// The callee can be ambiguous only where something is inlined.
+	rest := r.childrenFrom(key, 0)
+	if len(rest) == 0 || entries[rest[0]].Key != key {
 		return SampleRecord{}, funcref.ErrNotFound
 	}
 	sym, err := r.data.FindSymbol(callee)
 	if err != nil {
 		return SampleRecord{}, err
 	}
-	entries := r.entries()
-	i, ok := slices.BinarySearchFunc(inlinees, sym, func(i, sym uint32) int { return cmp.Compare(entries[i].Sym, sym) })
-	if !ok {
+	rest = r.childrenFrom(key, sym)
+	if len(rest) == 0 || entries[rest[0]].Key != key || entries[rest[0]].Sym != sym {
 		return SampleRecord{}, funcref.ErrNotFound
 	}
-	return r.inlinee(inlinees[i]), nil
+	return r.firstInlinee(rest), nil
+}
+
+// childrenFrom returns the indexes of the record's own entries, from the first
+// that is not before a key and symbol.
+func (r SampleRecord) childrenFrom(key samples.Key, sym uint32) []uint32 {
+	if r.data == nil {
+		return nil
+	}
+	entries := r.entries()
+	children := r.data.Children(r.function, r.at)
+	first, _ := slices.BinarySearchFunc(children, key, func(i uint32, key samples.Key) int {
+		return cmp.Or(cmp.Compare(entries[i].Key, key), cmp.Compare(entries[i].Sym, sym))
+	})
+	return children[first:]
+}
+
+// firstInlinee returns the record that a result of childrenFrom starts with.
+func (r SampleRecord) firstInlinee(children []uint32) SampleRecord {
+	end := r.at + len(r.subtree())
+	if len(children) > 1 {
+		end = int(children[1])
+	}
+	return SampleRecord{data: r.data, function: r.function, at: int(children[0]), end: end}
 }

@@ -9,7 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
+	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/profiletest"
 )
 
 const llvmProfdata = "llvm-profdata-22"
@@ -72,6 +77,45 @@ func compareWithLLVM(t *testing.T, args ...string) bool {
 		t.Errorf("%q: %s", args, firstDifference(got, want))
 	}
 	return true
+}
+
+func TestTranscriptIsLLVMs(t *testing.T) {
+	oracle.Tool(t, llvmProfdata)
+	for _, entry := range enterTranscript(t) {
+		if got := string(oracle.Run(t, llvmProfdata, entry.args...)); got != entry.output {
+			t.Errorf("%q: %s", entry.args, firstDifference(got, entry.output))
+		}
+	}
+}
+
+func TestGeneratedProfilesAsLLVM(t *testing.T) {
+	oracle.Tool(t, llvmProfdata)
+	examples := 12
+	if *eachFlag {
+		examples = 120
+	}
+	// LLVM prints a value's count as negative from 2^63 on.
+	signedCounts := rapid.Map(profiletest.Counts(), func(count uint64) uint64 { return min(count, 1<<56) })
+	instrs := profiletest.Instrs(&profiletest.Options{Counts: signedCounts})
+	// For no functions, it says that "-nan%" of them are hot.
+	samples := profiletest.Samples(nil).Filter(func(s *profile.Sample) bool { return s.Len() > 0 })
+
+	compared := 0
+	compare := func(p profile.Profile, flags string) {
+		path := oracle.TempFile(t, "generated", codectest.Write(t, p, nil))
+		if compareWithLLVM(t, append([]string{"show", path}, strings.Fields(flags)...)...) {
+			compared++
+		}
+	}
+	for seed := range examples {
+		compare(samples.Example(seed), "--sample --detailed-summary --hot-func-list")
+		compare(samples.Example(seed), "--sample --json")
+		compare(instrs.Example(seed), "--all-functions "+instrDetails+" "+instrTotals)
+	}
+	// Some are of an indexed version that is too new for it.
+	if compared < 2*examples+examples/2 {
+		t.Errorf("LLVM read only %d files", compared)
+	}
 }
 
 // The flags of show that can be given together, and those that exclude others.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/parallel"
 )
 
 // indexes serve random access. Each is built on first use, since reading,
@@ -33,9 +34,13 @@ func (p *Profile) Refs() []funcref.Ref {
 	x := &p.indexes
 	x.refsOnce.Do(func() {
 		x.refs = make([]funcref.Ref, len(p.Symbols))
-		for i, symbol := range p.Symbols {
-			x.refs[i] = symbol.Ref()
-		}
+		// Each name costs an MD5, and the callers on all cores wait for the last.
+		const batch = 2048
+		parallel.Batches(len(p.Symbols), batch, parallel.Workers(0), func(_, start, end int) {
+			for i := start; i < end; i++ {
+				x.refs[i] = p.Symbols[i].Ref()
+			}
+		})
 	})
 	return x.refs
 }

@@ -3,48 +3,74 @@ package llvmtext
 import (
 	"bufio"
 	"runtime"
+	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/pgokit/pgokit/profile"
 )
 
-// batchSize is how many records a goroutine spells at a time. They come to about
-// 100 kB in a production profile: enough to make a write cheap, and little enough
-// to stay in a core's cache.
-const batchSize = 16
+// The text of one function can be a line or megabytes. It travels in chunks that
+// are used again, since touching fresh memory costs more than spelling does.
+const (
+	chunkSize      = 64 << 10 // a chunk is handed on once it is this full
+	chunksAhead    = 16       // how many chunks of a batch may wait for their turn
+	numBatches     = 512      // enough to keep the cores evenly busy, and few enough to cost nothing
+	batchesPerCore = 2        // how many may be under way
+)
+
+// A spool is where a goroutine hands on its text.
+type spool struct {
+	full chan []byte // in order
+	free *sync.Pool  // of *[]byte, shared by all spools
+}
+
+// drain hands on a text that has filled a chunk, and returns what to append to
+// next. A nil spool lets the text grow.
+func (s *spool) drain(text []byte) []byte {
+	if len(text) < chunkSize || s == nil {
+		return text
+	}
+	s.full <- text
+	return s.newChunk()
+}
+
+func (s *spool) newChunk() []byte {
+	if chunk, ok := s.free.Get().(*[]byte); ok {
+		return (*chunk)[:0]
+	}
+	return make([]byte, 0, 2*chunkSize) // with room for the lines that fill it
+}
+
+// A speller appends the text of a top-level record, and drains it now and then.
+type speller func(out *spool, text []byte, r profile.SampleRecord) []byte
 
 // printInOrder spells records on all cores, and writes the text in their order.
-func printInOrder(w *bufio.Writer, records []profile.SampleRecord, spell func([]byte, profile.SampleRecord) []byte) {
-	// A batch may be written once its channel is closed, which the writer of the
-	// batch before it does.
-	numBatches := (len(records) + batchSize - 1) / batchSize
-	turns := make([]chan struct{}, numBatches+1)
-	for i := range turns {
-		turns[i] = make(chan struct{})
-	}
-	close(turns[0])
+func printInOrder(w *bufio.Writer, records []profile.SampleRecord, spell speller) {
+	batchSize := 1 + len(records)/numBatches
+	queue := make(chan *spool, batchesPerCore*runtime.GOMAXPROCS(0))
+	free := new(sync.Pool)
+	go func() {
+		defer close(queue)
+		for batch := range slices.Chunk(records, batchSize) {
+			out := &spool{full: make(chan []byte, chunksAhead), free: free}
+			queue <- out
+			go out.spellAll(batch, spell)
+		}
+	}()
 
-	var taken atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), numBatches) {
-		workers.Go(func() {
-			var text []byte
-			for {
-				batch := int(taken.Add(1)) - 1
-				if batch >= numBatches {
-					return
-				}
-				text = text[:0]
-				start := batch * batchSize
-				for _, r := range records[start:min(start+batchSize, len(records))] {
-					text = spell(text, r)
-				}
-				<-turns[batch]
-				w.Write(text)
-				close(turns[batch+1])
-			}
-		})
+	for out := range queue {
+		for chunk := range out.full {
+			w.Write(chunk)
+			free.Put(&chunk)
+		}
 	}
-	workers.Wait()
+}
+
+func (s *spool) spellAll(records []profile.SampleRecord, spell speller) {
+	text := s.newChunk()
+	for _, r := range records {
+		text = spell(s, text, r)
+	}
+	s.full <- text
+	close(s.full)
 }

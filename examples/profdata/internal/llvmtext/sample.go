@@ -22,7 +22,7 @@ func ShowSample(w *bufio.Writer, s *profile.Sample) {
 // ShowSampleRecord prints one top-level record. LLVM prints the zero record for a
 // function that it does not find.
 func ShowSampleRecord(w *bufio.Writer, r profile.SampleRecord) {
-	w.Write(appendFunction(nil, r))
+	w.Write(appendFunction(nil, nil, r))
 }
 
 // ShowSymbolList prints the names of the functions that the profiled binary held.
@@ -46,15 +46,16 @@ func byFallingTotal(s *profile.Sample) []profile.SampleRecord {
 	})
 }
 
-func appendFunction(b []byte, r profile.SampleRecord) []byte {
+func appendFunction(out *spool, b []byte, r profile.SampleRecord) []byte {
 	b = append(b, "Function: "...)
 	b = appendKey(b, r.Function(), r.Context())
 	b = append(b, ": "...)
-	return appendRecord(b, r, 0)
+	return appendRecord(out, b, r, 0)
 }
 
 // appendRecord continues a line that names the record.
-func appendRecord(b []byte, r profile.SampleRecord, indent int) []byte {
+func appendRecord(out *spool, b []byte, r profile.SampleRecord, indent int) []byte {
+	b = out.drain(b)
 	if checksum := r.Checksum(); checksum != 0 {
 		b = append(b, "CFG checksum "...)
 		b = appendNumber(b, checksum)
@@ -80,7 +81,7 @@ func appendRecord(b []byte, r profile.SampleRecord, indent int) []byte {
 	} else {
 		b = appendBody(b, r, indent, hasVTables)
 	}
-	return appendInlinees(b, r, indent, hasVTables)
+	return appendInlinees(out, b, r, indent, hasVTables)
 }
 
 func appendBody(b []byte, r profile.SampleRecord, indent int, hasVTables bool) []byte {
@@ -102,7 +103,7 @@ func appendBody(b []byte, r profile.SampleRecord, indent int, hasVTables bool) [
 	return appendLine(b, indent, "}\n")
 }
 
-func appendInlinees(b []byte, r profile.SampleRecord, indent int, hasVTables bool) []byte {
+func appendInlinees(out *spool, b []byte, r profile.SampleRecord, indent int, hasVTables bool) []byte {
 	// The vtables of a location follow the last of its inlinees.
 	var previous profile.Location
 	first := true
@@ -116,7 +117,7 @@ func appendInlinees(b []byte, r profile.SampleRecord, indent int, hasVTables boo
 		b = append(b, "inlined callee: "...)
 		b = appendRef(b, inlinee.Function())
 		b = append(b, ": "...)
-		b = appendRecord(b, inlinee, indent+4)
+		b = appendRecord(out, b, inlinee, indent+4)
 		previous = at
 		first = false
 	}
@@ -210,4 +211,9 @@ func appendSpaces(b []byte, n int) []byte {
 	return append(b, spaces[:n]...)
 }
 
-func appendNumber(b []byte, n uint64) []byte { return strconv.AppendUint(b, n, 10) }
+func appendNumber(b []byte, n uint64) []byte {
+	if n < 10 { // most are
+		return append(b, '0'+byte(n))
+	}
+	return strconv.AppendUint(b, n, 10)
+}

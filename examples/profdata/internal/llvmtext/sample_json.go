@@ -17,28 +17,26 @@ func ShowSampleJSON(w *bufio.Writer, s *profile.Sample) {
 		w.WriteString("[]\n")
 		return
 	}
-	w.Write(appendJSONFunction([]byte("["), records[0]))
-	printInOrder(w, records[1:], func(b []byte, r profile.SampleRecord) []byte {
-		return appendJSONFunction(append(b, ','), r)
+	w.WriteString("[")
+	printInOrder(w, records, func(out *spool, text []byte, r profile.SampleRecord) []byte {
+		j := jsonText{out: out, text: text, depth: 1, needsComma: r != records[0]}
+		j.record(r)
+		return j.text
 	})
 	w.WriteString("\n]\n")
-}
-
-func appendJSONFunction(b []byte, r profile.SampleRecord) []byte {
-	j := jsonText{text: b, depth: 1}
-	j.record(r)
-	return j.text
 }
 
 // A jsonText is indented JSON in the making. Package encoding/json would need the
 // profile copied into structs, and escapes more characters than LLVM does.
 type jsonText struct {
+	out        *spool
 	text       []byte
 	depth      int  // how many arrays and objects are open
 	needsComma bool // the innermost of them has a member already
 }
 
 func (j *jsonText) record(r profile.SampleRecord) {
+	j.text = j.out.drain(j.text)
 	isTopLevel := j.depth == 1
 	j.openObject()
 	j.name("name", r.Function())
