@@ -27,12 +27,15 @@ type GoSymbol struct {
 	Receiver string   // the name of a method's type; empty for a function
 	Pointer  bool     // whether the receiver is a pointer
 	TypeArgs []string // the receiver's if there is one, as the toolchain spells them
-	Name     string   // the declared function or method; "init.0" is a package's first init
+
+	// Name is the declared function or method. "init.0" is a package's first init,
+	// and "map.init.0" fills the first of its large map variables.
+	Name string
 
 	// Suffix leads from the declared function to one that the compiler made of
 	// its body: ".func1" for a closure, ".func1.2" for one inside that, "-range1"
 	// for the body of a range over a function, and ".gowrap1", ".deferwrap1" or
-	// "-fm" for a wrapper.
+	// "-fm" for a wrapper. ".abi0" is the entry for assembly, in a symbol table.
 	Suffix string
 }
 
@@ -71,30 +74,60 @@ func (s *GoSymbol) cutPackage(name string) (rest string, ok bool) {
 	return name[slash+dot+1:], err == nil
 }
 
+// cutFunction takes the receiver, if there is one, and the name.
 func (s *GoSymbol) cutFunction(text string) (rest string, ok bool) {
+	if name, rest, ok := cutInitializer(text); ok {
+		s.Name = name
+		return rest, true
+	}
 	text, s.Pointer = strings.CutPrefix(text, "(*")
 	s.Name, rest = cutIdentifier(text)
-	if s.TypeArgs, rest, ok = cutTypeArgs(rest); !ok || s.Name == "" {
+	s.TypeArgs, rest, ok = cutTypeArgs(rest)
+	if !ok || s.Name == "" {
 		return "", false
 	}
 	if s.Pointer {
 		rest = strings.TrimPrefix(rest, ")")
 	}
+
 	afterDot, dotted := strings.CutPrefix(rest, ".")
-	next, afterNext := cutIdentifier(afterDot)
-	switch {
-	case !dotted || next == "":
-	case !s.Pointer && s.Name == "init" && isNumbered(next, ""):
-		s.Name, rest = "init."+next, afterNext
-	case s.Pointer || !isNumbered(next, "", "func", "gowrap", "deferwrap") && !strings.HasPrefix(afterNext, "["):
-		s.Receiver, s.Name, rest = s.Name, next, afterNext
+	method, afterMethod := cutIdentifier(afterDot)
+	if !dotted || method == "" {
+		return rest, true
 	}
-	return rest, true
+	// A method has no type arguments of its own, and no type can be called init.
+	canBeMethod := !isMadeUp(method) && !strings.HasPrefix(afterMethod, "[") && s.Name != "init"
+	if !s.Pointer && !canBeMethod {
+		return rest, true
+	}
+	s.Receiver = s.Name
+	s.Name = method
+	return afterMethod, true
+}
+
+// cutInitializer takes the name of a function that the compiler has numbered:
+// one of a package's inits, or the code that fills one of its large maps.
+func cutInitializer(text string) (name, rest string, ok bool) {
+	for _, prefix := range [...]string{"init.", "map.init."} {
+		after, found := strings.CutPrefix(text, prefix)
+		number, rest := cutIdentifier(after)
+		if found && isNumbered(number, "") {
+			return prefix + number, rest, true
+		}
+	}
+	return "", "", false
+}
+
+// isMadeUp reports whether the toolchain would put this word after a function's name.
+func isMadeUp(word string) bool {
+	return word == "abi0" || isNumbered(word, "", "func", "gowrap", "deferwrap")
 }
 
 func cutIdentifier(text string) (identifier, rest string) {
 	// The toolchain numbers the types declared in functions after a middle dot.
-	rest = strings.TrimLeftFunc(text, func(c rune) bool { return c == '_' || c == '·' || unicode.IsLetter(c) || unicode.IsDigit(c) })
+	rest = strings.TrimLeftFunc(text, func(c rune) bool {
+		return c == '_' || c == '·' || unicode.IsLetter(c) || unicode.IsDigit(c)
+	})
 	return text[:len(text)-len(rest)], rest
 }
 
@@ -104,7 +137,9 @@ func cutTypeArgs(text string) (args []string, rest string, ok bool) {
 	if !strings.HasPrefix(text, "[") {
 		return nil, text, true
 	}
-	depth, start, quoted := 0, 1, false
+	depth := 0
+	start := 1 // of the current argument
+	quoted := false
 	for i := 1; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
@@ -117,7 +152,9 @@ func cutTypeArgs(text string) (args []string, rest string, ok bool) {
 			if i == start {
 				return nil, "", false
 			}
-			if args, start = append(args, text[start:i]), i+1; c == ']' {
+			args = append(args, text[start:i])
+			start = i + 1
+			if c == ']' {
 				return args, text[start:], true
 			}
 		case c == '[' || c == '(' || c == '{':

@@ -43,6 +43,9 @@ var goSymbols = []struct {
 	{"main.main.Mk.func2", funcref.GoSymbol{Package: "main", Receiver: "main", Name: "Mk", Suffix: ".func2"}, true},
 	{"p.init.0", funcref.GoSymbol{Package: "p", Name: "init.0"}, false},
 	{"p.init.0.func1", funcref.GoSymbol{Package: "p", Name: "init.0", Suffix: ".func1"}, true},
+	{"go/types.map.init.0", funcref.GoSymbol{Package: "go/types", Name: "map.init.0"}, false},
+	{"p.init.OnceFunc.func2", funcref.GoSymbol{Package: "p", Name: "init", Suffix: ".OnceFunc.func2"}, true},
+	{"runtime.memhash.abi0", funcref.GoSymbol{Package: "runtime", Name: "memhash", Suffix: ".abi0"}, false},
 	{"p.init.func1", funcref.GoSymbol{Package: "p", Name: "init", Suffix: ".func1"}, true},
 }
 
