@@ -9,10 +9,11 @@ import (
 
 // A CallGraph is a set of weighted call edges: all that the Go compiler takes
 // from a profile. Make one with a [CallGraphBuilder], or read one with package
-// serialize. The zero CallGraph is empty.
+// serialize. The zero CallGraph is empty, and so is a nil one.
 //
 // Go has no hashed form of a name, so functions are plain strings here. Weights
 // are signed, as in pprof, where subtracting profiles makes negative ones.
+// [CallGraph.Sampling] says what they measure.
 type CallGraph callgraph.Graph
 
 // A CallEdge is the calls from one line of a function to another function.
@@ -26,7 +27,12 @@ type CallEdge struct {
 // treats as hot, unless its flag -d=pgoinlinecdfthreshold says otherwise.
 const DefaultHotPercent = 99
 
-func (g *CallGraph) data() *callgraph.Graph { return (*callgraph.Graph)(g) }
+func (g *CallGraph) data() *callgraph.Graph {
+	if g == nil {
+		return new(callgraph.Graph)
+	}
+	return (*callgraph.Graph)(g)
+}
 
 // Kind returns [KindCallGraph].
 func (*CallGraph) Kind() Kind { return KindCallGraph }
@@ -67,7 +73,8 @@ func (g *CallGraph) edge(e callgraph.Edge) CallEdge {
 	return CallEdge{Caller: names[e.Caller], Callee: names[e.Callee], Offset: e.Offset, Weight: e.Weight}
 }
 
-// Equal reports whether g and o have the same edges, with the same weights.
+// Equal reports whether g and o have the same edges, with the same weights, and
+// so guide the compiler alike. Their [Sampling] may differ.
 func (g *CallGraph) Equal(o *CallGraph) bool {
 	return g == o || g != nil && o != nil && g.data().Equal(o.data())
 }
@@ -75,7 +82,8 @@ func (g *CallGraph) Equal(o *CallGraph) bool {
 // A CallGraphBuilder makes a [CallGraph]. The zero value is ready for use. It is
 // not safe for concurrent use.
 type CallGraphBuilder struct {
-	sums callgraph.Builder
+	sums     callgraph.Builder
+	sampling Sampling
 }
 
 // AddEdge adds an edge, or adds to the weight of the one with the same caller,
@@ -87,20 +95,24 @@ func (b *CallGraphBuilder) AddEdge(e CallEdge) {
 
 // Build returns the graph of the edges added so far, whatever their order was.
 // Sums are exact until now; one that does not fit an int64 saturates, and is
-// reported. Every set of edges makes a graph, so the error is nil: it is there
-// to match the other builders.
+// reported. Every set of edges makes a graph, so only a bad [Sampling] is an error.
 func (b *CallGraphBuilder) Build(opts *MergeOptions) (*CallGraph, error) {
+	sampling, err := b.sampling.stored()
+	if err != nil {
+		return nil, err
+	}
+	b.sums.Sampling = sampling
 	return (*CallGraph)(b.sums.Graph(lossFunc(orZero(opts).OnLoss))), nil
 }
 
 func (*CallGraph) newMerger() merger { return new(callGraphMerger) }
 
 type callGraphMerger struct {
-	sums callgraph.Builder
+	sums callgraph.Merger
 }
 
-func (m *callGraphMerger) add(_ string, weight uint64, p Profile) {
-	m.sums.AddGraph(p.(*CallGraph).data(), weight)
+func (m *callGraphMerger) add(name string, weight uint64, p Profile) {
+	m.sums.Add(name, p.(*CallGraph).data(), weight)
 }
 
 func (m *callGraphMerger) result(onLoss loss.Func) (Profile, error) {

@@ -2,11 +2,9 @@ package profile
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/model/callgraph"
 	"github.com/pgokit/pgokit/internal/model/sampleedit"
 )
 
@@ -19,128 +17,120 @@ import (
 // nil: it is there to match the other models.
 func (g *CallGraph) Overlap(test *CallGraph, opts *OverlapOptions) (Overlap, error) {
 	percent := cmp.Or(orZero(opts).HotPercent, DefaultHotPercent)
-	names, pairs := pairEdges([2]*callgraph.Graph{g.data(), test.data()})
-	numHot := [2]int{len(g.data().Hot(percent)), len(test.data().Hot(percent))}
-	all := sumEdges(pairs)
-
-	var o Overlap
-	var common commonCounts
-	var onlyHot [2][]int
-	for rest := pairs; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].Caller == rest[0].Caller {
-			n++
-		}
-		calls := rest[:n]
-		rest = rest[n:]
-
-		own := sumEdges(calls)
-		f := FunctionOverlap{Function: funcref.Name(names[calls[0].Caller]), Drift: all.distance(calls)}
-		f.Similarity = own.similarity(calls)
-		var present, hot [2]bool
-		var ownCommon commonCounts
-		for _, p := range calls {
-			var isHot [2]bool
-			for side, rank := range p.ranks {
-				isHot[side] = rank >= 0 && rank < numHot[side]
-				present[side], hot[side] = present[side] || rank >= 0, hot[side] || isHot[side]
-			}
-			for side, rank := range p.ranks {
-				if isHot[side] && !isHot[1-side] {
-					onlyHot[side] = append(onlyHot[side], rank)
-				}
-			}
-			counts := sampleedit.LinePair{Base: p.weights[0], Test: p.weights[1], InBoth: min(p.ranks[0], p.ranks[1]) >= 0}
-			f.addLine(counts)
-			o.addLine(counts)
-			o.HotCounts.add(isHot[0], isHot[1])
-			common.add(counts.Base, counts.Test)
-			ownCommon.add(counts.Base, counts.Test)
-		}
-		if present[0] && present[1] {
-			f.Common = ownCommon.ratio()
-		}
-		o.Functions.add(present[0], present[1])
-		o.HotFunctions.add(hot[0], hot[1])
-		o.Moved = append(o.Moved, f)
+	names, pairs := pairEdges(g.data(), test.data())
+	c := edgeComparer{
+		totals:  sumEdges(pairs),
+		baseHot: len(g.data().Hot(percent)),
+		testHot: len(test.data().Hot(percent)),
 	}
-	o.Similarity = all.similarity(pairs)
-	o.Common = common.ratio()
+	for rest := pairs; len(rest) > 0; {
+		calls := callsOfFirst(rest)
+		rest = rest[len(calls):]
+		c.addFunction(names[calls[0].Caller], calls)
+	}
+
+	o := c.overlap
+	o.Similarity = edgeSimilarity(pairs)
+	o.Common = c.common.ratio()
 	o.Moved = byFallingDrift(o.Moved, opts)
-	o.Left, o.Entered = g.edgesAt(onlyHot[0]), test.edgesAt(onlyHot[1])
+	o.Left = g.edgesAt(c.left)
+	o.Entered = test.edgesAt(c.entered)
 	return o, nil
 }
 
+// callsOfFirst returns the sorted pairs that have the caller of the first.
+func callsOfFirst(pairs []edgePair) []edgePair {
+	n := 1
+	for n < len(pairs) && pairs[n].Caller == pairs[0].Caller {
+		n++
+	}
+	return pairs[:n]
+}
+
+// An edgeComparer fills in an Overlap, one function at a time.
+type edgeComparer struct {
+	totals           bothSides
+	baseHot, testHot int // how many edges are hot in each graph
+
+	overlap       Overlap
+	common        commonCounts
+	left, entered []int // the ranks of the edges that are hot only in the base, and only in the test
+}
+
+func (c *edgeComparer) addFunction(name string, calls []edgePair) {
+	f := FunctionOverlap{Function: funcref.Name(name)}
+	f.Similarity = edgeSimilarity(calls)
+	var common commonCounts
+	var inBase, inTest, hotInBase, hotInTest bool
+	for _, p := range calls {
+		inBase = inBase || p.base.present
+		inTest = inTest || p.test.present
+		baseHot, testHot := c.addHeat(p)
+		hotInBase = hotInBase || baseHot
+		hotInTest = hotInTest || testHot
+
+		counts := sampleedit.LinePair{Base: p.base.weight, Test: p.test.weight, InBoth: p.base.present && p.test.present}
+		f.addLine(counts)
+		c.overlap.addLine(counts)
+		common.add(counts.Base, counts.Test)
+		c.common.add(counts.Base, counts.Test)
+		f.Drift += p.weights().over(c.totals).gap()
+	}
+	f.Drift /= 2 // what one edge loses, another gains
+	if inBase && inTest {
+		f.Common = common.ratio()
+	}
+	c.overlap.Functions.add(inBase, inTest)
+	c.overlap.HotFunctions.add(hotInBase, hotInTest)
+	c.overlap.Moved = append(c.overlap.Moved, f)
+}
+
+// addHeat notes in which graphs an edge is hot, and returns that.
+func (c *edgeComparer) addHeat(p edgePair) (inBase, inTest bool) {
+	inBase = p.base.present && p.base.rank < c.baseHot
+	inTest = p.test.present && p.test.rank < c.testHot
+	c.overlap.HotCounts.add(inBase, inTest)
+	switch {
+	case inBase && !inTest:
+		c.left = append(c.left, p.base.rank)
+	case inTest && !inBase:
+		c.entered = append(c.entered, p.test.rank)
+	}
+	return inBase, inTest
+}
+
+// edgesAt returns the edges of these ranks, in the graph's order.
 func (g *CallGraph) edgesAt(ranks []int) []CallEdge {
-	slices.Sort(ranks)
 	var edges []CallEdge
-	for _, rank := range ranks {
+	for _, rank := range slices.Sorted(slices.Values(ranks)) {
 		edges = append(edges, g.edge(g.data().Edges()[rank]))
 	}
 	return edges
 }
 
-// An edgePair is one edge as the base and the test graph have it.
-type edgePair struct {
-	callgraph.Key
-	ranks   [2]int // its place in each, or -1
-	weights [2]uint64
-}
-
-// pairEdges returns the names of both graphs, and their edges sorted by key.
-func pairEdges(graphs [2]*callgraph.Graph) (names []string, pairs []edgePair) {
-	names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(graphs[0].Names(), graphs[1].Names()))))
-	var numbers callgraph.Builder
-	numbers.IDs(names)
-	places := map[callgraph.Key]int{}
-	for side, g := range graphs {
-		ids := numbers.IDs(g.Names())
-		for rank, e := range g.Edges() {
-			key := e.Renumbered(ids)
-			i, ok := places[key]
-			if !ok {
-				i, places[key] = len(pairs), len(pairs)
-				pairs = append(pairs, edgePair{Key: key, ranks: [2]int{-1, -1}})
-			}
-			pairs[i].ranks[side], pairs[i].weights[side] = rank, uint64(max(e.Weight, 0))
-		}
-	}
-	slices.SortFunc(pairs, func(a, b edgePair) int { return a.Compare(b.Key) })
-	return names, pairs
-}
-
-// edgeTotals is the weight of some edges in the base and in the test graph.
-type edgeTotals [2]float64
-
-func sumEdges(pairs []edgePair) (t edgeTotals) {
+func sumEdges(pairs []edgePair) bothSides {
+	var totals bothSides
 	for _, p := range pairs {
-		t = edgeTotals{t[0] + float64(p.weights[0]), t[1] + float64(p.weights[1])}
+		totals = totals.plus(p.weights())
 	}
-	return t
+	return totals
 }
 
-// distance returns half of how much the edges' shares of t differ.
-func (t edgeTotals) distance(pairs []edgePair) float64 {
-	var sum float64
-	for _, p := range pairs {
-		sum += math.Abs(shareOf(float64(p.weights[0]), t[0]) - shareOf(float64(p.weights[1]), t[1]))
-	}
-	return sum / 2
-}
-
-// similarity compares the edges that t is the sum of.
-func (t edgeTotals) similarity(pairs []edgePair) float64 {
-	if t == (edgeTotals{}) {
+// edgeSimilarity adds up the smaller of each edge's two shares among these edges.
+func edgeSimilarity(pairs []edgePair) float64 {
+	totals := sumEdges(pairs)
+	if totals.sum() == 0 {
 		return 1
 	}
 	// Adding up weights rather than shares makes equal graphs give exactly 1.
-	var least edgeTotals
+	var smaller bothSides
 	for _, p := range pairs {
-		side := 0
-		if shareOf(float64(p.weights[0]), t[0]) > shareOf(float64(p.weights[1]), t[1]) {
-			side = 1
+		weights := p.weights()
+		if share := weights.over(totals); share.base > share.test {
+			smaller.test += weights.test
+		} else {
+			smaller.base += weights.base
 		}
-		least[side] += float64(p.weights[side])
 	}
-	return min(shareOf(least[0], t[0])+shareOf(least[1], t[1]), 1)
+	return min(smaller.over(totals).sum(), 1)
 }

@@ -24,7 +24,8 @@ import (
 func (s *Sample) CallGraph(opts *TransformOptions) (*CallGraph, error) {
 	p := s.data()
 	if p.Flags&samples.ProbeBased != 0 {
-		return nil, fmt.Errorf("profile: a call graph needs lines, and a probe-based profile has none: %w", errors.ErrUnsupported)
+		return nil, fmt.Errorf("profile: a call graph needs lines, and a probe-based profile has none: %w",
+			errors.ErrUnsupported)
 	}
 	c := callCollector{symbols: p.Symbols, ids: make([]callgraph.ID, len(p.Symbols))}
 	for i, symbol := range p.Symbols {
@@ -34,20 +35,11 @@ func (s *Sample) CallGraph(opts *TransformOptions) (*CallGraph, error) {
 	for i, f := range p.Functions {
 		weights[i] = c.addRecords(f.Entries)
 	}
-	// Decide on all contexts before adding any, since several may end in one call.
-	var unseen []int
-	for i, f := range p.Functions {
-		if n := len(f.Context); n > 1 && !c.edges.Has(c.key(f.Context[n-2], f.Root().Sym)) {
-			unseen = append(unseen, i)
-		}
-	}
-	for _, i := range unseen {
-		f := &p.Functions[i]
-		c.add(f.Context[len(f.Context)-2], f.Root().Sym, weights[i])
-	}
+	c.addContexts(p.Functions, weights)
 
 	onLoss := opts.onLoss()
-	onLoss.Report(loss.Unstored, funcref.Ref{}, c.unnamed, "%d calls involve a function known only by its GUID", c.unnamed)
+	onLoss.Report(loss.Unstored, funcref.Ref{}, c.unnamed,
+		"%d calls involve a function known only by its GUID", c.unnamed)
 	return (*CallGraph)(c.edges.Graph(onLoss)), nil
 }
 
@@ -56,6 +48,7 @@ type callCollector struct {
 	symbols []samples.Symbol
 	ids     []callgraph.ID // by symbol
 	unnamed int
+	open    []openCaller // the records around the current entry, outermost first
 }
 
 func (c *callCollector) key(call samples.Frame, callee uint32) callgraph.Key {
@@ -72,39 +65,68 @@ func (c *callCollector) add(call samples.Frame, callee uint32, weight callgraph.
 	}
 }
 
-// addRecords adds the calls in one top-level record, and returns the weight of a call to it.
-func (c *callCollector) addRecords(entries []samples.Entry) callgraph.Sum {
-	type openRecord struct {
-		samples.Entry
-		targets callgraph.Sum // at any depth
-	}
-	weight := func(r openRecord) callgraph.Sum {
-		r.targets.AddSum(callgraph.Product(1, r.Count))
-		return r.targets
-	}
-	open := []openRecord{{Entry: entries[0]}}
-	closeTo := func(depth int) {
-		for ; len(open) > depth; open = open[:len(open)-1] {
-			inlinee, parent := open[len(open)-1], &open[len(open)-2]
-			c.add(samples.Frame{Sym: parent.Sym, Loc: inlinee.Key.Loc()}, inlinee.Sym, weight(inlinee))
-			parent.targets.AddSum(inlinee.targets)
+// addContexts adds the call that ends each context, with the weight of its
+// function, unless the records have that call.
+func (c *callCollector) addContexts(functions []samples.Function, weights []callgraph.Sum) {
+	lastCall := func(f *samples.Function) samples.Frame { return f.Context[len(f.Context)-2] }
+	// Decide on all contexts before adding any, since several may end in one call.
+	var unseen []int
+	for i := range functions {
+		f := &functions[i]
+		if len(f.Context) > 1 && !c.edges.Has(c.key(lastCall(f), f.Root().Sym)) {
+			unseen = append(unseen, i)
 		}
 	}
+	for _, i := range unseen {
+		f := &functions[i]
+		c.add(lastCall(f), f.Root().Sym, weights[i])
+	}
+}
+
+// An openCaller is a record whose entries are being walked.
+type openCaller struct {
+	samples.Entry
+	targets callgraph.Sum // the call targets inside it so far, at any depth
+}
+
+// weight returns the weight of a call to the record.
+func (r openCaller) weight() callgraph.Sum {
+	weight := callgraph.Product(1, r.Count)
+	weight.AddSum(r.targets)
+	return weight
+}
+
+// addRecords adds the calls in one top-level record, and returns the weight of a call to it.
+func (c *callCollector) addRecords(entries []samples.Entry) callgraph.Sum {
+	c.open = append(c.open[:0], openCaller{Entry: entries[0]})
 	for i := 1; i < len(entries); i++ {
 		e := entries[i]
-		closeTo(int(e.Depth))
-		switch record := &open[len(open)-1]; e.Key.Kind() {
+		c.closeTo(int(e.Depth))
+		switch e.Key.Kind() {
 		case samples.Target:
+			record := &c.open[len(c.open)-1]
 			count := callgraph.Product(1, e.Count)
 			c.add(samples.Frame{Sym: record.Sym, Loc: e.Key.Loc()}, e.Sym, count)
 			record.targets.AddSum(count)
 		case samples.Record:
-			open = append(open, openRecord{Entry: e})
+			c.open = append(c.open, openCaller{Entry: e})
 			if samples.Field(entries, i, samples.Attributes)&samples.DuplicatedInBase != 0 {
 				i = samples.End(entries, i) - 1 // its calls are in its own top-level record too
 			}
 		}
 	}
-	closeTo(1)
-	return weight(open[0])
+	c.closeTo(1)
+	return c.open[0].weight()
+}
+
+// closeTo adds the inlined calls that end here, whose weights are now known.
+func (c *callCollector) closeTo(depth int) {
+	for len(c.open) > depth {
+		last := len(c.open) - 1
+		inlinee := c.open[last]
+		parent := &c.open[last-1]
+		c.add(samples.Frame{Sym: parent.Sym, Loc: inlinee.Key.Loc()}, inlinee.Sym, inlinee.weight())
+		parent.targets.AddSum(inlinee.targets)
+		c.open = c.open[:last]
+	}
 }

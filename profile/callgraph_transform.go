@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"strings"
+
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/callgraph"
@@ -24,7 +26,7 @@ func (g *CallGraph) Filter(keep func(CallEdge) bool, opts *TransformOptions) *Ca
 			opts.onLoss().Report(loss.Removed, funcref.Name(names[caller]), count, "%d of its calls were filtered out", count)
 		}
 	}
-	var sums callgraph.Builder
+	sums := callgraph.Builder{Sampling: g.data().Sampling()}
 	sums.AddEdges(kept, sums.IDs(names), 1)
 	return (*CallGraph)(sums.Graph(nil))
 }
@@ -33,12 +35,10 @@ func (g *CallGraph) Filter(keep func(CallEdge) bool, opts *TransformOptions) *Ca
 // rename returns for it. Edges that then coincide are added up. Go has no use for
 // a bare GUID, so a function keeps its name in place of one, and is reported.
 //
-// Giving a function a name that the program lacks stops the compiler from
-// inlining it for being hot. That keeps the total weight, and so the hot
-// cut-off. Names also break ties at the cut-off: appending "!" to a Go symbol
-// leaves it in its place among the others.
+// The compiler finds no calls in a function that has a name which the program
+// lacks. To stop only its inlining, use [CallGraph.NoInline].
 func (g *CallGraph) Rename(rename func(funcref.Ref) funcref.Ref, opts *TransformOptions) *CallGraph {
-	var sums callgraph.Builder
+	sums := callgraph.Builder{Sampling: g.data().Sampling()}
 	ids := make([]callgraph.ID, len(g.data().Names()))
 	for i, old := range g.data().Names() {
 		function := funcref.Name(old)
@@ -50,5 +50,31 @@ func (g *CallGraph) Rename(rename func(funcref.Ref) funcref.Ref, opts *Transform
 		ids[i] = sums.ID(name)
 	}
 	sums.AddEdges(g.data().Edges(), ids, 1)
+	return (*CallGraph)(sums.Graph(opts.onLoss()))
+}
+
+// NoInline returns g with "!" after the name of each callee that match accepts,
+// so that the compiler neither inlines it for being hot, nor devirtualizes calls
+// to it. The calls that the function itself makes keep their weights, and so does
+// the whole graph, which leaves the hot cut-off where it was. Names break ties at
+// the cut-off, and "!" leaves a Go symbol in its place among the others.
+//
+// A function that is small enough is inlined with or without a profile.
+func (g *CallGraph) NoInline(match func(callee string) bool, opts *TransformOptions) *CallGraph {
+	names := g.data().Names()
+	sums := callgraph.Builder{Sampling: g.data().Sampling()}
+	ids := sums.IDs(names)
+	asCallee := map[callgraph.ID]callgraph.ID{}
+	for _, e := range g.data().Edges() {
+		callee, asked := asCallee[e.Callee]
+		if !asked {
+			callee = ids[e.Callee]
+			if name := names[e.Callee]; !strings.HasSuffix(name, "!") && match(name) {
+				callee = sums.ID(name + "!")
+			}
+			asCallee[e.Callee] = callee
+		}
+		sums.Add(callgraph.Key{Caller: ids[e.Caller], Callee: callee, Offset: e.Offset}, callgraph.Product(e.Weight, 1))
+	}
 	return (*CallGraph)(sums.Graph(opts.onLoss()))
 }

@@ -28,6 +28,13 @@ type ReadOptions struct {
 	// That is time spent in the function: pprof does not count calls.
 	HeadsFromCalls bool
 
+	// KeepLabels and DropLabels pick the samples of Pprof by their labels, such as
+	// those of runtime/pprof.Do. Each lists, for a key, the values that match it; with
+	// none, any value does. A sample is read if it matches every key of KeepLabels
+	// and none of DropLabels. The others are reported as LossRemoved. The edges of
+	// a Preprofile, and of pprof that this package wrote, have no labels.
+	KeepLabels, DropLabels map[string][]string
+
 	// OnLoss is told of what the input holds but the model does not.
 	OnLoss func(profile.Loss)
 }

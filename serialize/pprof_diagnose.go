@@ -12,7 +12,7 @@ import (
 	"github.com/pgokit/pgokit/internal/codec/preprofile"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
-	"github.com/pgokit/pgokit/internal/model/callgraph"
+	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -90,19 +90,13 @@ func DiagnoseGo(r io.Reader, opts *ReadOptions) (GoDiagnosis, error) {
 	src, format, _, err := begin[*profile.CallGraph](context.Background(), r, opts)
 	switch {
 	case errors.Is(err, ErrEmpty) && src.Offset() == 0:
-		d.add(GoNoSamples, GoIgnored, nil, "the file is empty")
+		d.add(GoNoSamples, GoIgnored, "the file is empty")
 		return d, nil
 	case err != nil:
 	case format == Preprofile:
-		var g *callgraph.Graph
-		g, err = preprofile.Read(src, nil)
-		d.Graph = (*profile.CallGraph)(g)
-		d.add(GoNotPprof, GoRejected, nil, "a preprofile is for the compiler's -pgoprofile flag; go build -pgo needs it converted to pprof")
+		err = d.examinePreprofile(src)
 	default:
-		var p *pprof.Profile
-		if p, err = pprof.Read(src); err == nil {
-			d.examine(p)
-		}
+		err = d.examinePprof(src, opts)
 	}
 	if err != nil {
 		return GoDiagnosis{}, fault.Named(opts.Name, err)
@@ -110,88 +104,125 @@ func DiagnoseGo(r io.Reader, opts *ReadOptions) (GoDiagnosis, error) {
 	return d, nil
 }
 
-func (d *GoDiagnosis) add(problem GoProblem, effect GoEffect, functions []string, format string, args ...any) {
-	d.Findings = append(d.Findings, GoFinding{problem, effect, functions, fmt.Sprintf(format, args...)})
+// add adds a finding about the whole profile.
+func (d *GoDiagnosis) add(problem GoProblem, effect GoEffect, format string, args ...any) {
+	d.Findings = append(d.Findings, GoFinding{Problem: problem, Effect: effect, Detail: fmt.Sprintf(format, args...)})
 }
 
 // addAbout adds a finding about functions, if there are any.
 func (d *GoDiagnosis) addAbout(problem GoProblem, effect GoEffect, functions []string, detail string) {
 	if len(functions) > 0 {
-		d.add(problem, effect, functions, "%s", detail)
+		d.Findings = append(d.Findings, GoFinding{Problem: problem, Effect: effect, Functions: functions, Detail: detail})
 	}
 }
 
-func (d *GoDiagnosis) examine(p *pprof.Profile) {
+func (d *GoDiagnosis) examinePreprofile(src *source.Source) error {
+	g, err := preprofile.Read(src, nil)
+	d.Graph = (*profile.CallGraph)(g)
+	d.add(GoNotPprof, GoRejected,
+		"a preprofile is for the compiler's -pgoprofile flag; go build -pgo needs it converted to pprof")
+	return err
+}
+
+// examinePprof adds its findings in the order of their seriousness.
+func (d *GoDiagnosis) examinePprof(src *source.Source, opts *ReadOptions) error {
+	p, err := pprof.Read(src, opts.pprofOptions())
+	if err != nil {
+		return err
+	}
 	saturated := false
-	a := pprof.Analyze(p, func(loss.Loss) { saturated = true })
+	a, err := pprof.Analyze(p, func(loss.Loss) { saturated = true })
+	if err != nil {
+		return err
+	}
 	if rejected, ok := rejection(p, a); ok {
 		d.Findings = append(d.Findings, rejected)
-		return
+		return nil
 	}
+
 	total, exact := a.Graph.Total().Int()
 	switch {
 	case p.NumSamples == 0:
-		d.add(GoNoSamples, GoIgnored, nil, "the profile has no samples")
+		d.add(GoNoSamples, GoIgnored, "the profile has no samples")
 	case len(a.Graph.Edges()) == 0:
-		d.add(GoNoEdges, GoIgnored, nil, "no sample shows one function calling another")
+		d.add(GoNoEdges, GoIgnored, "no sample shows one function calling another")
 	case total == 0:
-		d.add(GoNoEdges, GoIgnored, nil, "the weights of the edges sum to zero")
+		d.add(GoNoEdges, GoIgnored, "the weights of the edges sum to zero")
 	default:
 		d.Graph = (*profile.CallGraph)(a.Graph)
 	}
-	where := func(has func(name string) bool) (names []string) {
-		for _, name := range (*callgraph.Graph)(d.Graph).Names() {
-			if has(name) {
-				names = append(names, name)
-			}
-		}
-		return names
-	}
-	d.addAbout(GoBadNames, GoRejected, where(func(name string) bool { return !preprofile.Holds(name) }),
+	d.addAbout(GoBadNames, GoRejected, d.namesWhere(isCorrupted),
 		"a name with a line break, or of 64 KiB or more, is corrupted on its way to the compiler")
+
 	if saturated || !exact {
-		d.add(GoOverflow, GoDegraded, nil, "the weights sum to more than 64 bits hold, so Go wraps them and finds the wrong hot set")
+		d.add(GoOverflow, GoDegraded,
+			"the weights sum to more than 64 bits hold, so Go wraps them and finds the wrong hot set")
 	}
 	if p.Negative > 0 {
-		d.add(GoNegativeValues, GoDegraded, nil, "%d of %d samples are negative, which moves the hot cut-off", p.Negative, p.NumSamples)
+		d.add(GoNegativeValues, GoDegraded,
+			"%d of %d samples are negative, which moves the hot cut-off", p.Negative, p.NumSamples)
 	}
-	d.addAbout(GoNoStartLines, GoDegraded, a.NoStartLine, "Go silently misses the calls made by functions without a start line")
-	d.addAbout(GoNoLines, GoDegraded, a.NoLine, "Go cannot place calls without a line number")
-	d.addAbout(GoElidedTypeArgs, GoDegraded, where(func(name string) bool { return strings.Contains(name, "[...]") }),
+	d.addAbout(GoNoStartLines, GoDegraded, a.NoStartLine,
+		"Go silently misses the calls made by functions without a start line")
+	d.addAbout(GoNoLines, GoDegraded, a.NoLine,
+		"Go cannot place calls without a line number")
+	d.addAbout(GoElidedTypeArgs, GoDegraded, d.namesWhere(lacksTypeArgs),
 		"names without their type arguments match no function")
 	if a.Unnamed > 0 {
-		d.add(GoNoNames, GoDegraded, nil, "%d of %d frames have no function name; their edges match nothing, but count toward the hot cut-off", a.Unnamed, a.Frames)
+		d.add(GoNoNames, GoDegraded,
+			"%d of %d frames have no function name; their edges match nothing, but count toward the hot cut-off",
+			a.Unnamed, a.Frames)
 	}
+	return nil
+}
+
+func isCorrupted(name string) bool   { return !preprofile.Holds(name) }
+func lacksTypeArgs(name string) bool { return strings.Contains(name, "[...]") }
+
+// namesWhere returns the graph's functions that have a property, sorted.
+func (d *GoDiagnosis) namesWhere(has func(name string) bool) []string {
+	var names []string
+	for _, name := range graphData(d.Graph).Names() {
+		if has(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // rejection returns the reason that Go would refuse to read the profile, if it would.
 func rejection(p *pprof.Profile, a *pprof.Analysis) (GoFinding, bool) {
-	const misleading = " (Go blames missing start lines)"
-	f := GoFinding{Effect: GoRejected}
-	switch {
-	case p.NumSamples == 0 || a.HasStartLine:
+	if p.NumSamples == 0 || a.HasStartLine {
 		return GoFinding{}, false
+	}
+	problem, detail := whyNoStartLine(p, a)
+	return GoFinding{Problem: problem, Effect: GoRejected, Detail: detail}, true
+}
+
+// whyNoStartLine finds the first cause of what Go sees only as missing start lines.
+func whyNoStartLine(p *pprof.Profile, a *pprof.Analysis) (problem GoProblem, detail string) {
+	const misleading = " (Go blames missing start lines)"
+	switch {
 	case p.Column == pprof.None:
 		var types []string
 		for _, t := range p.Types {
 			types = append(types, t.Type+"/"+t.Unit)
 		}
-		f.Problem, f.Detail = GoNotCPU, "want a CPU profile, with samples/count or cpu/nanoseconds, but the sample types are "+listed(types, p.NumTypes)
+		return GoNotCPU, "want a CPU profile, with samples/count or cpu/nanoseconds, but the sample types are " +
+			listed(types, p.NumTypes)
 	case p.NonZero == 0:
-		f.Problem, f.Detail = GoZeroValues, fmt.Sprintf("all %d samples have the value zero", p.NumSamples)
+		detail = fmt.Sprintf("all %d samples have the value zero", p.NumSamples)
 		if p.OtherNonZero > 0 {
-			f.Detail += fmt.Sprintf(" in column %d, the first that Go accepts, though other columns have values", p.Column+1)
+			detail += fmt.Sprintf(" in column %d, the first that Go accepts, though other columns have values", p.Column+1)
 		}
-		f.Detail += misleading
+		return GoZeroValues, detail + misleading
 	case a.Frames == 0:
-		f.Problem, f.Detail = GoNoFrames, "the samples have no locations, or their values cancel out"+misleading
+		return GoNoFrames, "the samples have no locations, or their values cancel out" + misleading
 	case a.Unnamed == a.Frames:
-		f.Problem, f.Detail = GoNoNames, "no frame has a function name: the profile was not symbolized"+misleading
-	default:
-		f.Problem = GoNoStartLines
-		f.Detail = "no function has a start line; Go has recorded them since 1.20, but some profilers and converters leave them out"
+		return GoNoNames, "no frame has a function name: the profile was not symbolized" + misleading
 	}
-	return f, true
+	return GoNoStartLines,
+		"no function has a start line; Go has recorded them since 1.20, but some profilers and converters leave them out"
 }
 
 // err returns a rejection as the error of a reader.
@@ -204,8 +235,9 @@ func (f GoFinding) err() error {
 
 // listed quotes the first few of n names, for a message.
 func listed(names []string, n int) string {
+	const mostListed = 8
 	var quoted []string
-	for _, name := range names[:min(len(names), 8)] {
+	for _, name := range names[:min(len(names), mostListed)] {
 		quoted = append(quoted, fault.Quote(name))
 	}
 	if n > len(quoted) {

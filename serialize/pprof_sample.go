@@ -10,18 +10,21 @@ import (
 )
 
 func decodePprofSample(d *samples.Draft, src *source.Source, opts *ReadOptions, onLoss loss.Func) error {
-	p, err := pprof.Read(src)
+	p, err := readPprof(src, opts.pprofOptions(), onLoss)
 	if err != nil {
 		return err
 	}
 	// What keeps Go from using a profile would leave this one empty.
 	if !p.HasPlacedSample() {
-		if rejected, ok := rejection(p, pprof.Analyze(p, nil)); ok {
+		a, err := pprof.Analyze(p, nil)
+		if err != nil {
+			return err
+		}
+		if rejected, ok := rejection(p, a); ok {
 			return rejected.err()
 		}
 	}
-	p.AddSamples(d, opts.HeadsFromCalls, onLoss)
-	return nil
+	return p.AddSamples(d, opts.HeadsFromCalls, onLoss)
 }
 
 func writePprofSample(w io.Writer, p *samples.Profile, opts *WriteOptions, onLoss loss.Func) error {

@@ -225,27 +225,6 @@ func TestDiagnoseOtherInputs(t *testing.T) {
 	}
 }
 
-func TestMergeOfGoProfiles(t *testing.T) {
-	inNanoseconds := cpuProfile()
-	onlyNanoseconds(inNanoseconds)
-	var losses []profile.Loss
-	m := serialize.NewMerger[*profile.CallGraph](&serialize.MergeOptions{OnLoss: func(l profile.Loss) { losses = append(losses, l) }})
-	g, err := serialize.ReadCallGraph(strings.NewReader("GO PREPROFILE V1\n"+cpuProfileEdges), nil)
-	if err = errors.Join(err,
-		m.AddProfile(t.Context(), "graph", 1000, g),
-		m.Add(t.Context(), "counts", 100, bytes.NewReader(pprofBytes(t, cpuProfile()))),
-		m.Add(t.Context(), "time", 0, bytes.NewReader(pprofBytes(t, inNanoseconds))),
-	); err != nil {
-		t.Fatal(err)
-	}
-	if g, _, err = m.Result(t.Context()); err != nil || g.Total() != 11100 {
-		t.Errorf("got %v, %v", g, err)
-	}
-	if len(losses) != 1 || !strings.Contains(losses[0].Detail, `"counts" has count, and "time" has nanoseconds`) {
-		t.Errorf("losses: %v", losses)
-	}
-}
-
 func TestGenericNameSurvivesOrIsRefused(t *testing.T) {
 	const name = `ex.com/m/y%2ev2.G[go.shape.struct { A int; B string "json:\"b c\" x:1 y" }]`
 	p := cpuProfile()

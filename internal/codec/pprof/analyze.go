@@ -20,18 +20,31 @@ type Analysis struct {
 	Cancelled    int      // edges dropped because the samples of their caller sum to zero
 }
 
-// Analyze derives the call edges, and reports the weights that saturate.
-func Analyze(p *Profile, onLoss loss.Func) *Analysis {
-	t := newTally(p)
-	edges, cancelled := t.graph()
+// Analyze derives the call edges, and reports the weights that saturate. It
+// fails only if the context that the profile was read under ends.
+func Analyze(p *Profile, onLoss loss.Func) (*Analysis, error) {
+	t, err := newTally(p)
+	if err != nil {
+		return nil, err
+	}
+	edges, cancelled, err := t.edges()
+	if err != nil {
+		return nil, err
+	}
 	a := &Analysis{Graph: edges.Graph(onLoss), Cancelled: cancelled}
+	a.countFrames(t)
+	a.findCallsWithoutLine(t)
+	return a, nil
+}
 
-	noStart, noLine := make([]bool, len(p.Names)), make([]bool, len(p.Names))
+func (a *Analysis) countFrames(t *tally) {
+	noStart := make([]bool, len(t.p.Names))
 	for id, n := range t.nodes {
 		if !t.kept(id) {
 			continue
 		}
-		if a.Frames++; n.Name == 0 {
+		a.Frames++
+		if n.Name == unnamed {
 			a.Unnamed++
 		}
 		if n.Start == 0 {
@@ -40,13 +53,18 @@ func Analyze(p *Profile, onLoss loss.Func) *Analysis {
 			a.HasStartLine = true
 		}
 	}
+	a.NoStartLine = t.p.marked(noStart)
+}
+
+func (a *Analysis) findCallsWithoutLine(t *tally) {
+	noLine := make([]bool, len(t.p.Names))
 	for _, l := range t.links {
-		if caller := t.nodes[l.from]; l.from != l.to && caller.Line == 0 && t.kept(l.from) {
+		caller := t.nodes[l.from]
+		if l.isCall() && caller.Line == 0 && t.kept(l.from) {
 			noLine[caller.Name] = true
 		}
 	}
-	a.NoStartLine, a.NoLine = p.marked(noStart), p.marked(noLine)
-	return a
+	a.NoLine = t.p.marked(noLine)
 }
 
 // marked returns the marked names, but for the empty one, sorted.

@@ -16,11 +16,18 @@ type node struct {
 // from a node to itself stands for the samples that pass through the node.
 type link struct{ from, to int }
 
+func (l link) isCall() bool { return l.from != l.to }
+
 // A chain is the nodes of one location.
 type chain struct {
-	inner, outer int
-	links        []int // sorted, each once
-	value        callgraph.Sum
+	inner, outer int           // the first node and the last
+	links        []int         // sorted, each once
+	value        callgraph.Sum // of the stacks that have the location
+}
+
+func (c *chain) has(link int) bool {
+	_, found := slices.BinarySearch(c.links, link)
+	return found
 }
 
 // A tally adds up the stacks as the Go toolchain does: the frames of both
@@ -41,9 +48,10 @@ type tally struct {
 	values  []callgraph.Sum // by link
 }
 
-func newTally(p *Profile) *tally {
+func newTally(p *Profile) (*tally, error) {
 	// In real profiles there are up to two nodes and three links to a stack.
-	nodes, links := 2*len(p.Stacks), 3*len(p.Stacks)
+	nodes := 2 * len(p.Stacks)
+	links := 3 * len(p.Stacks)
 	t := &tally{
 		p:       p,
 		chains:  make([]chain, len(p.Locations)),
@@ -56,6 +64,9 @@ func newTally(p *Profile) *tally {
 		values:  make([]callgraph.Sum, 0, links),
 	}
 	for _, stack := range p.Stacks {
+		if err := p.interrupted(); err != nil {
+			return nil, err
+		}
 		t.addStack(stack)
 	}
 	for _, c := range t.chains {
@@ -63,9 +74,11 @@ func newTally(p *Profile) *tally {
 			t.values[l].AddSum(c.value)
 		}
 	}
-	return t
+	return t, nil
 }
 
+// addStack gives a stack's value to its two chains and to the call between them,
+// so that no link gets it twice.
 func (t *tally) addStack(stack Stack) {
 	leaf := t.chain(stack.Leaf)
 	leaf.value.AddSum(stack.Value)
@@ -73,22 +86,22 @@ func (t *tally) addStack(stack Stack) {
 	if stack.Caller == None {
 		return
 	}
+
 	caller := t.chain(stack.Caller)
 	if caller != leaf {
 		caller.value.AddSum(stack.Value)
+		// Only chains at one address can have links in common, which now have the value twice.
 		if t.p.Locations[stack.Leaf].Address == t.p.Locations[stack.Caller].Address {
 			t.addShared(leaf.links, caller.links, stack.Value.Negated())
 		}
 	}
 	call := t.link(caller.inner, leaf.outer)
-	_, inLeaf := slices.BinarySearch(leaf.links, call)
-	_, inCaller := slices.BinarySearch(caller.links, call)
-	if !inLeaf && !inCaller {
+	if !leaf.has(call) && !caller.has(call) {
 		t.values[call].AddSum(stack.Value)
 	}
 }
 
-// addShared adds a value to the links that are in both lists.
+// addShared adds a value to the links that are in both sorted lists.
 func (t *tally) addShared(a, b []int, value callgraph.Sum) {
 	for i, j := 0, 0; i < len(a) && j < len(b); {
 		switch {
@@ -98,20 +111,25 @@ func (t *tally) addShared(a, b []int, value callgraph.Sum) {
 			j++
 		default:
 			t.values[a[i]].AddSum(value)
-			i, j = i+1, j+1
+			i++
+			j++
 		}
 	}
 }
 
+// chain returns the chain of a location, which it makes on first use.
 func (t *tally) chain(location int) *chain {
-	c, l := &t.chains[location], t.p.Locations[location]
+	c := &t.chains[location]
 	if c.links != nil {
 		return c
 	}
+	l := t.p.Locations[location]
 	c.links = make([]int, 0, 2*len(l.Frames)-1)
+	// Going outwards, c.outer is the node before n: the one that n calls.
 	for i, frame := range l.Frames {
-		n := t.node(node{frame, l.Address})
-		if c.links = append(c.links, t.through[n]); i == 0 {
+		n := t.node(node{Frame: frame, address: l.Address})
+		c.links = append(c.links, t.through[n])
+		if i == 0 {
 			c.inner = n
 		} else {
 			c.links = append(c.links, t.link(n, c.outer))
@@ -128,8 +146,9 @@ func (t *tally) node(n node) int {
 	if !ok {
 		id = len(t.nodes)
 		t.nodeIDs[n] = id
-		t.nodes, t.flat = append(t.nodes, n), append(t.flat, callgraph.Sum{})
-		t.through = append(t.through, t.newLink(link{id, id}))
+		t.nodes = append(t.nodes, n)
+		t.flat = append(t.flat, callgraph.Sum{})
+		t.through = append(t.through, t.newLink(link{from: id, to: id}))
 	}
 	return id
 }
@@ -138,16 +157,18 @@ func (t *tally) link(from, to int) int {
 	if from == to {
 		return t.through[from]
 	}
-	id, ok := t.linkIDs[link{from, to}]
+	l := link{from: from, to: to}
+	id, ok := t.linkIDs[l]
 	if !ok {
-		id = t.newLink(link{from, to})
-		t.linkIDs[link{from, to}] = id
+		id = t.newLink(l)
+		t.linkIDs[l] = id
 	}
 	return id
 }
 
 func (t *tally) newLink(l link) int {
-	t.links, t.values = append(t.links, l), append(t.values, callgraph.Sum{})
+	t.links = append(t.links, l)
+	t.values = append(t.values, callgraph.Sum{})
 	return len(t.links) - 1
 }
 
@@ -157,25 +178,32 @@ func (t *tally) kept(n int) bool {
 	return !t.values[t.through[n]].IsZero() || !t.flat[n].IsZero()
 }
 
-// graph returns the edges, and how many it left out because their caller was not kept.
-func (t *tally) graph() (edges *callgraph.Builder, cancelled int) {
-	edges = new(callgraph.Builder)
+// edges returns the edges, and how many it left out because their caller was not kept.
+func (t *tally) edges() (edges *callgraph.Builder, cancelled int, err error) {
+	edges = &callgraph.Builder{Sampling: t.p.Sampling}
+	// A name is hashed once, and only if an edge has it.
 	ids := make([]callgraph.ID, len(t.p.Names))
 	known := make([]bool, len(t.p.Names))
 	id := func(name int) callgraph.ID {
 		if !known[name] {
-			ids[name], known[name] = edges.ID(t.p.Names[name]), true
+			known[name] = true
+			ids[name] = edges.ID(t.p.Names[name])
 		}
 		return ids[name]
 	}
 	for i, l := range t.links {
-		switch from, to := t.nodes[l.from], t.nodes[l.to]; {
-		case l.from == l.to:
-		case t.kept(l.from):
+		if !l.isCall() {
+			continue
+		}
+		if err := t.p.interrupted(); err != nil {
+			return nil, 0, err
+		}
+		if t.kept(l.from) {
+			from, to := t.nodes[l.from], t.nodes[l.to]
 			edges.Add(callgraph.Key{Caller: id(from.Name), Callee: id(to.Name), Offset: from.Offset()}, t.values[i])
-		case !t.values[i].IsZero():
+		} else if !t.values[i].IsZero() {
 			cancelled++
 		}
 	}
-	return edges, cancelled
+	return edges, cancelled, nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	google "github.com/google/pprof/profile"
 	"pgregory.net/rapid"
@@ -44,6 +45,10 @@ func drawProfile(t *rapid.T) *google.Profile {
 			}
 			l.Line = append(l.Line, line)
 		}
+		if i > 0 && small("repeat", 0, 3) == 0 {
+			l.Address = p.Location[i-1].Address
+			l.Line = p.Location[i-1].Line
+		}
 		p.Location = append(p.Location, l)
 	}
 	values := rapid.OneOf(rapid.Int64Range(1, 3), rapid.Int64Range(-2, 2), rapid.Int64Range(0, 1<<50))
@@ -76,7 +81,7 @@ func encode(t failer, p *google.Profile) []byte {
 }
 
 func read(data []byte) (*Profile, error) {
-	return Read(source.New(bytes.NewReader(data), source.Limits{}))
+	return Read(source.New(bytes.NewReader(data), source.Limits{}), Options{})
 }
 
 func mustRead(t failer, data []byte) *Profile {
@@ -136,8 +141,12 @@ func TestEdgesMatchTheSlowWay(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 5 {
 			drawn := drawProfile(t)
-			p := mustRead(t, encode(t, drawn))
-			if got, want := Analyze(p, nil).Graph, slowEdges(drawn, p.Column); !got.Equal(want) {
+			opts := Options{foldAfter: rapid.SampledFrom([]int{0, 1, 3}).Draw(t, "foldAfter")}
+			p, err := Read(source.New(bytes.NewReader(encode(t, drawn)), source.Limits{}), opts)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, want := analyze(p).Graph, slowEdges(drawn, p.Column); !got.Equal(want) {
 				t.Fatalf("got %v, want %v", got, want)
 			}
 		}
@@ -177,6 +186,10 @@ func drawGraph(t *rapid.T, weights *rapid.Generator[int64]) *callgraph.Graph {
 	names := rapid.SampledFrom([]string{"p.f", "p.g", "", "samples", `p.G[struct { A int "x:1 y" }]`})
 	offsets := rapid.OneOf(rapid.Int64Range(-1, 1), rapid.Int64(), rapid.SampledFrom([]int64{math.MinInt64, math.MaxInt64}))
 	var b callgraph.Builder
+	b.Sampling = callgraph.Sampling{
+		Unit:   rapid.SampledFrom([]callgraph.Unit{callgraph.Samples, callgraph.Nanoseconds}).Draw(t, "unit"),
+		Period: rapid.SampledFrom([]time.Duration{0, 1, time.Millisecond}).Draw(t, "period"),
+	}.WithOneSample(rapid.Int64Range(0, 3).Draw(t, "sampleWeight"))
 	for range rapid.IntRange(0, 10).Draw(t, "edges") {
 		key := callgraph.Key{Caller: b.ID(names.Draw(t, "caller")), Callee: b.ID(names.Draw(t, "callee")), Offset: offsets.Draw(t, "offset")}
 		b.Add(key, callgraph.Product(weights.Draw(t, "weight"), 1))
@@ -201,8 +214,14 @@ func TestWrittenGraphReadsBack(t *testing.T) {
 		if data == nil {
 			return
 		}
-		if a := Analyze(mustRead(t, data), nil); !a.Graph.Equal(g) || a.NoStartLine != nil {
+		a := analyze(mustRead(t, data))
+		if !a.Graph.Equal(g) || a.Graph.Sampling() != g.Sampling() || a.NoStartLine != nil {
 			t.Fatalf("got %+v, want %v", a, g)
+		}
+		var again bytes.Buffer
+		compressed := data[0] == 0x1f
+		if err := WriteGraph(&again, a.Graph, compressed); err != nil || !bytes.Equal(again.Bytes(), data) {
+			t.Fatalf("what was read is written as other bytes: %v", err)
 		}
 		if _, err := google.ParseData(data); err != nil {
 			t.Fatal(err)

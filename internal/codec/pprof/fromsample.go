@@ -13,121 +13,183 @@ import (
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
+// maxFrames limits the frames in all the stacks of one output. pprof spells out
+// each line's whole stack, so a small profile that is both deep and wide would
+// become gigabytes. An inlined frame takes six bytes or more, which makes this
+// about the 2 GiB that a protocol buffer may have.
+const maxFrames = 1 << 28
+
 // WriteSamples writes one sample for each line that has a count, with the line's
 // inline stack as its location and the calling context, if any, as its callers.
 func WriteSamples(w io.Writer, p *samples.Profile, compress bool, onLoss loss.Func) error {
 	if bare := p.BareGUIDs(); len(bare) > 0 {
-		return fault.Refuse("pprof has only names, and %d functions, such as %v, are known by GUID alone", len(bare), bare[0].Ref())
+		return fault.Refuse("pprof has only names, and %d functions, such as %v, are known by GUID alone",
+			len(bare), bare[0].Ref())
 	}
-	sw := sampleWriter{p: p, start: startLine(p), functions: make([]uint64, len(p.Symbols))}
+	var s survey
 	for i := range p.Functions {
-		if err := sw.add(&p.Functions[i]); err != nil {
-			return err
+		f := &p.Functions[i]
+		s.add(f)
+		if s.largest > math.MaxInt64 {
+			return fault.Refuse("%v has the count %d, which is too large for pprof", p.Symbols[f.Root().Sym].Ref(), s.largest)
 		}
 	}
-	sw.report(onLoss)
-	return sw.Finish(w, compress)
-}
+	if s.frames > maxFrames {
+		return fault.Refuse("the stacks of all lines have %d frames together, and the limit for pprof is %d",
+			s.frames, maxFrames)
+	}
+	s.report(p, onLoss)
 
-// startLine returns one start line for all functions that keeps every line positive.
-func startLine(p *samples.Profile) int64 {
-	var least int64
-	for _, f := range p.Functions {
-		for _, frame := range f.Context {
-			least = min(least, signedOffset(frame.Loc))
+	return Encode(w, Header{Compress: compress}, func(e *Encoder) {
+		sw := sampleWriter{
+			Encoder:   e,
+			symbols:   p.Symbols,
+			start:     1 - s.leastOffset, // keeps every line positive
+			functions: make([]uint64, len(p.Symbols)),
 		}
-		for _, e := range f.Entries {
-			least = min(least, signedOffset(e.Key.Loc()))
+		for i := range p.Functions {
+			sw.add(&p.Functions[i])
 		}
-	}
-	return 1 - least
+	})
 }
 
 func signedOffset(l samples.Loc) int64 { return int64(int16(l.Offset())) }
 
-type sampleWriter struct {
-	Encoder
-	p         *samples.Profile
-	start     int64
-	functions []uint64 // by symbol; 0 until it is needed
+// A survey is what must be known of a profile before its first byte is written.
+type survey struct {
+	leastOffset int64  // at most 0
+	largest     uint64 // count of a line
+	frames      int64
 
 	heads, targets, discriminators, zeros, totals int // what is lost
+
+	open []surveyedRecord // the records around the current entry, outermost first
+}
+
+type surveyedRecord struct {
+	total uint64
+	sum   uint64 // of its lines and its inlinees' totals
+}
+
+func (s *survey) add(f *samples.Function) {
+	for _, frame := range f.Context {
+		s.leastOffset = min(s.leastOffset, signedOffset(frame.Loc))
+	}
+	for _, e := range f.Entries {
+		s.closeTo(e.Depth)
+		s.leastOffset = min(s.leastOffset, signedOffset(e.Key.Loc()))
+		switch e.Key.Kind() {
+		case samples.Record:
+			s.addToParent(e)
+			s.open = append(s.open, surveyedRecord{total: e.Count})
+		case samples.Line:
+			s.addToParent(e)
+			s.largest = max(s.largest, e.Count)
+			if e.Count == 0 {
+				s.zeros++
+			} else {
+				s.frames += int64(len(s.open) + len(callers(f)))
+			}
+		case samples.Head:
+			s.heads++
+		case samples.Target:
+			s.targets++
+		}
+	}
+	s.closeTo(0)
+}
+
+// addToParent notes a line or a record in the record around it, if there is one.
+func (s *survey) addToParent(e samples.Entry) {
+	if e.Depth == 0 {
+		return
+	}
+	parent := &s.open[e.Depth-1]
+	parent.sum = sat.Add(parent.sum, e.Count)
+	if e.Key.Loc().Discriminator() != 0 {
+		s.discriminators++
+	}
+}
+
+func (s *survey) closeTo(depth uint32) {
+	for _, record := range s.open[depth:] {
+		if record.sum != record.total {
+			s.totals++
+		}
+	}
+	s.open = s.open[:depth]
+}
+
+func (s *survey) report(p *samples.Profile, onLoss loss.Func) {
+	report := func(count int, what string) {
+		onLoss.Report(loss.Unstored, funcref.Ref{}, count, "pprof has no place for %s: %d", what, count)
+	}
+	census := p.Census()
+	report(s.totals, "totals that differ from the sum of their lines")
+	report(s.heads, "head counts")
+	report(s.targets, "call targets")
+	report(s.zeros, "lines with a count of zero")
+	report(s.discriminators, "discriminators")
+	report(census.Checksums, "checksums")
+	report(census.Attributes, "attributes")
+	report(census.VTables, "vtable counts")
+	report(len(p.SymbolList), "the names of the symbol list")
+	flags := bits.OnesCount32(uint32(p.Flags &^ samples.UniqueNames))
+	report(flags, "flags, so contexts become plain callers and probes become lines")
+}
+
+// callers returns a function's context without its last frame, which is the function itself.
+func callers(f *samples.Function) []samples.Frame {
+	return f.Context[:max(len(f.Context)-1, 0)]
+}
+
+type sampleWriter struct {
+	*Encoder
+	symbols   []samples.Symbol
+	start     int64    // the start line of every function
+	functions []uint64 // by symbol; 0 until it is needed
+
+	open  []samples.Entry // the records around the current entry, outermost first
+	stack []uint64        // the locations of the current sample
+	lines []Line          // scratch
+}
+
+func (w *sampleWriter) add(f *samples.Function) {
+	w.stack = append(w.stack[:0], 0) // the leaf changes with each line, and its callers do not
+	for _, frame := range slices.Backward(callers(f)) {
+		w.stack = append(w.stack, w.Location(w.line(frame.Sym, frame.Loc)))
+	}
+	for _, e := range f.Entries {
+		if w.Failed() {
+			return
+		}
+		w.open = w.open[:e.Depth]
+		switch {
+		case e.Key.Kind() == samples.Record:
+			w.open = append(w.open, e)
+		case e.Key.Kind() == samples.Line && e.Count > 0:
+			w.stack[0] = w.Location(w.inlineStack(e.Key.Loc())...)
+			w.Sample(int64(e.Count), w.stack...)
+		}
+	}
+}
+
+// inlineStack returns a line of the innermost open record, and the calls that lead there.
+func (w *sampleWriter) inlineStack(at samples.Loc) []Line {
+	if !w.WantsLines() {
+		return nil
+	}
+	w.lines = w.lines[:0]
+	for _, record := range slices.Backward(w.open) {
+		w.lines = append(w.lines, w.line(record.Sym, at))
+		at = record.Key.Loc()
+	}
+	return w.lines
 }
 
 func (w *sampleWriter) line(sym uint32, at samples.Loc) Line {
 	if w.functions[sym] == 0 {
-		w.functions[sym] = w.Function(w.p.Symbols[sym].Name, w.start)
+		w.functions[sym] = w.Function(w.symbols[sym].Name, w.start)
 	}
-	return Line{w.functions[sym], w.start + signedOffset(at)}
-}
-
-func (w *sampleWriter) add(f *samples.Function) error {
-	stack := make([]uint64, 1, len(f.Context)+1)
-	for _, frame := range slices.Backward(f.Context[:max(len(f.Context)-1, 0)]) {
-		stack = append(stack, w.Location(w.line(frame.Sym, frame.Loc)))
-	}
-	type openRecord struct {
-		samples.Entry
-		sum uint64 // of its lines and its inlinees' totals
-	}
-	var open []openRecord
-	closeTo := func(depth uint32) {
-		for _, record := range open[depth:] {
-			if record.sum != record.Count {
-				w.totals++
-			}
-		}
-		open = open[:depth]
-	}
-	var lines []Line
-	for _, e := range f.Entries {
-		closeTo(e.Depth)
-		kind := e.Key.Kind()
-		if (kind == samples.Line || kind == samples.Record) && e.Depth > 0 {
-			open[e.Depth-1].sum = sat.Add(open[e.Depth-1].sum, e.Count)
-			if e.Key.Loc().Discriminator() != 0 {
-				w.discriminators++
-			}
-		}
-		switch {
-		case kind == samples.Record:
-			open = append(open, openRecord{Entry: e})
-		case kind == samples.Head:
-			w.heads++
-		case kind == samples.Target:
-			w.targets++
-		case kind != samples.Line:
-		case e.Count == 0:
-			w.zeros++
-		case e.Count > math.MaxInt64:
-			return fault.Refuse("%v has the count %d, which is too large for pprof", w.p.Symbols[f.Root().Sym].Ref(), e.Count)
-		default:
-			lines = lines[:0]
-			at := e.Key.Loc()
-			for _, record := range slices.Backward(open) {
-				lines, at = append(lines, w.line(record.Sym, at)), record.Key.Loc()
-			}
-			stack[0] = w.Location(lines...)
-			w.Sample(int64(e.Count), stack...)
-		}
-	}
-	closeTo(0)
-	return nil
-}
-
-func (w *sampleWriter) report(onLoss loss.Func) {
-	report := func(count int, what string) {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, count, "pprof has no place for %s: %d", what, count)
-	}
-	census := w.p.Census()
-	report(w.totals, "totals that differ from the sum of their lines")
-	report(w.heads, "head counts")
-	report(w.targets, "call targets")
-	report(w.zeros, "lines with a count of zero")
-	report(w.discriminators, "discriminators")
-	report(census.Checksums, "checksums")
-	report(census.Attributes, "attributes")
-	report(census.VTables, "vtable counts")
-	report(len(w.p.SymbolList), "the names of the symbol list")
-	report(bits.OnesCount32(uint32(w.p.Flags&^samples.UniqueNames)), "flags, so contexts become plain callers and probes become lines")
+	return Line{Function: w.functions[sym], Number: w.start + signedOffset(at)}
 }

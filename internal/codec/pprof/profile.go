@@ -7,8 +7,11 @@ package pprof
 
 import "github.com/pgokit/pgokit/internal/model/callgraph"
 
-// None stands where a stack has no caller.
+// None stands for no caller in a stack, and for no column of values.
 const None = -1
+
+// unnamed is the place of "" in Profile.Names.
+const unnamed = 0
 
 // A Profile is the part of a pprof profile that optimization uses: one column of
 // values, and the two innermost locations of each sample.
@@ -17,16 +20,31 @@ type Profile struct {
 	Locations []Location
 	Stacks    []Stack // of the samples whose value is not zero, each once
 
-	Types  []ValueType // the first few
-	Column int         // the type that Go uses, or None
-	Unit   string      // of that column
+	Types    []ValueType // the first few
+	NumTypes int
+	Column   int                // the type of the values above, or None if Go would use none
+	Sampling callgraph.Sampling // of that column
+	// MixedPeriods is set if the column counts samples that stand for different
+	// times, as after "go tool pprof" has merged profiles of different rates.
+	MixedPeriods bool
 
-	// What the file holds besides.
-	NumTypes, NumSamples int
-	NonZero, Negative    int // samples, by their value in Column
-	OtherNonZero         int // samples with a value in another column
-	Stackless, Deeper    int // non-zero samples with no location, and with a third
-	Labelled             int // non-zero samples with labels
+	Census
+
+	interrupted func() error // of the Source
+}
+
+// A Census counts the samples of a file by what they hold.
+type Census struct {
+	Unwanted   int // those that Options.Labels left out; they are in no other count
+	NumSamples int
+
+	NonZero      int // in Profile.Column
+	Negative     int // there
+	OtherNonZero int // with a value in another column
+
+	Stackless int // non-zero, with no location
+	Deeper    int // non-zero, with a third location
+	Labelled  int // non-zero, with labels
 }
 
 // A ValueType says what a column of values measures.

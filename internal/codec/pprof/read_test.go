@@ -23,24 +23,22 @@ func readError(data []byte) *fault.ReadError {
 	return at
 }
 
-func finish(e *Encoder, compress bool) []byte {
+func finish(describe func(*Encoder), compress bool) []byte {
 	var out bytes.Buffer
-	if err := e.Finish(&out, compress); err != nil {
+	if err := Encode(&out, Header{Compress: compress}, describe); err != nil {
 		panic(err)
 	}
 	return out.Bytes()
 }
 
 // tiny has function 1, locations 1 and 2, and six strings.
-func tiny() *Encoder {
-	e := new(Encoder)
+func tiny(e *Encoder) {
 	f := e.Function("p.f", 10)
 	e.Sample(5, e.Location(Line{f, 11}, Line{f, 12}), e.Location(Line{f, 13}))
-	return e
 }
 
 func TestBadFields(t *testing.T) {
-	good := finish(tiny(), false)
+	good := finish(tiny, false)
 	for name, test := range map[string]struct {
 		extra  string
 		cause  error
@@ -100,10 +98,10 @@ func TestGzipAndLimits(t *testing.T) {
 		cause  error
 	}{
 		"inflates":       {bytes.NewReader(gzipped(bytes.Repeat([]byte("\x32\x00"), 1<<20))), source.Limits{MaxSize: 1 << 16}, fault.ErrLimit},
-		"long name":      {bytes.NewReader(finish(tiny(), true)), source.Limits{MaxNameLength: 8}, fault.ErrLimit},
+		"long name":      {bytes.NewReader(finish(tiny, true)), source.Limits{MaxNameLength: 8}, fault.ErrLimit},
 		"failing reader": {iotest.ErrReader(io.ErrClosedPipe), source.Limits{}, io.ErrClosedPipe},
 	} {
-		if _, err := Read(source.New(test.input, test.limits)); !errors.Is(err, test.cause) {
+		if _, err := Read(source.New(test.input, test.limits), Options{}); !errors.Is(err, test.cause) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -113,17 +111,17 @@ func TestFailingWriter(t *testing.T) {
 	r, w := io.Pipe()
 	_ = r.Close() // always nil
 	for _, compress := range []bool{false, true} {
-		if err := tiny().Finish(w, compress); !errors.Is(err, io.ErrClosedPipe) {
+		if err := Encode(w, Header{Compress: compress}, tiny); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("compress %v: got %v", compress, err)
 		}
 	}
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(finish(tiny(), false))
-	f.Add(finish(tiny(), true))
+	f.Add(finish(tiny, false))
+	f.Add(finish(tiny, true))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := Read(source.New(bytes.NewReader(data), source.Limits{MaxSize: 1 << 20}))
+		p, err := Read(source.New(bytes.NewReader(data), source.Limits{MaxSize: 1 << 20}), Options{})
 		if err != nil {
 			if at, ok := errors.AsType[*fault.ReadError](err); !ok || at.Offset < 0 {
 				t.Fatalf("error without a type or position: %v", err)
@@ -131,7 +129,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		var out bytes.Buffer
-		if g := Analyze(p, nil).Graph; WriteGraph(&out, g, false) == nil && !Analyze(mustRead(t, out.Bytes()), nil).Graph.Equal(g) {
+		if g := analyze(p).Graph; WriteGraph(&out, g, false) == nil && !analyze(mustRead(t, out.Bytes())).Graph.Equal(g) {
 			t.Fatalf("%v does not read back", g)
 		}
 		if err := WriteSamples(io.Discard, convert(p, true, nil), false, nil); err != nil && !errors.Is(err, fault.ErrUnrepresentable) {
@@ -140,10 +138,18 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-// BenchmarkScalingRead has, beside the usual shape, those in which work for each
-// sample or edge would multiply with the inline depth or the length of a name.
+func analyze(p *Profile) *Analysis {
+	a, err := Analyze(p, nil)
+	if err != nil {
+		panic(err)
+	}
+	return a
+}
+
 func convert(p *Profile, heads bool, onLoss loss.Func) *samples.Profile {
 	draft := samples.NewDraft()
-	p.AddSamples(draft, heads, onLoss)
+	if err := p.AddSamples(draft, heads, onLoss); err != nil {
+		panic(err)
+	}
 	return draft.Finish(1, nil).Profile()
 }

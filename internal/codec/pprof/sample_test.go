@@ -37,18 +37,19 @@ func details(into *[]string) loss.Func {
 }
 
 func TestToSample(t *testing.T) {
-	var e Encoder
-	main, f, g := e.Function("main.main", 10), e.Function("main.f", 20), e.Function("main.g", 30)
-	noStart := e.Function("main.noStart", 0)
-	call := e.Location(Line{g, 27}, Line{main, 12})
-	e.Sample(70, e.Location(Line{f, 21}), call, call)
-	e.Sample(30, e.Location(Line{g, 33}, Line{f, 22}), call)
-	e.Sample(-9, e.Location(Line{f, 21}))
-	e.Sample(4, e.Location(Line{noStart, 5}, Line{f, 24}))
-	e.Sample(3, e.Location(Line{noStart, 5}), call)
-	e.Sample(2, e.Location(), call)
-	e.Sample(1, e.Location(Line{f, 21}), e.Location(Line{noStart, 5}, Line{main, 13}))
-	e.Sample(1)
+	describe := func(e *Encoder) {
+		main, f, g := e.Function("main.main", 10), e.Function("main.f", 20), e.Function("main.g", 30)
+		noStart := e.Function("main.noStart", 0)
+		call := e.Location(Line{g, 27}, Line{main, 12})
+		e.Sample(70, e.Location(Line{f, 21}), call, call)
+		e.Sample(30, e.Location(Line{g, 33}, Line{f, 22}), call)
+		e.Sample(-9, e.Location(Line{f, 21}))
+		e.Sample(4, e.Location(Line{noStart, 5}, Line{f, 24}))
+		e.Sample(3, e.Location(Line{noStart, 5}), call)
+		e.Sample(2, e.Location(), call)
+		e.Sample(1, e.Location(Line{f, 21}), e.Location(Line{noStart, 5}, Line{main, 13}))
+		e.Sample(1)
+	}
 	const want = `main.f:105:0
  1: 71
  4: 4
@@ -58,7 +59,7 @@ main.main:0:0
  2: main.g:0
   65533: 0 main.f:100 main.noStart:3
 `
-	p := mustRead(t, finish(&e, false))
+	p := mustRead(t, finish(describe, false))
 	var lost []string
 	if got := convert(p, false, details(&lost)); !got.Equal(parseSample(t, want)) || !p.HasPlacedSample() {
 		t.Errorf("got %v", got)
@@ -77,24 +78,31 @@ main.main:0:0
 // Where nothing is lost and no frame repeats, the way through a Sample leads to Go's edges too.
 func TestSampleKeepsTheEdges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var e Encoder
-		for _, name := range []string{"p.f", "p.g", "p.h"} {
-			e.Function(name, 10)
-		}
-		for range 6 {
-			var lines []Line
+		var locations [6][]Line
+		for i := range locations {
 			for _, number := range rapid.SliceOfNDistinct(rapid.Int64Range(8, 12), 1, 3, rapid.ID).Draw(t, "lines") {
-				lines = append(lines, Line{rapid.Uint64Range(1, 3).Draw(t, "function"), number})
+				locations[i] = append(locations[i], Line{rapid.Uint64Range(1, 3).Draw(t, "function"), number})
 			}
-			e.Location(lines...)
 		}
-		for _, stack := range rapid.SliceOf(rapid.SliceOfNDistinct(rapid.Uint64Range(1, 6), 1, 3, rapid.ID)).Draw(t, "stacks") {
-			e.Sample(rapid.Int64Range(0, 9).Draw(t, "value"), stack...)
+		stacks := rapid.SliceOf(rapid.SliceOfNDistinct(rapid.Uint64Range(1, 6), 1, 3, rapid.ID)).Draw(t, "stacks")
+		values := rapid.SliceOfN(rapid.Int64Range(0, 9), len(stacks), len(stacks)).Draw(t, "values")
+		p := mustRead(t, finish(func(e *Encoder) {
+			for _, name := range []string{"p.f", "p.g", "p.h"} {
+				e.Function(name, 10)
+			}
+			for _, lines := range locations {
+				e.Location(lines...)
+			}
+			for i, stack := range stacks {
+				e.Sample(values[i], stack...)
+			}
+		}, false))
+		draft := samples.NewDraft()
+		if err := p.AddSamples(draft, rapid.Bool().Draw(t, "heads"), nil); err != nil {
+			t.Fatal(err)
 		}
-		p, draft := mustRead(t, finish(&e, false)), samples.NewDraft()
-		p.AddSamples(draft, rapid.Bool().Draw(t, "heads"), nil)
 		got, err := (*profile.Sample)(draft.Finish(1, nil)).CallGraph(nil)
-		if want := (*profile.CallGraph)(Analyze(p, nil).Graph); err != nil || !got.Equal(want) {
+		if want := (*profile.CallGraph)(analyze(p).Graph); err != nil || !got.Equal(want) {
 			t.Fatalf("got %v, %v, want %v", got, err, want)
 		}
 	})
@@ -122,6 +130,11 @@ func TestFromSample(t *testing.T) {
 		}
 		if got := convert(mustRead(t, out.Bytes()), false, nil); !got.Equal(parseSample(t, cmp.Or(test.back, test.in))) {
 			t.Errorf("%q reads back as %v", test.in, got)
+		}
+		var again bytes.Buffer
+		err := WriteSamples(&again, convert(mustRead(t, out.Bytes()), false, nil), false, nil)
+		if err != nil || lost == nil && !bytes.Equal(again.Bytes(), out.Bytes()) {
+			t.Errorf("%q: what was read is written as other bytes: %v", test.in, err)
 		}
 		if !slices.EqualFunc(lost, test.lost, strings.Contains) {
 			t.Errorf("%q: lost %q, want %q", test.in, lost, test.lost)

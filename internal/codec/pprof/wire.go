@@ -6,6 +6,9 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 )
 
+// A field starts with a tag: its number, and its wire type in the low bits.
+const wireTypeBits = 3
+
 // The wire types of a protocol buffer.
 const (
 	wireVarint  = 0
@@ -38,6 +41,10 @@ const (
 	sampleValue    = 2
 	sampleLabel    = 3
 
+	labelKey    = 1
+	labelText   = 2
+	labelNumber = 3
+
 	mappingID              = 1
 	mappingHasFunctions    = 7
 	mappingHasInlineFrames = 10
@@ -58,6 +65,8 @@ const (
 // A span is a range of the input.
 type span struct{ pos, end int }
 
+func (s span) len() int { return s.end - s.pos }
+
 // A field is one field of a message.
 type field struct {
 	at     int // where its tag is
@@ -72,6 +81,21 @@ type wire struct {
 	data     []byte
 	inflated bool
 	err      error
+
+	interrupted func() error // of the Source
+	steps       int
+}
+
+// stepsPerCheck is how many fields or items are handled between two looks at
+// the context: well under a millisecond's worth.
+const stepsPerCheck = 1 << 12
+
+// step counts a piece of work, and fails once the context has ended.
+func (w *wire) step() {
+	w.steps++
+	if w.steps%stepsPerCheck == 0 && w.err == nil {
+		w.err = w.interrupted()
+	}
 }
 
 func (w *wire) fail(at int, cause error, format string, args ...any) {
@@ -95,6 +119,7 @@ func (w *wire) overrun(at int, s *span) {
 }
 
 func (w *wire) varint(s *span) uint64 {
+	// Most numbers take one byte.
 	if s.pos < s.end && w.data[s.pos] < 0x80 {
 		s.pos++
 		return uint64(w.data[s.pos-1])
@@ -117,9 +142,11 @@ func (w *wire) next(s *span, f *field) bool {
 	if s.pos == s.end || w.err != nil {
 		return false
 	}
+	w.step()
 	f.at = s.pos
 	tag := w.varint(s)
-	f.number, f.wire = tag>>3, tag&7
+	f.number = tag >> wireTypeBits
+	f.wire = tag & (1<<wireTypeBits - 1)
 	var size uint64
 	switch f.wire {
 	case wireVarint:
@@ -133,11 +160,11 @@ func (w *wire) next(s *span, f *field) bool {
 	default:
 		w.fail(f.at, fault.ErrMalformed, "unknown wire type %d", f.wire)
 	}
-	if size > uint64(s.end-s.pos) {
+	if size > uint64(s.len()) {
 		w.overrun(f.at, s)
 		return false
 	}
-	f.body = span{s.pos, s.pos + int(size)}
+	f.body = span{pos: s.pos, end: s.pos + int(size)}
 	s.pos = f.body.end
 	return w.err == nil
 }
@@ -164,15 +191,24 @@ func (w *wire) numbers(f *field, use func(uint64)) {
 		use(w.number(f))
 		return
 	}
-	for s := f.body; s.pos < s.end; {
+	for s := f.body; s.pos < s.end && w.err == nil; {
+		w.step()
 		use(w.varint(&s))
 	}
 }
 
+// appendTag takes the numbers below 16, whose tag is one byte. We write no others.
+func appendTag(b []byte, number, wireType uint64) []byte {
+	return append(b, byte(number<<wireTypeBits|wireType))
+}
+
 func appendNumber(b []byte, number, value uint64) []byte {
-	return binary.AppendUvarint(append(b, byte(number<<3|wireVarint)), value)
+	b = appendTag(b, number, wireVarint)
+	return binary.AppendUvarint(b, value)
 }
 
 func appendBytes[T string | []byte](b []byte, number uint64, body T) []byte {
-	return append(binary.AppendUvarint(append(b, byte(number<<3|wireBytes)), uint64(len(body))), body...)
+	b = appendTag(b, number, wireBytes)
+	b = binary.AppendUvarint(b, uint64(len(body)))
+	return append(b, body...)
 }

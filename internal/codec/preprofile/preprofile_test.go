@@ -68,6 +68,31 @@ func TestLosses(t *testing.T) {
 	}
 }
 
+func TestRepeatsAreFolded(t *testing.T) {
+	const (
+		empty = header + "\n"
+		file  = empty + "a\nb\n1 2\n" + header + "\nb\n1 1\n" // a function may have any name
+		twice = empty + "a\nb\n1 4\n" + header + "\nb\n1 2\n"
+	)
+	for _, text := range []string{file + file, empty + file + empty + empty + file + empty + empty} {
+		got, losses := rewrite(t, text)
+		if got != twice || len(losses) != 1 || !strings.Contains(losses[0].Detail, "repeat") {
+			t.Errorf("%q: got %q, %v", text, got, losses)
+		}
+	}
+
+	many := strings.Repeat(clean, 5000)
+	var g *callgraph.Graph
+	allocations := testing.AllocsPerRun(1, func() { g, _ = read(many, nil) })
+	if g == nil || g.Edges()[0].Weight != 5000*991 {
+		t.Fatalf("got %v", g)
+	}
+	// Each header is first tried as a line of numbers, which makes an error.
+	if allocations > 5*5000 {
+		t.Errorf("%v allocations for 7 distinct edges", allocations)
+	}
+}
+
 func TestErrors(t *testing.T) {
 	for _, test := range []struct {
 		text  string
@@ -82,7 +107,7 @@ func TestErrors(t *testing.T) {
 		{header + "\na\nb\n1\n", fault.ErrMalformed, 4},
 		{header + "\na\nb\n1 2 3\n", fault.ErrMalformed, 4},
 		{header + "\na\n\n1 9223372036854775808\n", fault.ErrMalformed, 4},
-		{header + "\na\nb\n1 2\na\nb\n1 1\n", fault.ErrMalformed, 7},
+		{header + "\na\n" + header + "\nb\nc\n1 1\n", fault.ErrMalformed, 4},
 		{header + "\n\na\n\n1 2\n", fault.ErrMalformed, 5},
 		{header + "\na \nb\n1 2 \n", fault.ErrMalformed, 2},
 	} {

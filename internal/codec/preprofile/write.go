@@ -35,10 +35,15 @@ func Write(w io.Writer, g *callgraph.Graph) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	out.WriteString(header + "\n")
 	for _, e := range g.Edges() {
-		b := append(append(out.AvailableBuffer(), names[e.Caller]...), '\n')
-		b = append(append(b, names[e.Callee]...), '\n')
-		b = append(strconv.AppendInt(b, e.Offset, 10), ' ')
-		b = append(strconv.AppendInt(b, e.Weight, 10), '\n')
+		b := out.AvailableBuffer()
+		b = append(b, names[e.Caller]...)
+		b = append(b, '\n')
+		b = append(b, names[e.Callee]...)
+		b = append(b, '\n')
+		b = strconv.AppendInt(b, e.Offset, 10)
+		b = append(b, ' ')
+		b = strconv.AppendInt(b, e.Weight, 10)
+		b = append(b, '\n')
 		if _, err := out.Write(b); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package callgraph
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -10,6 +9,8 @@ import (
 
 // A Builder sums edges. The zero Builder is ready for use.
 type Builder struct {
+	Sampling Sampling // of the result
+
 	ids   map[string]ID
 	names []string
 	sums  map[Key]Sum
@@ -17,15 +18,17 @@ type Builder struct {
 
 // ID returns the builder's number for a name.
 func (b *Builder) ID(name string) ID {
-	id, ok := b.ids[name]
-	if !ok {
-		if b.ids == nil {
-			b.ids, b.sums = map[string]ID{}, map[Key]Sum{}
-		}
-		id = ID(len(b.names))
-		b.ids[name] = id
-		b.names = append(b.names, name)
+	if id, ok := b.ids[name]; ok {
+		return id
 	}
+	// No key can be made without an ID, so this is the first use of both maps.
+	if b.ids == nil {
+		b.ids = map[string]ID{}
+		b.sums = map[Key]Sum{}
+	}
+	id := ID(len(b.names))
+	b.ids[name] = id
+	b.names = append(b.names, name)
 	return id
 }
 
@@ -74,40 +77,45 @@ func (b *Builder) AddEdges(edges []Edge, ids []ID, factor uint64) {
 
 // Graph returns what has been added so far, and reports the weights that saturate.
 func (b *Builder) Graph(onLoss loss.Func) *Graph {
-	used := make([]bool, len(b.names))
-	for key := range b.sums {
-		used[key.Caller], used[key.Callee] = true, true
-	}
-	g := &Graph{edges: make([]Edge, 0, len(b.sums))}
-	for id, name := range b.names {
-		if used[id] {
-			g.names = append(g.names, name)
-		}
-	}
-	slices.Sort(g.names)
-	ranks := make([]ID, len(b.names))
-	for rank, name := range g.names {
-		ranks[b.ids[name]] = ID(rank)
-	}
-
-	saturated := make([]int, len(g.names))
+	names, ranks := b.usedNames()
+	edges := make([]Edge, 0, len(b.sums))
+	saturated := make([]int, len(names)) // by caller
 	for key, sum := range b.sums {
 		weight, exact := sum.Int()
-		key = key.Renumbered(ranks)
-		if g.edges = append(g.edges, Edge{key, weight}); !exact {
-			saturated[key.Caller]++
+		edge := Edge{Key: key.Renumbered(ranks), Weight: weight}
+		edges = append(edges, edge)
+		if !exact {
+			saturated[edge.Caller]++
 		}
 	}
-	slices.SortFunc(g.edges, func(a, b Edge) int {
-		if a.Weight != b.Weight {
-			return cmp.Compare(b.Weight, a.Weight)
-		}
-		return a.Compare(b.Key)
-	})
+	slices.SortFunc(edges, compareEdges)
+
 	for caller, count := range saturated {
+		// A Ref costs an MD5, so none is made for the usual zero.
 		if count > 0 {
-			onLoss.Report(loss.Saturated, funcref.Name(g.names[caller]), count, "the weights of %d of its calls do not fit 64 bits", count)
+			onLoss.Report(loss.Saturated, funcref.Name(names[caller]), count,
+				"the weights of %d of its calls do not fit 64 bits", count)
 		}
 	}
-	return g
+	return &Graph{names: names, edges: edges, sampling: b.Sampling}
+}
+
+// usedNames returns the names that some edge has, sorted, and each one's place among them by its ID.
+func (b *Builder) usedNames() (names []string, ranks []ID) {
+	used := make([]bool, len(b.names))
+	for key := range b.sums {
+		used[key.Caller] = true
+		used[key.Callee] = true
+	}
+	for id, name := range b.names {
+		if used[id] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	ranks = make([]ID, len(b.names))
+	for rank, name := range names {
+		ranks[b.ids[name]] = ID(rank)
+	}
+	return names, ranks
 }

@@ -22,7 +22,9 @@ func (k Key) Compare(o Key) int {
 }
 
 // Renumbered returns the key with each ID looked up in ids.
-func (k Key) Renumbered(ids []ID) Key { return Key{ids[k.Caller], ids[k.Callee], k.Offset} }
+func (k Key) Renumbered(ids []ID) Key {
+	return Key{Caller: ids[k.Caller], Callee: ids[k.Callee], Offset: k.Offset}
+}
 
 // An Edge is a key and its weight.
 type Edge struct {
@@ -30,11 +32,23 @@ type Edge struct {
 	Weight int64
 }
 
+// compareEdges is the Go compiler's order: by falling weight, then by key.
+func compareEdges(a, b Edge) int {
+	if a.Weight != b.Weight {
+		return cmp.Compare(b.Weight, a.Weight)
+	}
+	return a.Compare(b.Key)
+}
+
 // A Graph is immutable. The zero Graph is empty.
 type Graph struct {
-	names []string
-	edges []Edge
+	names    []string
+	edges    []Edge
+	sampling Sampling
 }
+
+// Sampling returns what the weights measure.
+func (g *Graph) Sampling() Sampling { return g.sampling }
 
 // Names returns the names that the edges use, sorted. An ID indexes them.
 func (g *Graph) Names() []string { return g.names }
@@ -56,6 +70,26 @@ func (g *Graph) Total() Sum {
 	return total
 }
 
+// fewestForDivisor is how many edges make a common divisor of their weights more
+// than chance: that many counts are all even once in a million times.
+const fewestForDivisor = 20
+
+// WeightOfSample returns what one sample weighs. Where the graph has no period,
+// and so no record of weighting either, a common divisor of the weights shows it.
+func (g *Graph) WeightOfSample() float64 {
+	recorded := g.sampling.Period > 0 || g.sampling.SampleWeight > 0
+	if recorded || len(g.edges) < fewestForDivisor {
+		return float64(g.sampling.OneSample())
+	}
+	var divisor int64
+	for _, e := range g.edges {
+		for rest := max(e.Weight, 0); rest != 0; {
+			divisor, rest = rest, divisor%rest
+		}
+	}
+	return float64(max(divisor, g.sampling.OneSample()))
+}
+
 // Hot returns the edges up to the first that takes the running sum above a
 // percentage of the total. It rounds as the Go compiler does.
 func (g *Graph) Hot(percent float64) []Edge {
@@ -65,7 +99,8 @@ func (g *Graph) Hot(percent float64) []Edge {
 	}
 	var sum Sum
 	for i, e := range g.edges {
-		if sum.Add(e.Weight); sum.Float()/total*100 > percent {
+		sum.Add(e.Weight)
+		if sum.Float()/total*100 > percent {
 			return g.edges[:i+1]
 		}
 	}

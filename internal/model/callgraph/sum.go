@@ -9,10 +9,13 @@ import (
 // at each step would not do: with mixed signs, the result depends on the order.
 type Sum struct{ lo, mid, hi uint64 }
 
+// signWord returns the word that extends n to the left: all ones if n is negative.
+func signWord(n int64) uint64 { return uint64(n >> 63) }
+
 // Add adds a weight.
 func (s *Sum) Add(weight int64) {
-	sign := uint64(weight >> 63)
-	s.AddSum(Sum{uint64(weight), sign, sign})
+	sign := signWord(weight)
+	s.AddSum(Sum{lo: uint64(weight), mid: sign, hi: sign})
 }
 
 // AddSum adds another sum.
@@ -27,17 +30,29 @@ func (s *Sum) AddSum(o Sum) {
 func Product(weight int64, factor uint64) Sum {
 	if weight < 0 {
 		mid, lo := bits.Mul64(-uint64(weight), factor)
-		return Sum{lo, mid, 0}.Negated()
+		return Sum{lo: lo, mid: mid}.Negated()
 	}
 	mid, lo := bits.Mul64(uint64(weight), factor)
-	return Sum{lo, mid, 0}
+	return Sum{lo: lo, mid: mid}
+}
+
+// rounded returns the nearest whole number. Outside the range of an int64, it
+// returns some sum that is outside too, on the same side.
+func rounded(x float64) Sum {
+	switch {
+	case x >= 1<<63:
+		return Product(math.MaxInt64, 2)
+	case x < -1<<63:
+		return Product(math.MinInt64, 2)
+	}
+	return Product(int64(math.Round(x)), 1)
 }
 
 // Negated returns -s.
 func (s Sum) Negated() Sum {
-	s = Sum{^s.lo, ^s.mid, ^s.hi}
-	s.Add(1)
-	return s
+	negated := Sum{lo: ^s.lo, mid: ^s.mid, hi: ^s.hi}
+	negated.Add(1)
+	return negated
 }
 
 // IsZero reports whether s is zero.
@@ -45,7 +60,8 @@ func (s Sum) IsZero() bool { return s == Sum{} }
 
 // Int returns the nearest int64, and whether that is exact.
 func (s Sum) Int() (n int64, exact bool) {
-	switch sign := uint64(int64(s.lo) >> 63); {
+	sign := signWord(int64(s.lo))
+	switch {
 	case s.mid == sign && s.hi == sign:
 		return int64(s.lo), true
 	case int64(s.hi) < 0:
@@ -56,7 +72,8 @@ func (s Sum) Int() (n int64, exact bool) {
 
 // Float returns s, rounded.
 func (s Sum) Float() float64 {
-	switch n, exact := s.Int(); {
+	n, exact := s.Int()
+	switch {
 	case exact:
 		return float64(n)
 	case n < 0:
