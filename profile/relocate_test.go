@@ -1,0 +1,62 @@
+package profile_test
+
+import (
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/profiletest"
+)
+
+func ExampleSample_Relocate() {
+	var b profile.SampleBuilder
+	f := b.AddFunction(funcref.Name("f"), 30, 1)
+	f.AddCount(profile.Location{Offset: 1}, 10)
+	f.AddInlinee(profile.Location{Offset: 2}, funcref.Name("g"), 20).AddCount(profile.Location{Offset: 1}, 20)
+	p, _ := b.Build(nil)
+
+	// Three lines were added at the top of g.
+	p = p.Relocate(func(function funcref.Ref, at profile.Location) profile.Location {
+		if function.Same(funcref.Name("g")) {
+			at.Offset += 3
+		}
+		return at
+	}, nil)
+	record, _ := p.Lookup(funcref.Name("f"))
+	for call, g := range record.Inlinees() {
+		for at, count := range g.Lines() {
+			fmt.Println(call, g.Function(), at, count)
+		}
+	}
+	// Output: 2 g 4 20
+}
+
+func TestRelocateSampleAndBack(t *testing.T) {
+	by := func(lines uint16) func(funcref.Ref, profile.Location) profile.Location {
+		return func(function funcref.Ref, at profile.Location) profile.Location {
+			at.Offset += lines * uint16(function.GUID())
+			return at
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		p := profiletest.Samples(nil).Draw(t, "profile")
+		if !p.Relocate(by(1), nil).Relocate(by(1<<16-1), nil).Equal(p) {
+			t.Fatal("the profile changed")
+		}
+	})
+}
+
+func TestRelocateAddsUpEdges(t *testing.T) {
+	var b profile.CallGraphBuilder
+	b.AddEdge(profile.CallEdge{Caller: "f", Callee: "g", Offset: 1, Weight: 2})
+	b.AddEdge(profile.CallEdge{Caller: "f", Callee: "g", Offset: 2, Weight: 3})
+	g, _ := b.Build(nil)
+	for e := range g.Relocate(func(profile.CallEdge) int64 { return 7 }, nil).Edges() {
+		if want := (profile.CallEdge{Caller: "f", Callee: "g", Offset: 7, Weight: 5}); e != want {
+			t.Errorf("got %v", e)
+		}
+	}
+}
