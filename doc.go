@@ -16,7 +16,9 @@
 //     its MD5 GUID.
 //   - [github.com/pgokit/pgokit/profile/annotate] turns a function's
 //     samples and its graph into weights.
-//   - [github.com/pgokit/pgokit/profile/gossa] does the same for go/ssa.
+//   - [github.com/pgokit/pgokit/profile/rematch] repairs a profile that is
+//     older than the code.
+//   - [github.com/pgokit/pgokit/profile/gossa] does both for go/ssa.
 //   - [github.com/pgokit/pgokit/branchweight] has probabilities, the
 //     fitting of counts into 32 bits, and the !prof node as a value.
 //   - [github.com/pgokit/pgokit/branchweight/cfg] has block frequencies,

@@ -1,0 +1,77 @@
+package rematch
+
+import "github.com/pgokit/pgokit/profile"
+
+// A hop is one call of today's code.
+type hop struct {
+	at     profile.Location
+	callee *function
+}
+
+type routeKey struct {
+	from, to *function
+	near     profile.Location
+}
+
+// A longer search would seldom end in a single answer, and would not be linear.
+const (
+	longestRoute  = 4
+	mostHopsTried = 256
+)
+
+// route returns the shortest chain of today's calls from a host to a function, or
+// nil. It tries the call that the host points to before the host's others. Only a
+// single shortest chain is an answer.
+func (b *rebuilder) route(h host, to *function) []hop {
+	if h.target == nil || to == nil {
+		return nil
+	}
+	key := routeKey{from: h.today, to: to, near: masked(h.near, b.mask)}
+	route, ok := b.routes[key]
+	if !ok {
+		if i, ok := h.today.search(key.near); ok {
+			route = b.shortestRoute(h.today.spots[i:i+1], to)
+		}
+		if route == nil {
+			route = b.shortestRoute(h.today.spots, to)
+		}
+		b.routes[key] = route
+	}
+	return route
+}
+
+func (b *rebuilder) shortestRoute(spots []spot, to *function) []hop {
+	type path struct {
+		hops  []hop
+		spots []spot // where it can go on from
+	}
+	level := []path{{spots: spots}}
+	tried := 0
+	for range longestRoute {
+		var next []path
+		var found [][]hop
+		for _, p := range level {
+			for _, s := range p.spots {
+				if tried++; tried > mostHopsTried {
+					return nil
+				}
+				for _, c := range s.calls {
+					hops := append(p.hops[:len(p.hops):len(p.hops)], hop{at: s.at, callee: c})
+					if c == to {
+						found = append(found, hops)
+					} else if !b.isDropped(c.match) {
+						next = append(next, path{hops: hops, spots: c.spots})
+					}
+				}
+			}
+		}
+		if len(found) == 1 {
+			return found[0]
+		}
+		if len(found) > 1 {
+			return nil
+		}
+		level = next
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package rematch
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/pgokit/pgokit/funcref"
+)
+
+// A spelling is a function's name at three levels of detail. For the symbol of
+// std::__1::vector<int>::push_back[abi:v160006](int&&) they are:
+//
+//	full  std::vector<int>::push_back(int&&)
+//	stem  std::vector::push_back
+//	base  push_back
+type spelling struct {
+	symbol string // without the suffixes that compilers add
+	unit   string // the number after ".__uniq.", which stands for a source file
+	stem   string // also without the numbers of closures
+	base   string
+	// closure says that the name holds a number that changes when a sibling is added.
+	closure bool
+
+	fullText string // see full
+}
+
+const (
+	// The demangler recurses, and back references make its output grow
+	// exponentially, so both the input and the output have a limit.
+	longestSymbol   = 1 << 14
+	longestTextBits = 14
+)
+
+var (
+	// versionScope matches inline namespaces, which a symbol does not mark as such:
+	// __1, __cxx11, _V2, v9, lts_20230125, icu_72, json_abi_v3_11_2.
+	versionScope = regexp.MustCompile(`^(__[a-z]*\d+|_?[vV]\d+\w*|\w+_v?\d+)$`)
+	// majorVersion matches that of a Go module: example.com/m/v2, gopkg.in/yaml%2ev3.
+	majorVersion = regexp.MustCompile(`(/|%2e)v\d+([./])`)
+	// closureNumber matches those of clang, of the C++ ABI and Rust, and of Go.
+	closureNumber = regexp.MustCompile(`\$_\d+|#\d+\}|(\.func|\.gowrap|\.deferwrap|-range)\d+(\.\d+)*`)
+)
+
+func (f *function) name() *spelling {
+	if f.spelling == nil {
+		f.spelling = spell(f.ref)
+	}
+	return f.spelling
+}
+
+func spell(ref funcref.Ref) *spelling {
+	name, ok := ref.Name()
+	if !ok {
+		name = ref.String()
+	}
+	s := &spelling{}
+	s.symbol, s.unit, _ = strings.Cut(funcref.ElideSelected.Canonical(name), ".__uniq.")
+	text, ok := demangled(s.symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams)
+	if !ok {
+		text = withoutMajorVersions(s.symbol)
+		if symbol, err := funcref.ParseGoSymbol(text); err == nil {
+			// A method keeps its stem when its receiver becomes a pointer.
+			symbol.Pointer = false
+			symbol.TypeArgs = nil
+			text = symbol.String()
+		}
+	}
+	s.stem = text
+	if strings.ContainsAny(text, "$#.") {
+		s.stem = closureNumber.ReplaceAllLiteralString(text, "#")
+	}
+	s.closure = s.stem != text
+	s.base = strings.Trim(s.stem[strings.LastIndexAny(s.stem, ":.")+1:], "_")
+	return s
+}
+
+// full returns the name without what changes from one build or release to the
+// next: suffixes, hashes, ABI tags, inline namespaces and major versions.
+func (s *spelling) full() string {
+	if s.fullText == "" {
+		text, ok := demangled(s.symbol)
+		if !ok {
+			text = withoutMajorVersions(s.symbol)
+		}
+		s.fullText = text
+	}
+	return s.fullText
+}
+
+// instance returns the full name without its parameters and result.
+func (s *spelling) instance() string {
+	if text, ok := demangled(s.symbol, demangle.NoParams); ok {
+		return text
+	}
+	return strings.NewReplacer("(*", "", ")", "").Replace(s.full())
+}
+
+// demangled returns false for a symbol that is not one of C++ or Rust.
+func demangled(symbol string, options ...demangle.Option) (string, bool) {
+	if len(symbol) > longestSymbol || !strings.HasPrefix(symbol, "_") {
+		return "", false
+	}
+	// Verbose spells out std::string, which has a short form in only one of libstdc++'s ABIs.
+	options = append(options, demangle.NoABITags, demangle.Verbose, demangle.MaxLength(longestTextBits))
+	text, err := demangle.ToString(symbol, options...)
+	return withoutVersionScopes(text), err == nil
+}
+
+func withoutVersionScopes(text string) string {
+	var out strings.Builder
+	for piece := range strings.SplitAfterSeq(text, "::") {
+		before, isScope := strings.CutSuffix(piece, "::")
+		start := strings.LastIndexFunc(before, isSeparator) + 1
+		if scope := before[start:]; isScope && strings.ContainsAny(scope, "0123456789") && versionScope.MatchString(scope) {
+			piece = before[:start]
+		}
+		out.WriteString(piece)
+	}
+	return out.String()
+}
+
+func withoutMajorVersions(symbol string) string {
+	if !strings.Contains(symbol, "/") {
+		return symbol
+	}
+	return majorVersion.ReplaceAllString(symbol, "$2")
+}
+
+func isSeparator(c rune) bool {
+	return c != '_' && c != '$' && !unicode.IsLetter(c) && !unicode.IsDigit(c)
+}
+
+// resemblance returns the percentage of two names' words that they share.
+func resemblance(a, b *spelling) int {
+	words := map[string]int{}
+	var all, shared int
+	for word := range strings.FieldsFuncSeq(a.full(), isSeparator) {
+		words[word]++
+		all++
+	}
+	for word := range strings.FieldsFuncSeq(b.full(), isSeparator) {
+		if words[word] > 0 {
+			words[word]--
+			shared += 2
+		}
+		all++
+	}
+	return 100 * shared / max(all, 1)
+}

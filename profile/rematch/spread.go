@@ -1,0 +1,274 @@
+package rematch
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+)
+
+// A search is what is known of an old function that has no match yet.
+type search struct {
+	// candidates has the evidence from callers for each function that it may be.
+	candidates map[*function]score
+	tries      int
+}
+
+// The evidence that two functions of different names are one, besides their plan's fit.
+const (
+	sameFullName score = 100
+	sameInstance score = 30 // only the signature differs
+	sameStem     score = 10
+	sameBase     score = -10
+	otherName    score = -90
+
+	// For each caller that calls the one where it called the other. A caller that is
+	// not intact may as well have turned to another function.
+	sameCallSite   score = 70
+	editedCallSite score = 30
+	noCallSite     score = -50
+
+	// leastEvidence is what a pair needs.
+	leastEvidence score = 20
+)
+
+// These bound the work for each function, so that the whole is linear.
+const (
+	mostCandidates = 8
+	mostTries      = 4
+	mostNamesakes  = 64
+)
+
+// spread pairs the callees and callers of the pending functions, then theirs, and so on.
+func (m *matcher) spread(ctx context.Context) error {
+	for len(m.pending) > 0 {
+		touched := map[*function]bool{}
+		for _, f := range m.pending {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if f.match == nil {
+				continue // a closure that has lost its number
+			}
+			m.proposeCallees(f, touched)
+			m.proposeCallers(f, touched)
+		}
+		m.pending = nil
+		m.settle(slices.SortedFunc(maps.Keys(touched), byRank))
+	}
+	return nil
+}
+
+// proposeCallees looks at what is now called where an old function called one without a match.
+func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
+	isLost := func(callee *function) bool { return callee.match == nil && !callee.implicit }
+	if !old.match.hasBody() || !slices.ContainsFunc(slices.Collect(old.callees()), isLost) {
+		return
+	}
+	p := newPlan(old, old.match)
+	vote := editedCallSite
+	if p.intact {
+		vote = sameCallSite
+	}
+	proposed := map[[2]*function]bool{}
+	for i, s := range old.spots {
+		for k, c := range s.calls {
+			if !isLost(c) {
+				continue
+			}
+			var now *spot
+			if to := p.moves[i].calls[k]; to.known {
+				now = old.match.spotAt(to.to)
+			}
+			if now == nil && old.match.partial || now != nil && now.indirect {
+				continue
+			}
+			m.markGone(c)
+			if now == nil {
+				continue
+			}
+			for _, successor := range now.calls[:min(len(now.calls), mostCallsCompared)] {
+				if pair := [2]*function{c, successor}; !proposed[pair] {
+					proposed[pair] = true
+					m.propose(c, successor, vote, touched)
+				}
+			}
+		}
+	}
+}
+
+// markGone marks a function, and those without a match that it leads to.
+func (m *matcher) markGone(f *function) {
+	for stack := []*function{f}; len(stack) > 0; {
+		f = stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if f.match != nil || m.gone[f] {
+			continue
+		}
+		m.gone[f] = true
+		stack = slices.AppendSeq(stack, f.callees())
+	}
+}
+
+// proposeCallers proposes the callers of today's function for those of the old one.
+func (m *matcher) proposeCallers(old *function, touched map[*function]bool) {
+	if old.match.match != old {
+		return // its callers were looked at with the first function that it matched
+	}
+	isMatched := func(f *function) bool { return f.match != nil }
+	olds := slices.DeleteFunc(slices.Clone(old.callers), isMatched)
+	todays := slices.DeleteFunc(slices.Clone(old.match.callers), isMatched)
+	if len(olds)*len(todays) > 2*mostCandidates {
+		return // a popular function says little of who calls it
+	}
+	for _, caller := range olds {
+		for _, candidate := range todays {
+			m.propose(caller, candidate, 0, touched)
+		}
+	}
+}
+
+func (m *matcher) propose(old, today *function, evidence score, touched map[*function]bool) {
+	if !m.isFree(today, old) {
+		return
+	}
+	s := m.searches[old]
+	if s == nil {
+		s = &search{candidates: map[*function]score{}}
+		m.searches[old] = s
+	}
+	known, ok := s.candidates[today]
+	// Callers are better evidence than callees, and so have room of their own.
+	if !ok && len(s.candidates) >= mostCandidates && (evidence == 0 || len(s.candidates) >= 2*mostCandidates) {
+		return
+	}
+	// Callers are often copies of one template, so each further one adds less, up to a limit.
+	s.candidates[today] = min(max(known, evidence)+min(known, evidence)/2, 2*sameCallSite)
+	touched[old] = true
+}
+
+// isFree reports whether one of today's functions can be the match of an old one.
+// Instances of a template can become one, but other functions do not.
+func (m *matcher) isFree(today, old *function) bool {
+	if today.match == nil {
+		return !m.existed[today]
+	}
+	return !today.match.ref.Same(today.ref) && today.name().stem == old.name().stem && !old.name().closure
+}
+
+// An offer is a pair of functions, and the evidence for it.
+type offer struct {
+	old, today *function
+	evidence   score
+}
+
+// settle pairs each of some old functions with its best candidate, if that is good enough.
+func (m *matcher) settle(olds []*function) {
+	var offers []offer
+	for _, old := range olds {
+		s := m.searches[old]
+		s.tries++
+		if old.match != nil || s.tries > mostTries {
+			continue
+		}
+		for today, fromCallers := range s.candidates {
+			if m.isFree(today, old) {
+				offers = append(offers, offer{old: old, today: today, evidence: m.evidence(old, today, fromCallers)})
+			}
+		}
+	}
+	m.accept(offers)
+}
+
+func (m *matcher) evidence(old, today *function, fromCallers score) score {
+	a, b := old.name(), today.name()
+	var s score
+	switch {
+	case a.stem != b.stem && a.base != b.base:
+		s = otherName
+	case a.stem != b.stem:
+		s = sameBase
+	case a.full() == b.full():
+		s = sameFullName
+	case a.instance() == b.instance():
+		s = sameInstance
+	default:
+		s = sameStem
+	}
+	// Without a caller's word, a function that is alike may be a sibling from elsewhere in the program.
+	sibling := s == sameStem || s == sameBase || m.inOtherFiles(old, today)
+	if fromCallers == 0 && (sibling && !m.isOutdated(old) || !old.hasBody()) {
+		return impossible
+	}
+	if !today.hasBody() && a.stem != b.stem {
+		return impossible // a call of another function is as likely as a new name
+	}
+	if a.base == b.base {
+		s += score(resemblance(a, b)) / 2
+	}
+	s += cmp.Or(fromCallers, noCallSite)
+	if today.hasBody() {
+		fit := newPlan(old, today).fit
+		if a.stem == b.stem && fromCallers > 0 {
+			fit = max(fit, 0) // it is the same function, even if it has been rewritten
+		}
+		s += fit
+	}
+	return s
+}
+
+// isOutdated reports whether there is any sign that an old function no longer exists as it was.
+func (m *matcher) isOutdated(old *function) bool {
+	for callee := range old.callees() {
+		if m.isRenamed(callee) {
+			return true
+		}
+	}
+	return m.gone[old]
+}
+
+// accept takes the offers that are good enough, and clearly the best for both their functions.
+func (m *matcher) accept(offers []offer) {
+	slices.SortFunc(offers, func(a, b offer) int {
+		return cmp.Or(cmp.Compare(b.evidence, a.evidence), byRank(a.old, b.old), byRank(a.today, b.today))
+	})
+	rivals := map[*function][]offer{} // by either function, best first
+	for _, o := range offers {
+		rivals[o.old] = append(rivals[o.old], o)
+		rivals[o.today] = append(rivals[o.today], o)
+	}
+	isOpen := func(o offer) bool { return o.old.match == nil && m.isFree(o.today, o.old) }
+	for _, o := range offers {
+		if o.evidence < leastEvidence || !isOpen(o) {
+			continue
+		}
+		lead := o.evidence
+		for _, f := range []*function{o.old, o.today} {
+			for _, rival := range rivals[f][:min(len(rivals[f]), mostNamesakes)] {
+				canShare := rival.today == o.today && rival.old.name().stem == o.today.name().stem && !o.old.name().closure
+				if rival != o && isOpen(rival) && !canShare {
+					lead = min(lead, o.evidence-rival.evidence)
+				}
+			}
+		}
+		if lead > 0 {
+			m.pair(o.old, o.today, lead)
+		}
+	}
+}
+
+// pairNamesakes pairs functions of one stem that no caller has led to.
+func (m *matcher) pairNamesakes() {
+	var offers []offer
+	for _, g := range m.unmatchedStems() {
+		if len(g.old)*len(g.today) > mostNamesakes*(len(g.old)+len(g.today))/4 {
+			continue
+		}
+		for _, old := range g.old {
+			for _, today := range g.today {
+				offers = append(offers, offer{old: old, today: today, evidence: m.evidence(old, today, 0)})
+			}
+		}
+	}
+	m.accept(offers)
+}
