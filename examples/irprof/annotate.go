@@ -16,6 +16,7 @@ import (
 func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 	profilePath := flags.String("profile", "", "the sample profile, a `file` in any format")
 	output := flags.String("o", "-", "the `file` to write, or - for standard output")
+	repair := flags.Bool("rematch", true, "first repair the profile, if the code has changed since it was taken")
 
 	return func(c console, files []string) error {
 		if *profilePath == "" {
@@ -30,6 +31,11 @@ func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 		samples, err := cli.Read[*profile.Sample](c.ctx, c.opener, c.opener.ReadOptions(*profilePath, losses))
 		if err != nil {
 			return err
+		}
+		if *repair {
+			if samples, err = c.rematchFor(module, samples, losses); err != nil {
+				return err
+			}
 		}
 		annotations, err := module.Annotate(samples, nil)
 		if err != nil {

@@ -31,6 +31,7 @@ func commands() []command {
 	return []command{
 		{"verify", "[--llvm=N] [--json] FILE...", "check !prof metadata and the profile summary", verifyCommand},
 		{"annotate", "--profile P [-o OUT.ll] FILE", "put weights from a sample profile on a module", annotateCommand},
+		{"rematch", "--profile OLD [-o NEW] FILE...", "repair a sample profile for today's code", rematchCommand},
 		{"freq", "FILE", "print the expected visits per call of each block", freqCommand},
 		{"dot", "--function F FILE", "draw a function for Graphviz, coloured by heat", dotCommand},
 	}
