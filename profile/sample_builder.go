@@ -19,6 +19,7 @@ type SampleBuilder struct {
 	functions  []builtFunction
 	symbolList []string
 	contexts   fault.Mix
+	stacks     map[stackStep]stackCount
 	err        error
 }
 

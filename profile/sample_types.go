@@ -35,7 +35,8 @@ func (l Location) packed() samples.Loc { return samples.MakeLoc(l.Offset, l.Disc
 func unpackLocation(l samples.Loc) Location { return Location{l.Offset(), l.Discriminator()} }
 
 // A Frame is one step of a calling context or inline stack: a function, and
-// where it calls the next. The last frame's Location is ignored.
+// where it calls the next. The last frame's Location is ignored, except by
+// [SampleBuilder.AddStack].
 type Frame struct {
 	Function funcref.Ref
 	Location Location
