@@ -1,24 +1,24 @@
 package llvmir
 
 import (
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/internal/irtoken"
 	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/annotate"
 )
 
 // A SummaryFormat says what kind of profile a module's counts come from.
 type SummaryFormat uint8
 
-// The formats of a summary.
+// The formats of a summary, which are those of [annotate.SummaryFormat].
 const (
-	SampleProfile        SummaryFormat = iota // a sample profile
-	PartialSampleProfile                      // one in which code without samples need not be cold
-	InstrProf                                 // an instrumentation profile
-	CSInstrProf                               // a context-sensitive one, whose summary goes beside that of InstrProf
+	SampleProfile        = SummaryFormat(annotate.SampleProfile)
+	PartialSampleProfile = SummaryFormat(annotate.PartialSampleProfile)
+	InstrProf            = SummaryFormat(annotate.InstrProf)
+	CSInstrProf          = SummaryFormat(annotate.CSInstrProf)
 )
 
 const (
@@ -44,12 +44,8 @@ type flag struct {
 // SetSummary sets the module's ProfileSummary flag, in place of any that it has.
 // Without one, LLVM takes no code for hot or cold, whatever its counts.
 func (m *Module) SetSummary(format SummaryFormat, summary profile.Summary) {
-	key := summaryKey
-	if format == CSInstrProf {
-		key = csSummaryKey
-	}
-	const behaviourError = 1 // linking modules whose summaries differ fails
-	node := branchweight.NewNode(branchweight.IntOperand(32, behaviourError), branchweight.StringOperand(key), summaryValue(format, summary))
+	node := annotate.SummaryNode(annotate.SummaryFormat(format), summary)
+	key, _ := node.Operand(1).Text()
 
 	flags := &m.flags
 	i := slices.IndexFunc(flags.all, func(f flag) bool { return f.key == key })
@@ -58,43 +54,6 @@ func (m *Module) SetSummary(format SummaryFormat, summary profile.Summary) {
 	}
 	f := &flags.all[i]
 	f.node, f.replaced = node, f.replaced || !node.Equal(f.node)
-}
-
-func summaryValue(format SummaryFormat, s profile.Summary) branchweight.Operand {
-	tuple := func(operands ...branchweight.Operand) branchweight.Operand {
-		return branchweight.NodeOperand(branchweight.NewNode(operands...))
-	}
-	text, integer := branchweight.StringOperand, branchweight.IntOperand
-
-	name := "SampleProfile"
-	switch format {
-	case InstrProf:
-		name = "InstrProf"
-	case CSInstrProf:
-		name = "CSInstrProf"
-	}
-	fields := []branchweight.Operand{
-		tuple(text("ProfileFormat"), text(name)),
-		tuple(text("TotalCount"), integer(64, s.TotalCount)),
-		tuple(text("MaxCount"), integer(64, s.MaxCount)),
-		tuple(text("MaxInternalCount"), integer(64, s.MaxInternalCount)),
-		tuple(text("MaxFunctionCount"), integer(64, s.MaxFunctionCount)),
-		tuple(text("NumCounts"), integer(64, s.NumCounts)),
-		tuple(text("NumFunctions"), integer(64, s.NumFunctions)),
-	}
-	// LLVM always writes these two fields, and refuses to link summaries that differ.
-	var partial uint64
-	if format == PartialSampleProfile {
-		partial = 1
-	}
-	ratio, _ := branchweight.ParseNode(`!{!"PartialProfileRatio", double 0.000000e+00}`)
-	fields = append(fields, tuple(text("IsPartialProfile"), integer(64, partial)), branchweight.NodeOperand(ratio))
-
-	var cutoffs []branchweight.Operand
-	for _, c := range s.Cutoffs {
-		cutoffs = append(cutoffs, tuple(integer(32, uint64(c.Millionths)), integer(64, c.MinCount), integer(32, min(c.NumCounts, math.MaxUint32))))
-	}
-	return tuple(append(fields, tuple(text("DetailedSummary"), tuple(cutoffs...)))...)
 }
 
 // namedMetadata reads "!name = !{...}". Lists with one name add up.
