@@ -7,6 +7,7 @@ import (
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 )
 
 // ErrHashMismatch means that a function is in an [Instr], but not with the hash
@@ -43,6 +44,10 @@ func (p *Instr) RawVersion() int { return p.data().RawVersion }
 // OldestVersion returns the oldest indexed version that keeps the meaning of the
 // records and has a place for them. It is below 7 only for old front-end data.
 // Binary IDs do not raise it past what the newest compiler among the inputs can read.
+//
+// Raw version 10 and text do not say whether their front-end hashes are those of
+// clang 22 or of an older release, so the look of the hashes decides. The hashes
+// given to an [InstrBuilder] are the caller's own, and never raise the version.
 func (p *Instr) OldestVersion() int { return p.data().OldestVersion() }
 
 // Len returns the number of records.
@@ -60,7 +65,7 @@ func (p *Instr) Records() iter.Seq[InstrRecord] { return p.view(p.data().Records
 func (p *Instr) view(records []instr.Record) iter.Seq[InstrRecord] {
 	return func(yield func(InstrRecord) bool) {
 		for i := range records {
-			if !yield(InstrRecord{p.data(), &records[i]}) {
+			if !yield(InstrRecord{data: p.data(), record: &records[i]}) {
 				return
 			}
 		}
@@ -74,7 +79,7 @@ func (p *Instr) Lookup(function funcref.Ref, hash uint64) (InstrRecord, error) {
 	if err != nil {
 		return InstrRecord{}, err
 	}
-	return InstrRecord{p.data(), record}, nil
+	return InstrRecord{data: p.data(), record: record}, nil
 }
 
 // LookupAll is like [Instr.Lookup], but returns the function's record for each
@@ -106,7 +111,7 @@ func (p *Instr) Traces() iter.Seq[InstrTrace] {
 			for i, guid := range trace.Functions {
 				functions[i] = p.data().Symbol(guid)
 			}
-			if !yield(InstrTrace{trace.Weight, functions}) {
+			if !yield(InstrTrace{Weight: trace.Weight, Functions: functions}) {
 				return
 			}
 		}
@@ -133,7 +138,7 @@ func (p *Instr) summary(context bool) Summary {
 
 func (*Instr) newMerger() merger { return new(instrMerger) }
 
-type instrMerger struct{ sum instr.Merger }
+type instrMerger struct{ sum instrmerge.Merger }
 
 func (m *instrMerger) add(name string, weight uint64, p Profile) {
 	m.sum.AddProfile(name, weight, p.(*Instr).data())

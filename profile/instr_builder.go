@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 )
 
 // An InstrBuilder makes an [Instr]. Records may be added in any order, and more
@@ -98,7 +99,7 @@ func (b *InstrBuilder) Build(opts *MergeOptions) (*Instr, error) {
 	for _, r := range b.records {
 		draft.Records = append(draft.Records, r.record)
 	}
-	var sum instr.Merger
+	var sum instrmerge.Merger
 	sum.AddProfile("", 1, &draft)
 	built, err := sum.Result(0, lossFunc(orZero(opts).OnLoss))
 	return (*Instr)(built), err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
@@ -24,7 +25,8 @@ import (
 //
 // Profiles that [Merge] would not mix give a *[MixError].
 func (p *Instr) Overlap(test *Instr, opts *OverlapOptions) (Overlap, error) {
-	if err := instr.CheckMix([2]string{"the base profile", "the test profile"}, [2]*instr.Profile{p.data(), test.data()}); err != nil {
+	names := [2]string{"the base profile", "the test profile"}
+	if err := instrmerge.CheckMix(names, [2]*instr.Profile{p.data(), test.data()}); err != nil {
 		return Overlap{}, err
 	}
 	var c instrComparison

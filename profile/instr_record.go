@@ -62,7 +62,8 @@ func (r InstrRecord) sites(kind ValueKind) []instr.Site {
 func (r InstrRecord) NumSites(kind ValueKind) int { return len(r.sites(kind)) }
 
 // Sites yields the position and the values of each site of a kind, empty ones
-// too. Values are by falling count, and then by GUID or size.
+// too. Values are by falling count, and then by GUID or size, with an unknown
+// target last among its equals.
 func (r InstrRecord) Sites(kind ValueKind) iter.Seq2[int, []InstrValue] {
 	return func(yield func(int, []InstrValue) bool) {
 		for i := range r.sites(kind) {

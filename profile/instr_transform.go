@@ -6,6 +6,7 @@ import (
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 )
 
 // Filter returns p with only the records that keep accepts, and reports each of
@@ -17,7 +18,8 @@ func (p *Instr) Filter(keep func(InstrRecord) bool, opts *TransformOptions) *Ins
 		if keep(r) {
 			kept = append(kept, *r.record)
 		} else {
-			onLoss.Report(loss.Removed, r.Function(), 1, "the record of hash %#x, with a total count of %d", r.Hash(), instr.Total(r.record.Counters))
+			onLoss.Report(loss.Removed, r.Function(), 1, "the record of hash %#x, with a total count of %d",
+				r.Hash(), r.record.Total())
 		}
 	}
 	return (*Instr)(p.data().With(kept))
@@ -46,5 +48,5 @@ func (p *Instr) Sparse(opts *TransformOptions) *Instr {
 // added up, by the rules of [Merge]. A function that has a record, and a vtable
 // among [Instr.VTables], needs a name: it stays as it is if it gets a bare GUID.
 func (p *Instr) Rename(rename func(funcref.Ref) funcref.Ref, opts *TransformOptions) *Instr {
-	return (*Instr)(p.data().Rename(rename, opts.onLoss()))
+	return (*Instr)(instrmerge.Rename(p.data(), rename, opts.onLoss()))
 }

@@ -52,6 +52,9 @@ const (
 	LossVersion = LossKind(loss.Version)
 	// LossRemoved is data that a transform was asked to remove.
 	LossRemoved = LossKind(loss.Removed)
+	// LossRepeated is a value that one input lists twice at a site, which hints at
+	// damage or a race. Its counts are added up.
+	LossRepeated = LossKind(loss.Repeated)
 )
 
 // String returns a short, stable name, such as "saturated".
@@ -73,6 +76,7 @@ func lossKindNames() enum.Names[LossKind] {
 		LossUnstored:     "unstored",
 		LossVersion:      "version",
 		LossRemoved:      "removed",
+		LossRepeated:     "repeated",
 	}}
 }
 

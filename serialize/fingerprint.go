@@ -2,6 +2,7 @@ package serialize
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -96,10 +97,7 @@ func (h hasher) instr(p *profile.Instr) {
 		for _, kind := range [...]profile.ValueKind{profile.ValueCallTarget, profile.ValueMemOpSize, profile.ValueVTable} {
 			h.numbers(uint64(r.NumSites(kind)))
 			for _, site := range r.Sites(kind) {
-				h.numbers(uint64(len(site)))
-				for _, v := range site {
-					h.numbers(uint64(v.Target.GUID())|v.Size, v.Count)
-				}
+				h.site(site)
 			}
 		}
 	}
@@ -110,6 +108,18 @@ func (h hasher) instr(p *profile.Instr) {
 		for _, function := range trace.Functions {
 			h.numbers(uint64(function.GUID()))
 		}
+	}
+}
+
+// site sorts the values in an order of its own, which unlike the profile's must never change.
+func (h hasher) site(values []profile.InstrValue) {
+	number := func(v profile.InstrValue) uint64 { return uint64(v.Target.GUID()) | v.Size }
+	slices.SortFunc(values, func(a, b profile.InstrValue) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(number(a), number(b)))
+	})
+	h.numbers(uint64(len(values)))
+	for _, v := range values {
+		h.numbers(number(v), v.Count)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/pgokit/pgokit/internal/codec/instrraw"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
@@ -19,31 +20,47 @@ func instrData(p profile.Profile) *instr.Profile {
 }
 
 // read is a merge of one input, since a file may repeat a record.
-func (m instrModel) read(src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func) (profile.Profile, error) {
+func (m instrModel) read(
+	src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func,
+) (profile.Profile, error) {
 	sum := m.newAccumulator(parallel.Workers(0))
 	if err := sum.add(src, format, 1, opts, onLoss); err != nil {
+		return nil, err
+	}
+	if err := src.Interrupted(); err != nil {
 		return nil, err
 	}
 	return sum.result(onLoss)
 }
 
 func (instrModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLoss loss.Func) error {
-	return opts.Format.row().instr.write(w, instrData(p), opts, onLoss)
+	data := instrData(p)
+	if opts.LLVM != 0 {
+		data = instrmerge.ForRelease(data, opts.LLVM, onLoss)
+	}
+	return opts.Format.row().instr.write(w, data, opts, onLoss)
 }
 
 func (instrModel) newAccumulator(workers int) accumulator {
-	sum := new(instr.Merger)
-	return &instrAccumulator{workers: workers, sum: sum, raw: instrraw.NewFleet(sum, workers), indexed: instrindexed.Reader{Merger: sum}}
+	sum := new(instrmerge.Merger)
+	return &instrAccumulator{
+		workers: workers,
+		sum:     sum,
+		raw:     instrraw.NewFleet(sum, workers, instrraw.Tuning{}),
+		indexed: instrindexed.Reader{Merger: sum},
+	}
 }
 
 type instrAccumulator struct {
 	workers int
-	sum     *instr.Merger
+	sum     *instrmerge.Merger
 	raw     *instrraw.Fleet
 	indexed instrindexed.Reader
 }
 
-func (a *instrAccumulator) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
+func (a *instrAccumulator) add(
+	src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func,
+) error {
 	return format.row().instr.add(a, src, weight, opts, onLoss)
 }
 

@@ -1,6 +1,7 @@
 package serialize
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/pgokit/pgokit/internal/codec/instrindexed"
@@ -17,17 +18,12 @@ type instrCodec struct {
 	write func(io.Writer, *instr.Profile, *WriteOptions, loss.Func) error
 }
 
-func addInstrText(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, _ loss.Func) error {
-	p, err := instrtext.Read(src)
-	if err != nil {
-		return err
-	}
-	a.sum.AddProfile(opts.Name, weight, p)
-	return nil
+func addInstrText(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
+	return instrtext.Add(a.sum, opts.Name, src, weight, onLoss)
 }
 
-func writeInstrText(w io.Writer, p *instr.Profile, _ *WriteOptions, onLoss loss.Func) error {
-	return instrtext.Write(w, p, onLoss)
+func writeInstrText(w io.Writer, p *instr.Profile, opts *WriteOptions, onLoss loss.Func) error {
+	return instrtext.Write(w, p, opts.LLVM, onLoss)
 }
 
 func addInstrRaw(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
@@ -41,5 +37,14 @@ func addInstrIndexed(
 }
 
 func writeInstrIndexed(w io.Writer, p *instr.Profile, opts *WriteOptions, onLoss loss.Func) error {
-	return instrindexed.Write(w, p, opts.IndexedVersion, onLoss)
+	version := opts.IndexedVersion
+	switch {
+	case opts.LLVM == 0:
+	case version == 0:
+		version = p.VersionFor(opts.LLVM)
+	case version > instr.NewestVersionOf(opts.LLVM):
+		return fmt.Errorf("%w: LLVM %d reads indexed versions up to %d, not %d",
+			ErrUnsupported, opts.LLVM, instr.NewestVersionOf(opts.LLVM), version)
+	}
+	return instrindexed.Write(w, p, instrindexed.Options{Version: version}, onLoss)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/pgokit/pgokit/internal/codec/instrindexed"
 	"github.com/pgokit/pgokit/internal/codec/instrraw"
@@ -41,7 +42,7 @@ func ListInstr(r io.Reader, opts *ReadOptions) (*InstrListing, error) {
 	data := (*instr.Handle)(&listing.content).Profile()
 	data.Header = content.Header
 	data.Records = content.Records
-	data.IndexSymbols()
+	data.NameSymbols(slices.Concat(content.Symbols, content.VTables), nil)
 	return listing, nil
 }
 
@@ -52,7 +53,7 @@ func listInstr(src *source.Source, format Format) (*instr.Profile, error) {
 	case InstrIndexed:
 		return instrindexed.List(src)
 	}
-	return instrtext.Read(src)
+	return instrtext.List(src)
 }
 
 // Format returns [InstrRaw], [InstrIndexed] or [InstrText].

@@ -38,7 +38,7 @@ func OpenInstr(r io.ReaderAt, size int64, opts *ReadOptions) (*InstrFile, error)
 	if err != nil {
 		return nil, fault.Named(opts.Name, err)
 	}
-	return &InstrFile{opts.Name, file}, nil
+	return &InstrFile{name: opts.Name, file: file}, nil
 }
 
 // Flags returns the flags of the profile.
@@ -48,6 +48,25 @@ func (f *InstrFile) Flags() profile.InstrFlags {
 
 // Version returns the version of the file's format.
 func (f *InstrFile) Version() int { return f.file.Version() }
+
+// Summary returns the summary that the file stores, from which a compiler takes
+// its thresholds. It is not checked against the records. Unlike
+// [profile.Instr.Summary], it leaves out the front-end records whose hashes happen
+// to have bit 60. An error is a *[ReadError], whose cause is [ErrUnsupported] for
+// versions 1 to 3, which store none.
+func (f *InstrFile) Summary() (profile.Summary, error) { return f.summary(0) }
+
+// ContextSummary is like [InstrFile.Summary] for the context-sensitive records.
+// It is zero unless the flags have [profile.InstrContextSensitive].
+func (f *InstrFile) ContextSummary() (profile.Summary, error) { return f.summary(1) }
+
+func (f *InstrFile) summary(i int) (profile.Summary, error) {
+	stored, err := f.file.Summaries()
+	if err != nil {
+		return profile.Summary{}, fault.Named(f.name, err)
+	}
+	return publicSummary(stored[i]), nil
+}
 
 // Lookup is like [profile.Instr.Lookup]. Damage to the file gives a *[ReadError].
 func (f *InstrFile) Lookup(function funcref.Ref, hash uint64) (profile.InstrRecord, error) {

@@ -58,18 +58,7 @@ func (f *SampleFile) Flags() profile.SampleFlags { return profile.SampleFlags(f.
 
 // Summary returns the summary that the file stores, which is not checked against its records.
 func (f *SampleFile) Summary() profile.Summary {
-	stored := f.file.Summary
-	summary := profile.Summary{
-		TotalCount:       stored.TotalCount,
-		MaxCount:         stored.MaxCount,
-		MaxFunctionCount: stored.MaxFunctionCount,
-		NumCounts:        stored.NumCounts,
-		NumFunctions:     stored.NumFunctions,
-	}
-	for _, c := range stored.Cutoffs {
-		summary.Cutoffs = append(summary.Cutoffs, profile.Cutoff(c))
-	}
-	return summary
+	return publicSummary(f.file.Summary)
 }
 
 // Lookup is like [profile.Sample.Lookup]. Damage to the file gives a *[ReadError].

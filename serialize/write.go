@@ -11,6 +11,12 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
+// The releases that WriteOptions.LLVM may name.
+const (
+	oldestLLVM = 14
+	newestLLVM = 23
+)
+
 // Write writes a profile. Equal profiles give equal bytes, on every machine. It
 // never seeks, so w may be a pipe. If the format cannot hold the profile, the
 // error wraps [ErrUnrepresentable] and nothing has been written.
@@ -26,6 +32,8 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 		return fmt.Errorf("%w: %v cannot hold %v data", ErrWrongKind, opts.Format, p.Kind())
 	case !opts.Format.isWritten():
 		return fmt.Errorf("%w: %v is only read", ErrUnsupported, opts.Format)
+	case opts.LLVM != 0 && (opts.LLVM < oldestLLVM || opts.LLVM > newestLLVM):
+		return fmt.Errorf("%w: LLVM %d; releases %d to %d are known", ErrUnsupported, opts.LLVM, oldestLLVM, newestLLVM)
 	}
 	if err := model.write(w, p, opts, lossFunc(opts.OnLoss, "")); err != nil {
 		return fmt.Errorf("writing %v: %w", opts.Format, err)

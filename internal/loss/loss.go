@@ -22,6 +22,7 @@ const (
 	Unstored
 	Version
 	Removed
+	Repeated
 )
 
 // A Loss is a profile.Loss.

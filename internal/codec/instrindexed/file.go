@@ -2,7 +2,6 @@ package instrindexed
 
 import (
 	"encoding/binary"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +11,8 @@ import (
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
+	"github.com/pgokit/pgokit/internal/model/summary"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
@@ -19,8 +20,9 @@ import (
 // whole. It is safe for concurrent use.
 type File struct {
 	header
-	parts   *source.Parts
-	buckets uint64
+	parts       *source.Parts
+	buckets     uint64
+	summariesAt uint64
 
 	mu          sync.Mutex
 	vtableNames map[funcref.GUID][]funcref.Ref // read when first needed
@@ -33,13 +35,17 @@ func Open(parts *source.Parts) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.header, err = readHeader(c); err != nil {
+	f.header, err = readHeader(c)
+	if err != nil {
 		return nil, err
 	}
-	if c, err = f.read(f.table, 16); err != nil {
+	f.summariesAt = uint64(c.Pos())
+	c, err = f.read(f.table, tableHeaderSize)
+	if err != nil {
 		return nil, err
 	}
-	if f.buckets, _ = readTableSize(c, f.parts.Size-f.table-16); c.Err() != nil {
+	f.buckets, _ = readTableSize(c, f.parts.Size-f.table-tableHeaderSize)
+	if c.Err() != nil {
 		return nil, c.Err()
 	}
 	return f, nil
@@ -56,48 +62,97 @@ func (f *File) read(offset, size uint64) (*cursor.Cursor, error) {
 	return cursor.New(data, int64(offset)), err
 }
 
+// Summaries returns the main summary that the file stores, and that of the
+// context-sensitive records, which is zero if there are none.
+func (f *File) Summaries() (summaries [2]summary.Summary, err error) {
+	if f.version < versionSummary {
+		return summaries, fault.AtOffset(versionOffset, fault.ErrUnsupported,
+			"indexed version %d stores no summary", f.version)
+	}
+	offset := f.summariesAt
+	for i := range f.summaries() {
+		c, err := f.read(offset, summaryHeaderSize)
+		if err != nil {
+			return summaries, err
+		}
+		// Counts cut to the size of the file still overrun it, but cannot overflow.
+		fields := min(c.Uint64(), f.parts.Size)
+		cutoffs := min(c.Uint64(), f.parts.Size)
+		size := summaryHeaderSize + 8*fields + cutoffSize*cutoffs
+		c, err = f.read(offset, size)
+		if err != nil {
+			return summaries, err
+		}
+		summaries[i] = readSummary(c)
+		offset += size
+	}
+	return summaries, nil
+}
+
 // An item is a name, and where its records are.
 type item struct {
 	name         funcref.Ref
 	offset, size uint64
 }
 
+// bucket returns where the items of a GUID's bucket start, and how many there are.
+func (f *File) bucket(guid funcref.GUID) (offset uint64, items int, err error) {
+	number := uint64(guid) & (f.buckets - 1)
+	c, err := f.read(f.table+tableHeaderSize+8*number, 8)
+	if err != nil {
+		return 0, 0, err
+	}
+	offset = c.Uint64()
+	if offset == 0 {
+		return 0, 0, nil
+	}
+	c, err = f.read(offset, bucketHeaderSize)
+	if err != nil {
+		return 0, 0, err
+	}
+	return offset + bucketHeaderSize, int(binary.LittleEndian.Uint16(c.Rest())), nil
+}
+
 // find returns the items of a GUID, which are several only if names collide.
 func (f *File) find(guid funcref.GUID) ([]item, error) {
-	c, err := f.read(f.table+16+8*(uint64(guid)&(f.buckets-1)), 8)
+	offset, count, err := f.bucket(guid)
 	if err != nil {
 		return nil, err
 	}
-	offset := c.Uint64()
-	if offset == 0 {
-		return nil, nil
-	}
-	if c, err = f.read(offset, 2); err != nil {
-		return nil, err
-	}
-	offset += 2
 	var items []item
-	for range binary.LittleEndian.Uint16(c.Rest()) {
-		if c, err = f.read(offset, itemHeaderSize); err != nil {
-			return nil, err
-		}
-		stored, nameSize, dataSize, err := readItemHeader(c.Rest(), offset, f.parts.Size, f.parts.MaxNameLength)
+	for range count {
+		c, err := f.read(offset, itemHeaderSize)
 		if err != nil {
 			return nil, err
 		}
-		if offset += itemHeaderSize; stored == guid {
-			if c, err = f.read(offset, nameSize); err != nil {
+		h, err := readItemHeader(c.Rest(), offset, f.parts.Size, f.parts.MaxNameLength)
+		if err != nil {
+			return nil, err
+		}
+		offset += itemHeaderSize
+		if h.guid == guid {
+			name, err := f.readName(offset, h)
+			if err != nil {
 				return nil, err
 			}
-			name := funcref.Name(string(c.Rest()))
-			if name.GUID() != guid {
-				return nil, fault.AtOffset(int64(offset), fault.ErrMalformed, "%s is filed under %v, which is not its GUID", fault.Quote(c.Rest()), guid)
-			}
-			items = append(items, item{name, offset + nameSize, dataSize})
+			items = append(items, item{name: name, offset: offset + h.nameSize, size: h.dataSize})
 		}
-		offset += nameSize + dataSize
+		offset += h.nameSize + h.dataSize
 	}
 	return items, nil
+}
+
+func (f *File) readName(offset uint64, h itemHeader) (funcref.Ref, error) {
+	c, err := f.read(offset, h.nameSize)
+	if err != nil {
+		return funcref.Ref{}, err
+	}
+	name := funcref.Name(string(c.Rest()))
+	if name.GUID() != h.guid {
+		return funcref.Ref{}, fault.AtOffset(int64(offset), fault.ErrMalformed,
+			"%s is filed under %v, which is not its GUID", fault.Quote(c.Rest()), h.guid)
+	}
+	return name, nil
 }
 
 // Load returns a profile of the records of the functions that could be the given
@@ -107,43 +162,45 @@ func (f *File) Load(function funcref.Ref) (*instr.Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sum instr.Merger
-	var traits instr.Traits
-	targets := map[funcref.GUID]bool{}
+	found := instr.Profile{Header: instr.Header{Flags: f.Flags(), Version: f.version}}
 	for _, it := range items {
 		if !it.name.Same(function) {
 			continue
 		}
-		c, err := f.read(it.offset, it.size)
+		records, err := f.readRecords(it)
 		if err != nil {
 			return nil, err
 		}
-		traits |= sum.AddEntries(1, func(yield func(*instr.Entry) bool) {
-			name, _ := it.name.Name()
-			r, d := encodedRecord{name: []byte(name), item: c.Rest(), offset: c.Offset()}, decoder{version: f.version}
-			_, err = r.each(f.version, func(r *encodedRecord) bool {
-				e := d.decode(r)
-				for _, guid := range e.Targets {
-					targets[guid] = true
-				}
-				return yield(e)
-			})
-		}, 1)
-		if err != nil {
-			return nil, err
-		}
+		found.Records = append(found.Records, records...)
 	}
-
-	h := instr.Header{Flags: f.Flags(), Version: f.version}
-	for _, guid := range slices.Sorted(maps.Keys(targets)) {
+	for _, guid := range slices.Compact(slices.Sorted(found.UsedGUIDs)) {
 		names, err := f.namesOf(guid)
 		if err != nil {
 			return nil, err
 		}
-		h.Symbols = append(h.Symbols, names...)
+		found.Symbols = append(found.Symbols, names...)
 	}
-	sum.AddHeader("", 1, &h, traits)
+	var sum instrmerge.Merger
+	sum.AddProfile("", 1, &found)
 	return sum.Result(1, nil)
+}
+
+func (f *File) readRecords(it item) ([]instr.Record, error) {
+	c, err := f.read(it.offset, it.size)
+	if err != nil {
+		return nil, err
+	}
+	name, _ := it.name.Name()
+	encoded := encodedRecord{name: []byte(name), item: c.Rest(), offset: c.Offset()}
+	d := decoder{version: f.version}
+	var records []instr.Record
+	err = encoded.each(f.version, func(r *encodedRecord) error {
+		record := d.decode(r).Clone()
+		record.Function = it.name
+		records = append(records, record)
+		return nil
+	})
+	return records, err
 }
 
 // namesOf returns the functions and vtables that have a GUID.
@@ -170,10 +227,11 @@ func (f *File) loadVTables() (map[funcref.GUID][]funcref.Ref, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c, err = f.read(f.vtables+8, c.Uint64()); err != nil {
+	c, err = f.read(f.vtables+8, c.Uint64())
+	if err != nil {
 		return nil, err
 	}
-	names, err := instrwire.ReadNames(c, source.New(strings.NewReader(""), f.parts.Limits), 1)
+	names, err := instrwire.ReadNames(c, source.New(strings.NewReader(""), f.parts.Limits), 0, 1)
 	if err != nil {
 		return nil, err
 	}

@@ -10,53 +10,69 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
 // A Reader adds whole files to a merger. Calls of Add may overlap.
 type Reader struct {
-	Merger *instr.Merger
+	Merger *instrmerge.Merger
 
 	buffers sync.Pool // of *[]byte
 }
 
-// Add reads a file. If that fails, nothing has been added.
-func (r *Reader) Add(input string, src *source.Source, weight uint64, dropMemProf bool, onLoss loss.Func) (err error) {
+// Add reads a file. If that fails, nothing has been added, with one exception:
+// the end of its context may stop halfway an input that the merge cannot skip.
+func (r *Reader) Add(input string, src *source.Source, weight uint64, dropMemProf bool, onLoss loss.Func) error {
 	buffer, ok := r.buffers.Get().(*[]byte)
 	if !ok {
 		buffer = new([]byte)
 	}
 	defer r.buffers.Put(buffer)
-	if *buffer, err = src.ReadAll(instrwire.Buffer(src, *buffer)); err != nil {
+	f, err := readWhole(src, *buffer)
+	if err != nil {
 		return err
 	}
-	f := wholeFile{data: *buffer, maxName: src.MaxNameLength}
-	if err := f.locateBuckets(); err != nil {
-		return err
-	}
-	if f.flags&instrwire.FlagMemProf != 0 && !dropMemProf {
-		return fault.AtOffset(8, fault.ErrUnsupported, "the file holds a memory profile (memprof), which is dropped only on request")
+	*buffer = f.data
+	if f.flags&instrwire.FlagMemProf != 0 {
+		if !dropMemProf {
+			return fault.AtOffset(versionOffset, fault.ErrUnsupported,
+				"the file holds a memory profile (memprof), which is dropped only on request")
+		}
+		onLoss.Report(loss.Unstored, funcref.Ref{}, 1, "the memory profile (memprof) was dropped")
 	}
 	h, err := f.readSections(src)
 	if err != nil {
 		return err
 	}
-	// The first walk checks, so that the second cannot fail halfway.
+
+	// The first walk checks, so that damage cannot stop the second halfway.
 	records := 0
-	if err := f.walk(func(*encodedRecord) bool { records++; return true }); err != nil {
+	err = f.walk(func(*encodedRecord) error {
+		records++
+		return src.Interrupted()
+	})
+	if err != nil {
 		return err
 	}
-	traits := r.Merger.AddEntries(weight, func(yield func(*instr.Entry) bool) {
-		d := decoder{version: f.version}
-		err = f.walk(func(r *encodedRecord) bool { return yield(d.decode(r)) })
-	}, records)
-
-	if f.flags&instrwire.FlagMemProf != 0 {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, 1, "the memory profile (memprof) was dropped")
+	adder := r.Merger.NewAdder(f.flags, weight, min(records, int(f.names)))
+	d := decoder{version: f.version}
+	err = f.walk(func(record *encodedRecord) error {
+		adder.Add(d.decode(record))
+		if src.Skippable {
+			return nil
+		}
+		return src.Interrupted()
+	})
+	adder.Close()
+	if err != nil {
+		return err
 	}
+
+	adder.Repeats.Report(onLoss)
 	h.Flags = instrwire.KeepKnown(f.flags, onLoss)
-	r.Merger.AddHeader(input, weight, &h, traits)
-	return err
+	r.Merger.AddHeader(input, weight, &h, &adder.Traits)
+	return nil
 }
 
 type wholeFile struct {
@@ -67,48 +83,57 @@ type wholeFile struct {
 	names   uint64
 }
 
+// readWhole reads the input, into the buffer if that is large enough, and finds its hash table.
+func readWhole(src *source.Source, buffer []byte) (*wholeFile, error) {
+	data, err := src.ReadAll(instrwire.Buffer(src, buffer))
+	if err != nil {
+		return nil, err
+	}
+	c := cursor.New(data, 0)
+	h, err := readHeader(c)
+	if err != nil {
+		return nil, err
+	}
+	for range h.summaries() {
+		readSummary(c) // and drop it, since it follows from the records
+	}
+	if c.Err() != nil {
+		return nil, c.Err()
+	}
+	f := &wholeFile{header: h, data: data, maxName: src.MaxNameLength, buckets: c.Pos()}
+	if f.table < uint64(f.buckets) {
+		return nil, fault.AtOffset(tableOffset, fault.ErrMalformed,
+			"the hash table, at offset %d, overlaps the header", f.table)
+	}
+	table := f.at(f.table, "hash table")
+	_, f.names = readTableSize(table, uint64(max(table.Len()-tableHeaderSize, 0)))
+	return f, table.Err()
+}
+
 // at returns a cursor from an offset to the end of the file.
 func (f *wholeFile) at(offset uint64, what string) *cursor.Cursor {
 	c := cursor.New(f.data, 0)
+	c.Bytes(min(offset, uint64(len(f.data))))
 	if offset > uint64(len(f.data)) {
-		c.Bytes(uint64(len(f.data)))
 		c.Fail(fault.ErrTruncated, "the file ends before its %s, at offset %d", what, offset)
 	}
-	c.Bytes(offset)
 	return c
 }
 
-func (f *wholeFile) locateBuckets() (err error) {
-	c := cursor.New(f.data, 0)
-	if f.header, err = readHeader(c); err != nil {
-		return err
-	}
-	// The summaries follow from the records, so they are skipped.
-	for range f.summaries() {
-		fields, cutoffs := c.Uint64(), c.Uint64()
-		c.Bytes(uint64(8 * c.Count(fields, 8, "summary fields")))
-		c.Bytes(uint64(24 * c.Count(cutoffs, 24, "summary cutoffs")))
-	}
-	if f.buckets = c.Pos(); c.Err() != nil {
-		return c.Err()
-	}
-	if f.table < uint64(f.buckets) {
-		return fault.AtOffset(32, fault.ErrMalformed, "the hash table, at offset %d, overlaps the header", f.table)
-	}
-	c = f.at(f.table, "hash table")
-	_, f.names = readTableSize(c, uint64(max(c.Len()-16, 0)))
-	return c.Err()
-}
-
+// readSections reads what follows the hash table.
 func (f *wholeFile) readSections(src *source.Source) (h instr.Header, err error) {
 	h.Version = f.version
 	if f.binaryIDs != 0 {
-		if h.BinaryIDs, err = instrwire.ReadBinaryIDs(readSized(f.at(f.binaryIDs, "binary IDs"))); err != nil {
+		c := f.at(f.binaryIDs, "binary IDs")
+		size := c.Uint64()
+		h.BinaryIDs, err = instrwire.ReadBinaryIDs(c.Sub(size))
+		if err != nil {
 			return h, err
 		}
 	}
 	if f.vtables != 0 {
-		if h.VTables, err = readVTables(f.at(f.vtables, "vtable names"), src); err != nil {
+		h.VTables, err = readVTables(f.at(f.vtables, "vtable names"), src)
+		if err != nil {
 			return h, err
 		}
 	}
@@ -118,33 +143,43 @@ func (f *wholeFile) readSections(src *source.Source) (h instr.Header, err error)
 	return h, err
 }
 
-// walk gives each record to yield, in the order of the file.
-func (f *wholeFile) walk(yield func(*encodedRecord) bool) error {
-	data, at := f.data[:f.table], f.buckets
+// walk visits each record in the order of the file, up to the first error. Like
+// LLVM, it goes through the buckets end to end, and not by the table's offsets.
+func (f *wholeFile) walk(visit func(*encodedRecord) error) error {
+	data := f.data[:f.table]
+	at := f.buckets
 	miscounted := func(than string) error {
-		return fault.AtOffset(int64(at), fault.ErrMalformed, "the hash table holds %s than the %d names it claims", than, f.names)
+		return fault.AtOffset(int64(at), fault.ErrMalformed,
+			"the hash table holds %s than the %d names it claims", than, f.names)
 	}
 	var r encodedRecord
 	items := 0 // left in this bucket
 	for range f.names {
-		if items == 0 && len(data)-at >= 2 {
-			items, at = int(binary.LittleEndian.Uint16(data[at:])), at+2
+		if items == 0 && len(data)-at >= bucketHeaderSize {
+			items = int(binary.LittleEndian.Uint16(data[at:]))
+			at += bucketHeaderSize
 		}
 		if items == 0 || len(data)-at < itemHeaderSize {
 			return miscounted("fewer")
 		}
-		guid, nameSize, dataSize, err := readItemHeader(data[at:], uint64(at), uint64(len(data)), f.maxName)
+		item, err := readItemHeader(data[at:], uint64(at), uint64(len(data)), f.maxName)
 		if err != nil {
 			return err
 		}
-		name := at + itemHeaderSize
-		records := name + int(nameSize)
-		items, at = items-1, records+int(dataSize)
-		r.guid, r.name, r.item, r.offset = guid, data[name:records], data[records:at], int64(records)
-		if more, err := r.each(f.version, yield); !more {
+		items--
+		nameStart := at + itemHeaderSize
+		dataStart := nameStart + int(item.nameSize)
+		at = dataStart + int(item.dataSize)
+
+		r.guid = item.guid
+		r.name = data[nameStart:dataStart]
+		r.item = data[dataStart:at]
+		r.offset = int64(dataStart)
+		if err := r.each(f.version, visit); err != nil {
 			return err
 		}
 	}
+	// Only padding, of less than a word, may come before the table.
 	if items > 0 || len(data)-at >= 8 {
 		return miscounted("more")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 )
 
 // An encodedRecord is the parts of a record, checked but not decoded.
@@ -37,101 +38,120 @@ func bitmapWidth(version int) int {
 	return 1
 }
 
-// list consumes a count and that many items, padded. It reports whether they fit.
-func (r *encodedRecord) list(s *span, width int) bool {
-	room := len(r.item) - r.end - 8
-	if room < 0 {
-		return false
+// each visits the records of r.item, of which there is at least one, up to the first error.
+func (r *encodedRecord) each(version int, visit func(*encodedRecord) error) error {
+	r.end = 0
+	for {
+		if err := r.next(version); err != nil {
+			return err
+		}
+		if err := visit(r); err != nil || r.end == len(r.item) {
+			return err
+		}
 	}
-	count := binary.LittleEndian.Uint64(r.item[r.end:])
-	if count > uint64(room) || count*uint64(width) > uint64(room&^7) {
-		return false
-	}
-	*s = span{r.end + 8, int(count) * width}
-	r.end = s.start + s.size + instrwire.Padding(s.size)
-	return true
 }
 
 // next moves to the item's next record.
 func (r *encodedRecord) next(version int) (err error) {
 	start := r.end
-	fits := len(r.item)-start >= 8
-	if fits {
-		r.hash, r.end = binary.LittleEndian.Uint64(r.item[start:]), start+8
-	}
-	if version < versionRecordLists {
-		r.counters = span{r.end, (len(r.item) - r.end) &^ 7}
-		r.end += r.counters.size
-	} else {
-		fits = fits && r.list(&r.counters, 8) &&
-			(version < instr.VersionBitmaps || r.list(&r.bitmap, bitmapWidth(version))) &&
-			(version < instr.VersionUniformity || r.list(&r.uniformity, 1))
-	}
-	var problem string
 	switch {
-	case !fits:
-		problem = "overruns the size of its data"
+	case !r.takeLists(version):
+		return r.malformed(start, "overruns the size of its data")
 	case r.counters.size == 0:
-		problem = "has no counters"
+		return r.malformed(start, "has no counters")
 	case r.uniformity.size != 0 && r.uniformity.size != (r.counters.size/8+7)/8:
-		problem = "does not have one bit of uniformity for each counter"
+		return r.malformed(start, "does not have one bit of uniformity for each counter")
 	case version >= versionValues:
 		r.end, err = r.values.Read(r.item, r.end, r.offset, instrwire.Order{})
 	}
-	if problem != "" {
-		return fault.AtOffset(r.offset+int64(start), fault.ErrMalformed, "a record of %s %s", fault.Quote(r.name), problem)
-	}
 	return err
+}
+
+func (r *encodedRecord) malformed(start int, problem string) error {
+	return fault.AtOffset(r.offset+int64(start), fault.ErrMalformed, "a record of %s %s", fault.Quote(r.name), problem)
+}
+
+// takeLists consumes a record up to its value data, and reports whether that fits.
+func (r *encodedRecord) takeLists(version int) bool {
+	if len(r.item)-r.end < 8 {
+		return false
+	}
+	r.hash = binary.LittleEndian.Uint64(r.item[r.end:])
+	r.end += 8
+	if version < versionRecordLists {
+		// The counters have no length: they are the whole words that are left.
+		r.counters = span{start: r.end, size: (len(r.item) - r.end) / 8 * 8}
+		r.end += r.counters.size
+		return true
+	}
+	if !r.takeList(&r.counters, 8) {
+		return false
+	}
+	if version >= instr.VersionBitmaps && !r.takeList(&r.bitmap, bitmapWidth(version)) {
+		return false
+	}
+	return version < instr.VersionUniformity || r.takeList(&r.uniformity, 1)
+}
+
+// takeList consumes a count and that many items, padded. It reports whether they fit.
+func (r *encodedRecord) takeList(s *span, width int) bool {
+	room := len(r.item) - r.end - 8
+	if room < 0 {
+		return false
+	}
+	count := binary.LittleEndian.Uint64(r.item[r.end:])
+	wholeWords := uint64(room) / 8 * 8
+	// The first test keeps the product from overflowing.
+	if count > wholeWords || count*uint64(width) > wholeWords {
+		return false
+	}
+	*s = span{start: r.end + 8, size: int(count) * width}
+	r.end = s.start + s.size + instrwire.Padding(s.size)
+	return true
 }
 
 // A decoder turns records into one entry, whose memory it reuses.
 type decoder struct {
 	version int
-	entry   instr.Entry
+	entry   instrmerge.Entry
 	extra   instr.Extra
-	values  []instr.Value
+	values  instr.Site // of all the record's sites, end to end
 }
 
-func (d *decoder) decode(r *encodedRecord) *instr.Entry {
+func (d *decoder) decode(r *encodedRecord) *instrmerge.Entry {
 	e := &d.entry
-	e.Name, e.GUID, e.Hash = r.name, r.guid, r.hash
-	e.Counters = slices.Grow(e.Counters[:0], r.counters.size/8)[:r.counters.size/8]
+	e.NameBytes = r.name
+	e.GUID = r.guid
+	e.Hash = r.hash
 	counters := r.bytes(r.counters)
+	e.Counters = slices.Grow(e.Counters[:0], len(counters)/8)[:len(counters)/8]
 	for i := range e.Counters {
 		e.Counters[i] = binary.LittleEndian.Uint64(counters[8*i:])
 	}
 	e.DecodeMark()
-	if e.Extra = nil; r.bitmap.size == 0 && r.uniformity.size == 0 && r.values == (instrwire.Block{}) {
-		return e
+	e.Extra = nil
+	if r.bitmap.size > 0 || r.uniformity.size > 0 || r.values != (instrwire.Block{}) {
+		d.decodeExtra(r)
+		e.Extra = &d.extra
 	}
+	return e
+}
 
-	e.Extra = &d.extra
-	d.extra.Bitmap, d.extra.Uniformity = d.extra.Bitmap[:0], r.bytes(r.uniformity)
+func (d *decoder) decodeExtra(r *encodedRecord) {
+	d.extra.Uniformity = r.bytes(r.uniformity)
+	d.extra.Bitmap = d.extra.Bitmap[:0]
 	for item := range slices.Chunk(r.bytes(r.bitmap), bitmapWidth(d.version)) {
 		d.extra.Bitmap = append(d.extra.Bitmap, item[0])
 	}
 	d.values = d.values[:0]
 	for kind, group := range r.values {
-		sites, data := d.extra.Sites[kind][:0], group.Values(r.item)
+		sites := d.extra.Sites[kind][:0]
+		data := group.Values(r.item)
 		for _, length := range group.Lengths(r.item) {
-			for range length {
-				d.values, data = append(d.values, instrwire.Order{}.Value(data)), data[instrwire.ValueSize:]
-			}
-			sites = append(sites, d.values[len(d.values)-int(length):])
+			start := len(d.values)
+			d.values, data = instrwire.Order{}.AppendValues(d.values, data, int(length))
+			sites = append(sites, d.values[start:])
 		}
 		d.extra.Sites[kind] = sites
-	}
-	return e
-}
-
-// each gives each record of r.item to yield, which may stop it.
-func (r *encodedRecord) each(version int, yield func(*encodedRecord) bool) (more bool, err error) {
-	for r.end = 0; ; {
-		if err := r.next(version); err != nil {
-			return false, err
-		}
-		if more = yield(r); !more || r.end == len(r.item) {
-			return more, nil
-		}
 	}
 }

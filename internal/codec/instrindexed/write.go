@@ -1,13 +1,13 @@
 package instrindexed
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
 	"math/bits"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -19,59 +19,69 @@ import (
 	"github.com/pgokit/pgokit/internal/parallel"
 )
 
-// Write writes p in a version, or for 0 in the oldest that fits it. All offsets
-// are worked out first, so w need not seek, and gets nothing if p is refused.
-func Write(w io.Writer, p *instr.Profile, version int, onLoss loss.Func) error {
-	if version == 0 {
-		version = max(p.OldestVersion(), instr.VersionLogicalCounters)
-	}
-	if version < instr.VersionLogicalCounters || version > instr.NewestVersion {
-		return fmt.Errorf("%w: indexed version %d; versions %d to %d can be written",
-			fault.ErrUnsupported, version, instr.VersionLogicalCounters, instr.NewestVersion)
-	}
-	e := encoder{header: header{version: version, flags: p.Flags}, p: p, kinds: instr.NumKinds}
-	if version < instr.VersionVTables {
-		e.kinds = instr.VTable
-	}
-	if version < instr.VersionTraces {
-		e.flags &^= instr.Temporal
-	}
+// Options adjust Write.
+type Options struct {
+	// Version is 0 for the oldest that fits the profile.
+	Version int
+	// Stretch is how many buckets one goroutine encodes at a time, or 0 for the
+	// default. It never changes the bytes; tests set it.
+	Stretch int
+}
 
-	var summaries []summary.Summary
+// Write writes p. All offsets are worked out first, so w need not seek, and gets
+// nothing if p is refused.
+func Write(w io.Writer, p *instr.Profile, opts Options, onLoss loss.Func) error {
+	e, err := newEncoder(p, opts)
+	if err != nil {
+		return err
+	}
 	var losses []loss.Loss
-	var err error
-	parallel.For(2, min(parallel.Workers(0), 1+len(p.Records)/stretch), func(_, task int) {
+	// Each of the two tasks is a pass over all the records.
+	workers := min(parallel.Workers(0), 1+len(p.Records)/e.stretch)
+	parallel.For(2, workers, func(_, task int) {
 		if task == 0 {
 			err = e.fillBuckets()
-		} else if summaries = e.summarize(); onLoss != nil {
-			e.reportLosses(func(l loss.Loss) { losses = append(losses, l) })
+			return
+		}
+		e.summarize()
+		if onLoss != nil {
+			e.reportLosses(opts, func(l loss.Loss) { losses = append(losses, l) })
 		}
 	})
 	if err != nil {
 		return err
 	}
-	e.placeBuckets(uint64(len(e.appendHead(nil, summaries))))
-	tail, err := e.encodeTail(e.table + 16 + 8*uint64(len(e.offsets)))
+
+	// The offsets that the head holds do not change its size.
+	e.placeBuckets(uint64(len(e.encodeHead())))
+	sections, err := e.encodeSections(e.table + tableHeaderSize + 8*uint64(len(e.offsets)))
 	if err != nil {
 		return err
 	}
 	for _, l := range losses {
 		onLoss(l)
 	}
-	return e.write(w, summaries, tail)
-}
 
-// stretch is how many buckets one goroutine encodes at a time.
-const stretch = 1024
+	if _, err := w.Write(e.encodeHead()); err != nil {
+		return err
+	}
+	if err := e.writeBuckets(w); err != nil {
+		return err
+	}
+	_, err = w.Write(append(e.encodeTable(), sections...))
+	return err
+}
 
 type encoder struct {
 	header
-	p     *instr.Profile
-	kinds instr.Kind // how many kinds of site the version holds
+	p         *instr.Profile
+	kinds     instr.Kind // how many kinds of site the version holds
+	stretch   int
+	summaries []summary.Summary
 
 	functions []function // by bucket, then by name
-	starts    []uint32   // of each bucket, in functions
-	offsets   []uint64   // of each bucket
+	starts    []uint32   // bucket i has functions[starts[i]:starts[i+1]]
+	offsets   []uint64   // of each bucket in the file; 0 if it is empty
 	padding   int        // before the table
 }
 
@@ -80,70 +90,81 @@ type function struct {
 	size    uint64 // of the encoded records
 }
 
+func newEncoder(p *instr.Profile, opts Options) (*encoder, error) {
+	version := opts.Version
+	if version == 0 {
+		version = max(p.OldestVersion(), instr.VersionLogicalCounters)
+	}
+	if version < instr.VersionLogicalCounters || version > instr.NewestVersion {
+		return nil, fmt.Errorf("%w: indexed version %d; versions %d to %d can be written",
+			fault.ErrUnsupported, version, instr.VersionLogicalCounters, instr.NewestVersion)
+	}
+	e := &encoder{
+		header:  header{version: version, flags: p.Flags},
+		p:       p,
+		kinds:   instr.NumKinds,
+		stretch: cmp.Or(opts.Stretch, 1024),
+	}
+	if version < instr.VersionVTables {
+		e.kinds = instr.VTable
+	}
+	if version < instr.VersionTraces {
+		e.flags &^= instr.Temporal
+	}
+	return e, nil
+}
+
 // summarize sorts records by bit 60 of the hash even in a front-end profile,
 // where the bit means nothing. LLVM does so, and compilers take their thresholds
 // from the stored summary: the same counts have to give the same program.
-func (e *encoder) summarize() []summary.Summary {
-	summaries := []summary.Summary{e.p.Summarize(func(r *instr.Record) bool { return !r.IsContext() })}
+func (e *encoder) summarize() {
+	e.summaries = []summary.Summary{e.p.Summarize(func(r *instr.Record) bool { return !r.IsContext() })}
 	if e.flags&instr.Context != 0 {
-		summaries = append(summaries, e.p.Summarize((*instr.Record).IsContext))
+		e.summaries = append(e.summaries, e.p.Summarize((*instr.Record).IsContext))
 	}
-	return summaries
 }
 
-func (e *encoder) appendHead(b []byte, summaries []summary.Summary) []byte {
-	b = instrwire.AppendWords(b, magic, uint64(e.version)|uint64(e.flags), 0, 0, e.table)
-	for _, field := range e.optionalFields(new(uint64)) {
-		b = instrwire.AppendWords(b, *field)
+// numBuckets is LLVM's: a power of two that leaves the table at most three quarters full.
+func numBuckets(names int) int {
+	if names <= 2 {
+		return 1
 	}
-	for _, s := range summaries {
-		fields := []uint64{s.NumFunctions, s.NumCounts, s.MaxFunctionCount, s.MaxCount, s.MaxInternalCount, s.TotalCount}
-		b = instrwire.AppendWords(b, uint64(len(fields)), uint64(len(s.Cutoffs)))
-		b = instrwire.AppendWords(b, fields...)
-		for _, c := range s.Cutoffs {
-			b = instrwire.AppendWords(b, uint64(c.Millionths), c.MinCount, c.NumCounts)
-		}
-	}
-	return b
+	return 1 << bits.Len(uint(names+names/3))
 }
 
-// fillBuckets sorts the functions into buckets, and leaves their sizes in e.offsets.
+// fillBuckets is a counting sort of the functions by bucket. It leaves the size of
+// each bucket's items in e.offsets, for placeBuckets.
 func (e *encoder) fillBuckets() error {
 	names := 0
 	for range e.p.Functions {
 		names++
 	}
-	buckets := 1
-	if names > 2 {
-		buckets <<= bits.Len(uint(names + names/3))
-	}
+	buckets := numBuckets(names)
 	bucketOf := func(records []instr.Record) int { return int(records[0].Function.GUID() & funcref.GUID(buckets-1)) }
 
-	e.starts, e.offsets = instr.Zeroed[uint32](buckets+1), instr.Zeroed[uint64](buckets)
+	e.starts = make([]uint32, buckets+1)
 	for records := range e.p.Functions {
-		size := &e.starts[bucketOf(records)+1]
-		if *size++; *size > math.MaxUint16 {
-			return fault.Refuse("more than %d names fall in one bucket of the hash table", math.MaxUint16)
-		}
+		e.starts[bucketOf(records)+1]++
 	}
 	for i := range buckets {
+		if e.starts[i+1] > math.MaxUint16 {
+			return fault.Refuse("more than %d names fall in one bucket of the hash table", math.MaxUint16)
+		}
 		e.starts[i+1] += e.starts[i]
 	}
+
 	next := slices.Clone(e.starts)
 	e.functions = make([]function, names)
+	e.offsets = make([]uint64, buckets)
 	for records := range e.p.Functions {
-		f, bucket := function{records: records}, bucketOf(records)
-		for i := range records {
-			size, err := e.recordSize(&records[i])
-			if err != nil {
-				return err
-			}
-			f.size += size
+		size, err := e.recordsSize(records)
+		if err != nil {
+			return err
 		}
-		e.functions[next[bucket]] = f
+		bucket := bucketOf(records)
+		e.functions[next[bucket]] = function{records: records, size: size}
 		next[bucket]++
-		name, _ := records[0].Function.Name()
-		e.offsets[bucket] += itemHeaderSize + uint64(len(name)) + f.size
+		e.offsets[bucket] += itemHeaderSize + uint64(len(records[0].Name())) + size
 	}
 	return nil
 }
@@ -153,109 +174,31 @@ func (e *encoder) placeBuckets(offset uint64) {
 	for i, size := range e.offsets {
 		if size > 0 {
 			e.offsets[i] = offset
-			offset += 2 + size
+			offset += bucketHeaderSize + size
 		}
 	}
 	e.padding = int(instrwire.Padding(offset))
 	e.table = offset + uint64(e.padding)
 }
 
-func (e *encoder) recordSize(r *instr.Record) (uint64, error) {
-	list := func(items, width int) uint64 {
-		size := uint64(items) * uint64(width)
-		return 8 + size + instrwire.Padding(size)
-	}
-	extra := r.Parts()
-	size := instrwire.BlockSize(extra.Sites[:e.kinds])
-	if size > math.MaxUint32 {
-		return 0, fault.Refuse("the value sites of %v take more than 4 GiB", r.Function)
-	}
-	size += 8 + list(len(r.Counters), 8)
-	if e.version >= instr.VersionBitmaps {
-		size += list(len(extra.Bitmap), bitmapWidth(e.version))
-	}
-	if e.version >= instr.VersionUniformity {
-		size += list(len(extra.Uniformity), 1)
-	}
-	return size, nil
-}
-
-func (e *encoder) appendRecord(b []byte, r *instr.Record) []byte {
-	extra := r.Parts()
-	b = instrwire.AppendWords(b, r.Hash, uint64(len(r.Counters)), r.EncodedFirst())
-	b = instrwire.AppendWords(b, r.Counters[1:]...)
-	switch {
-	case e.version >= instr.VersionUniformity:
-		b = appendSized(appendSized(b, extra.Bitmap), extra.Uniformity)
-	case e.version >= instr.VersionBitmaps:
-		b = instrwire.AppendWords(b, uint64(len(extra.Bitmap)))
-		for _, bits := range extra.Bitmap {
-			b = instrwire.AppendWords(b, uint64(bits))
-		}
-	}
-	return instrwire.AppendBlock(b, extra.Sites[:e.kinds])
-}
-
-func appendSized[T string | []byte](b []byte, data T) []byte {
-	return instrwire.AppendPadded(instrwire.AppendWords(b, uint64(len(data))), data)
-}
-
-// encodeTail returns the sections after the table, and sets their offsets.
-func (e *encoder) encodeTail(offset uint64) ([]byte, error) {
-	var b []byte
-	if e.version >= instr.VersionBinaryIDs {
-		var ids []byte
-		for _, id := range e.p.BinaryIDs {
-			ids = appendSized(ids, id)
-		}
-		e.binaryIDs, b = offset, appendSized(b, ids)
-	}
-	if e.version >= instr.VersionVTables {
-		for _, vtable := range e.p.VTables {
-			if name, _ := vtable.Name(); name == "" || strings.Contains(name, instrwire.NameSeparator) {
-				return nil, fault.Refuse("the name of vtable %s is empty or holds the byte 0x01", fault.Quote(name))
-			}
-		}
-		e.vtables = offset + uint64(len(b))
-		b = appendSized(b, instrwire.AppendNames(nil, e.p.VTables))
-	}
-	if e.flags&instr.Temporal != 0 {
-		e.traces = offset + uint64(len(b))
-		b = instrwire.AppendWords(b, uint64(len(e.p.Traces)), e.p.TraceStream)
-		for _, trace := range e.p.Traces {
-			b = instrwire.AppendWords(b, trace.Weight, uint64(len(trace.Functions)))
-			for _, guid := range trace.Functions {
-				b = instrwire.AppendWords(b, uint64(guid))
-			}
-		}
-	}
-	return b, nil
-}
-
-// write encodes stretches of buckets on all cores, and writes them in order.
-func (e *encoder) write(w io.Writer, summaries []summary.Summary, tail []byte) error {
-	if _, err := w.Write(e.appendHead(nil, summaries)); err != nil {
-		return err
-	}
+// writeBuckets encodes stretches of buckets on all cores, and writes them in order.
+func (e *encoder) writeBuckets(w io.Writer) error {
 	workers := parallel.Workers(0)
-	out, buffers := parallel.NewSequence(w), make([][]byte, workers)
+	out := parallel.NewSequence(w)
+	buffers := make([][]byte, workers)
 	var failed atomic.Bool
-	parallel.For((len(e.offsets)+stretch-1)/stretch, workers, func(worker, piece int) {
+	parallel.Batches(len(e.offsets), e.stretch, workers, func(worker, start, end int) {
 		b := buffers[worker][:0]
-		for bucket := piece * stretch; bucket < min(len(e.offsets), (piece+1)*stretch) && !failed.Load(); bucket++ {
+		for bucket := start; bucket < end && !failed.Load(); bucket++ {
 			b = e.appendBucket(b, e.functions[e.starts[bucket]:e.starts[bucket+1]])
 		}
-		if buffers[worker] = b; out.Write(piece, b, true) != nil {
+		buffers[worker] = b
+		// Even after a failure each stretch takes its turn, or those after it would wait for ever.
+		if err := out.Write(start/e.stretch, b, true); err != nil {
 			failed.Store(true)
 		}
 	})
-	if err := out.Err(); err != nil {
-		return err
-	}
-	b := append(slices.Grow(buffers[0][:0], 8*len(e.offsets)+len(tail)+24), make([]byte, e.padding)...)
-	b = instrwire.AppendWords(b, uint64(len(e.offsets)), uint64(len(e.functions)))
-	_, err := w.Write(append(instrwire.AppendWords(b, e.offsets...), tail...))
-	return err
+	return out.Err()
 }
 
 func (e *encoder) appendBucket(b []byte, functions []function) []byte {
@@ -264,8 +207,9 @@ func (e *encoder) appendBucket(b []byte, functions []function) []byte {
 	}
 	b = binary.LittleEndian.AppendUint16(b, uint16(len(functions)))
 	for _, f := range functions {
-		name, _ := f.records[0].Function.Name()
-		b = append(instrwire.AppendWords(b, uint64(f.records[0].Function.GUID()), uint64(len(name)), f.size), name...)
+		first := &f.records[0]
+		b = instrwire.AppendWords(b, uint64(first.Function.GUID()), uint64(len(first.Name())), f.size)
+		b = append(b, first.Name()...)
 		for i := range f.records {
 			b = e.appendRecord(b, &f.records[i])
 		}
@@ -273,35 +217,9 @@ func (e *encoder) appendBucket(b []byte, functions []function) []byte {
 	return b
 }
 
-func (e *encoder) reportLosses(onLoss loss.Func) {
-	p := e.p
-	p.ReportRelabeling(e.version, onLoss)
-	var bitmaps, vtableSites, uniformity int
-	for i := range p.Records {
-		if r := &p.Records[i]; r.Extra != nil {
-			r.ReportCut(e.kinds, onLoss)
-			bitmaps += min(len(r.Extra.Bitmap), 1)
-			uniformity += min(len(r.Extra.Uniformity), 1)
-			vtableSites += len(r.Extra.Sites[instr.VTable])
-		}
-	}
-	for _, part := range []struct {
-		count, since int
-		what         string
-	}{
-		{len(p.BinaryIDs), instr.VersionBinaryIDs, "binary IDs"},
-		{int(p.Flags / instr.Temporal), instr.VersionTraces, "temporal flags"},
-		{len(p.Traces), instr.VersionTraces, "temporal traces"},
-		{bitmaps, instr.VersionBitmaps, "MC/DC bitmaps"},
-		{vtableSites, instr.VersionVTables, "vtable sites"},
-		{len(p.VTables), instr.VersionVTables, "vtable names"},
-		{uniformity, instr.VersionUniformity, "records' uniformity bits"},
-	} {
-		if e.version < part.since {
-			onLoss.Report(loss.Unstored, funcref.Ref{}, part.count,
-				"indexed version %d has no place for %s (%d); they need version %d", e.version, part.what, part.count, part.since)
-		}
-	}
-	nameless := len(p.LooseSymbols())
-	onLoss.Report(loss.Unstored, funcref.Ref{}, nameless, "%d functions in sites or traces have no record, so only their GUIDs are kept", nameless)
+// encodeTable returns the padding after the buckets, and the table of their offsets.
+func (e *encoder) encodeTable() []byte {
+	b := make([]byte, e.padding, e.padding+tableHeaderSize+8*len(e.offsets))
+	b = instrwire.AppendWords(b, uint64(len(e.offsets)), uint64(len(e.functions)))
+	return instrwire.AppendWords(b, e.offsets...)
 }

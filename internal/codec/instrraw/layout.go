@@ -3,18 +3,15 @@ package instrraw
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/fault"
-	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 )
-
-// manyRecords is the least work that is worth another goroutine.
-const manyRecords = 1024
 
 // A layout is all that the profiles of one binary have in common: which bytes
 // are whose counters.
@@ -29,7 +26,8 @@ type layout struct {
 	ambiguous []funcref.Ref // names that were chosen among several with one GUID
 
 	counters, bitmap, uniform ranges
-	timestamps                []int // for each function, in a temporal profile
+	gaps                      []piece // the parts of the counters section that are no record's
+	timestamps                []int   // where each function's is, in a temporal profile
 	valued                    []valuedFunction
 	siteKinds                 []instr.Kind
 
@@ -43,14 +41,25 @@ type layout struct {
 type function struct {
 	name             funcref.Ref
 	hash             uint64
-	counters, bitmap int
-	sites            [instr.NumKinds]uint16
-	uniform          bool
+	counters, bitmap int // how many it has
+	sites            siteCounts
+	uniform          bool // it has as many uniform counters
 }
 
+type siteCounts [instr.NumKinds]uint16
+
+func (c siteCounts) total() int {
+	total := 0
+	for _, count := range c {
+		total += int(count)
+	}
+	return total
+}
+
+// A valuedFunction has sites. Most have none, so each run is spared a pass over them all.
 type valuedFunction struct {
 	index int
-	sites [instr.NumKinds]uint16
+	sites siteCounts
 }
 
 // ranges are pieces of a section, whose items a sum keeps end to end. Compilers
@@ -64,10 +73,11 @@ type piece struct{ start, end int }
 
 func (r *ranges) add(start, items, itemSize int) {
 	r.items += items
+	end := start + items*itemSize
 	if last := len(r.pieces) - 1; last >= 0 && r.pieces[last].end == start {
-		r.pieces[last].end += items * itemSize
+		r.pieces[last].end = end
 	} else {
-		r.pieces = append(r.pieces, piece{start, start + items*itemSize})
+		r.pieces = append(r.pieces, piece{start: start, end: end})
 	}
 }
 
@@ -77,53 +87,94 @@ func (l *layout) size() int {
 	return perFunction*len(l.functions) + len(l.records) + len(l.names) + 8*l.counters.items + perSite*len(l.siteKinds)
 }
 
+// newLayout decodes the layout of p, on up to that many goroutines.
 func newLayout(p *profile, src *source.Source, workers int) (*layout, error) {
-	if p.header.records < manyRecords {
-		workers = 1
-	}
 	p.motion = motion{}
-	l := &layout{header: p.header, names: bytes.Clone(p.names.data), vtableNames: bytes.Clone(p.vtableNames.data)}
+	l := &layout{
+		header:      p.header,
+		names:       bytes.Clone(p.sections.names.data),
+		vtableNames: bytes.Clone(p.sections.vtableNames.data),
+	}
 	var names []funcref.Ref
-	var errs [2]error
-	parallel.For(len(errs), workers, func(_, task int) {
+	var namesErr, recordsErr error
+	parallel.For(2, workers, func(_, task int) {
 		if task == 0 {
-			if names, errs[0] = instrwire.ReadNames(p.names.cursor(p.format), src, workers); errs[0] == nil {
-				l.vtables, errs[0] = instrwire.ReadNames(p.vtableNames.cursor(p.format), src, workers)
-			}
+			names, namesErr = l.readNames(p, src, workers)
 		} else {
-			errs[1] = l.placeAll(p, src.MaxSize)
+			recordsErr = l.readRecords(p, src)
 		}
 	})
-	if err := cmp.Or(errs[:]...); err != nil {
+	if err := cmp.Or(namesErr, recordsErr); err != nil {
 		return nil, err
 	}
 	if err := l.nameFunctions(names, p.sections.records.offset); err != nil {
 		return nil, err
 	}
+	for i := range l.functions {
+		f := &l.functions[i]
+		// Of the extra parts, only a bitmap bears on the meaning of a version.
+		extra := instr.Extra{Bitmap: p.sections.bitmap.data[:f.bitmap]}
+		l.traits.Add(&instr.Record{Function: f.name, Hash: f.hash, Extra: &extra}, p.flags)
+	}
 	return l, nil
 }
 
-// placeAll decodes the data records.
-func (l *layout) placeAll(p *profile, maxSize int64) error {
-	l.records, l.functions = bytes.Clone(p.sections.records.data), instr.Zeroed[function](int(p.header.records))
+// readNames sets l.vtables, and returns the names of the functions.
+func (l *layout) readNames(p *profile, src *source.Source, workers int) ([]funcref.Ref, error) {
+	names, err := instrwire.ReadNames(p.sections.names.cursor(p.format), src, int(p.records), workers)
+	if err != nil {
+		return nil, err
+	}
+	l.vtables, err = instrwire.ReadNames(p.sections.vtableNames.cursor(p.format), src, 0, workers)
+	return names, err
+}
+
+// readRecords decodes the data records, but for their names.
+func (l *layout) readRecords(p *profile, src *source.Source) error {
+	s := &p.sections
+	l.records = bytes.Clone(s.records.data)
+	l.functions = make([]function, p.records)
 	// Weak symbols make records share counters, and continuous mode declares sites
 	// that take no bytes, but no real file describes many times its own size.
 	const maxItemsPerByte = 16
-	budget := maxItemsPerByte * (p.vtableNames.offset - p.binaryIDs.offset)
-	fields := p.recordFields()
+	budget := min(maxItemsPerByte*(s.vtableNames.offset-s.binaryIDs.offset), src.MaxSize)
+	r := recordReader{layout: l, sections: s, fields: p.recordFields()}
 	for i := range l.functions {
-		offset := p.sections.records.offset + int64(i*fields.size)
-		if problem := l.place(i, &fields, &p.sections); problem != "" {
-			return fault.AtOffset(offset, fault.ErrMalformed, "data record %d: %s", i, problem)
+		if err := src.Interrupted(); err != nil {
+			return err
 		}
-		if items := int64(l.counters.items) + int64(l.bitmap.items) + int64(len(l.siteKinds)); items > min(budget, maxSize) {
-			return fault.AtOffset(offset, fault.ErrLimit, "the records claim %d counters and sites, far more than the file holds", items)
+		if err := r.read(i); err != nil {
+			return err
+		}
+		if items := int64(l.counters.items) + int64(l.bitmap.items) + int64(len(l.siteKinds)); items > budget {
+			return fault.AtOffset(r.offset(), fault.ErrLimit,
+				"the records claim %d counters and sites, far more than the file holds", items)
 		}
 	}
+	l.findGaps(len(s.counters.data))
 	if len(l.valued) > 0 {
 		l.targets.fill(p.format, l.records)
 	}
 	return nil
+}
+
+// findGaps takes the size of the counters section.
+func (l *layout) findGaps(size int) {
+	claimed := slices.Clone(l.counters.pieces)
+	least := l.header.counterSize()
+	for _, at := range l.timestamps {
+		claimed = append(claimed, piece{start: at, end: at + timestampSize})
+		least = timestampSize // anything shorter is the padding that aligns one
+	}
+	claimed = append(claimed, piece{start: size, end: size})
+	slices.SortFunc(claimed, func(a, b piece) int { return cmp.Compare(a.start, b.start) })
+	end := 0 // of all that is claimed so far
+	for _, next := range claimed {
+		if next.start-end >= least {
+			l.gaps = append(l.gaps, piece{start: end, end: next.start})
+		}
+		end = max(end, next.end)
+	}
 }
 
 // nameFunctions finds each record's name, which is usually the one in the same position.
@@ -142,17 +193,21 @@ func (l *layout) nameFunctions(names []funcref.Ref, offset int64) error {
 		}
 		name, ok := byGUID[guid]
 		if !ok {
-			return fault.AtOffset(offset+int64(i*size), fault.ErrMalformed, "the names section has no name for record %v", guid)
+			return fault.AtOffset(offset+int64(i*size), fault.ErrMalformed,
+				"the names section has no name for record %v", guid)
 		}
-		if l.functions[i].name = name; shared[guid] {
+		l.functions[i].name = name
+		if shared[guid] {
 			l.ambiguous = append(l.ambiguous, name)
 		}
 	}
 	return nil
 }
 
+// indexNames returns the first name with each GUID, and the GUIDs that have another too.
 func indexNames(names []funcref.Ref) (byGUID map[funcref.GUID]funcref.Ref, shared map[funcref.GUID]bool) {
-	byGUID, shared = make(map[funcref.GUID]funcref.Ref, len(names)), map[funcref.GUID]bool{}
+	byGUID = make(map[funcref.GUID]funcref.Ref, len(names))
+	shared = map[funcref.GUID]bool{}
 	for _, name := range names {
 		if first, taken := byGUID[name.GUID()]; !taken {
 			byGUID[name.GUID()] = name
@@ -161,66 +216,4 @@ func indexNames(names []funcref.Ref) (byGUID map[funcref.GUID]funcref.Ref, share
 		}
 	}
 	return byGUID, shared
-}
-
-// place decodes a record and notes where its data is, or says what is wrong with it.
-func (l *layout) place(i int, fields *recordFields, s *sections) (problem string) {
-	h, f := &l.header, &l.functions[i]
-	record := l.records[i*fields.size:][:fields.size]
-	// locate follows a pointer to size bytes in a section.
-	locate := func(field int, delta, size uint64, in section) (int, bool) {
-		offset := h.pointer(record[field:]) - delta
-		if h.version >= versionRelative {
-			offset += uint64(i * fields.size)
-		}
-		offset = h.wrap(offset)
-		return int(offset), offset <= uint64(len(in.data)) && size <= uint64(len(in.data))-offset
-	}
-
-	count, width := uint64(h.Uint32(record[fields.counterCount:])), h.counterSize()
-	start, ok := locate(fields.counterPointer, h.countersDelta, count*uint64(width), s.counters)
-	if !ok {
-		return "its counters lie outside their section"
-	}
-	skipped := 0
-	if h.flags&instr.Temporal != 0 {
-		l.timestamps = append(l.timestamps, start)
-		skipped = 8 / width
-	}
-	if f.counters = int(count) - skipped; f.counters <= 0 {
-		return "it has no counters"
-	}
-	l.counters.add(start+skipped*width, f.counters, width)
-
-	if f.uniform = h.uniformCounters > 0 && h.pointer(record[fields.uniformPointer:]) != 0; f.uniform {
-		if start, ok = locate(fields.uniformPointer, h.uniformDelta, count*8, s.uniform); !ok {
-			return "its uniform counters lie outside their section"
-		}
-		l.uniform.add(start+skipped*8, f.counters, 8)
-	}
-	if size := h.Uint32(record[fields.bitmapSize:]); fields.bitmapSize != 0 && size > 0 {
-		if start, ok = locate(fields.bitmapPointer, h.bitmapDelta, uint64(size), s.bitmap); !ok {
-			return "its bitmap lies outside its section"
-		}
-		f.bitmap = int(size)
-		l.bitmap.add(start, f.bitmap, 1)
-	}
-	for kind := range fields.kinds {
-		f.sites[kind] = h.Uint16(record[fields.siteCounts+2*int(kind):])
-		for range f.sites[kind] {
-			l.siteKinds = append(l.siteKinds, kind)
-		}
-	}
-	if f.sites != [instr.NumKinds]uint16{} {
-		l.valued = append(l.valued, valuedFunction{i, f.sites})
-	}
-	f.hash = h.Uint64(record[8:])
-	l.traits |= instr.TraitsOf(f.hash, f.bitmap)
-	return ""
-}
-
-func (l *layout) reportAmbiguous(onLoss loss.Func) {
-	for _, name := range l.ambiguous {
-		onLoss.Report(loss.Ambiguous, name, 1, "a record given this name could belong to another with the same GUID")
-	}
 }

@@ -1,9 +1,6 @@
 package instrraw
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // A motion says how the functions of a binary moved between two runs.
 type motion struct {
@@ -11,46 +8,60 @@ type motion struct {
 	uneven bool   // as when some are in a shared library
 }
 
-func (l *layout) sameNames(p *profile) bool {
-	return bytes.Equal(l.names, p.names.data) && bytes.Equal(l.vtableNames, p.vtableNames.data)
-}
-
 // matches reports whether p has this layout, and if so sets p.motion.
 func (l *layout) matches(p *profile) bool {
-	var m matcher
-	if l.header != p.header || !l.sameNames(p) || !m.compare(p.format, l.records, p.sections.records.data) {
+	s := &p.sections
+	if l.header != p.header || !bytes.Equal(l.names, s.names.data) || !bytes.Equal(l.vtableNames, s.vtableNames.data) {
+		return false
+	}
+	m := matcher{format: p.format, fields: p.recordFields()}
+	if !m.sameRecords(l.records, s.records.data) {
 		return false
 	}
 	p.motion = m.motion
 	return true
 }
 
-// A matcher compares the data records of two runs, a stretch at a time.
+// A matcher compares the data records of two runs. They must be the same, but for
+// their function's address and their values pointer.
 type matcher struct {
+	format format
+	fields recordFields
 	motion
 	anchored bool // an address has set the slide
 }
 
-// compare reports whether some whole records are the same, but for their
-// function's address and their values pointer.
-func (m *matcher) compare(f format, before, after []byte) bool {
-	fields := f.recordFields()
-	for at := 0; at < len(before); at += fields.size {
-		if fields.size == 64 && fields.address == 32 && !f.Big {
-			if at += sameLines(before[at:], after[at:], m.slide, m.anchored); at == len(before) {
+func (m *matcher) sameRecords(before, after []byte) bool {
+	size := m.fields.size
+	fillsLines := size == lineSize && m.fields.address == 8*addressWord && !m.format.Big
+	for at := 0; at < len(before); at += size {
+		if fillsLines {
+			at += m.skipSameLines(before[at:], after[at:])
+			if at == len(before) {
 				break
 			}
 		}
-		a, b := before[at:at+fields.size], after[at:at+fields.size]
-		rest := fields.address + 2*f.pointerSize
-		if !bytes.Equal(a[:fields.address], b[:fields.address]) || !bytes.Equal(a[rest:], b[rest:]) {
+		if !m.sameRecord(before[at:at+size], after[at:at+size]) {
 			return false
 		}
-		from, to := f.pointer(a[fields.address:]), f.pointer(b[fields.address:])
-		if from != 0 && !m.anchored {
-			m.slide, m.anchored = to-from, true
-		}
-		m.uneven = m.uneven || !slid(from, to, m.slide)
+	}
+	return true
+}
+
+func (m *matcher) sameRecord(before, after []byte) bool {
+	address := m.fields.address
+	rest := address + 2*m.format.pointerSize
+	if !bytes.Equal(before[:address], after[:address]) || !bytes.Equal(before[rest:], after[rest:]) {
+		return false
+	}
+	from := m.format.pointer(before[address:])
+	to := m.format.pointer(after[address:])
+	if from != 0 && !m.anchored {
+		m.slide = to - from
+		m.anchored = true
+	}
+	if !slid(from, to, m.slide) {
+		m.uneven = true
 	}
 	return true
 }
@@ -63,29 +74,26 @@ func slid(before, after, slide uint64) bool {
 	return after-before == slide
 }
 
-// sameLines is the loop of compare for the records of today's 64-bit compilers.
-// It returns how many bytes of them are as expected.
-func sameLines(before, after []byte, slide uint64, anchored bool) int {
+// addressWord is where a record of today's 64-bit compilers, which fills a cache
+// line, has its function's address. The values pointer is the word after it.
+const addressWord = 4
+
+// skipSameLines returns how many bytes of such records sameRecord would accept
+// without learning anything. It saves about a tenth of a merge of many runs (BenchmarkMatch).
+func (m *matcher) skipSameLines(before, after []byte) int {
 	after = after[:len(before)]
+	slide := m.slide
+	anchored := m.anchored
 	at := 0
-	for ; at+64 <= len(before); at += 64 {
-		a, b := (*[64]byte)(before[at:at+64]), (*[64]byte)(after[at:at+64])
+	for ; at+lineSize <= len(before); at += lineSize {
+		a := (*[lineSize]byte)(before[at : at+lineSize])
+		b := (*[lineSize]byte)(after[at : at+lineSize])
 		differ := (word(a, 0) ^ word(b, 0)) | (word(a, 1) ^ word(b, 1)) | (word(a, 2) ^ word(b, 2)) |
 			(word(a, 3) ^ word(b, 3)) | (word(a, 6) ^ word(b, 6)) | (word(a, 7) ^ word(b, 7))
-		if from := word(a, 4); differ != 0 || from != 0 && !anchored || !slid(from, word(b, 4), slide) {
+		from := word(a, addressWord)
+		if differ != 0 || from != 0 && !anchored || !slid(from, word(b, addressWord), slide) {
 			break
 		}
 	}
 	return at
-}
-
-// restore fills in the first data records of a run that matched the layout.
-func (l *layout) restore(records []byte, slide uint64) {
-	copy(records, l.records)
-	fields := l.header.recordFields()
-	for record := range slices.Chunk(records, fields.size) {
-		if address := l.header.pointer(record[fields.address:]); address != 0 {
-			l.header.putPointer(record[fields.address:], address+slide)
-		}
-	}
 }

@@ -1,14 +1,10 @@
 package instrraw
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"slices"
 
-	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
@@ -22,8 +18,8 @@ const maxCounter = 1 << 56
 // instrumented too.
 type profile struct {
 	header
-	sections
-	layout *layout
+	sections sections
+	layout   *layout
 
 	ids       []string
 	motion    motion // of the functions, from where the layout has them
@@ -33,30 +29,101 @@ type profile struct {
 	groups    []instrwire.Group // those with sites, in the order of the layout's
 }
 
-// normalize turns the addresses of counters in old versions into offsets, which
-// are the same in each run of a binary.
+// A section is some bytes of a file, and where they start.
+type section struct {
+	data   []byte
+	offset int64
+}
+
+func (s section) cursor(f format) *cursor.Cursor {
+	c := cursor.New(s.data, s.offset)
+	c.BigEndian = f.Big
+	return c
+}
+
+// sections are the parts of a profile whose sizes the header gives.
+type sections struct {
+	binaryIDs, records, counters, bitmap, uniform, names, vtables, vtableNames section
+}
+
+// readSections consumes a profile up to its value data.
+func (p *profile) readSections(c *cursor.Cursor) error {
+	start := c.Offset()
+	h, err := readHeader(c)
+	if err != nil {
+		return err
+	}
+	take := func(count uint64, size int, items string, padding uint64) section {
+		offset := c.Offset()
+		data := c.Bytes(uint64(c.Count(count, size, items) * size))
+		c.Bytes(padding)
+		return section{data: data, offset: offset}
+	}
+	p.header = h
+	s := &p.sections
+	s.binaryIDs = take(h.binaryIDsSize, 1, "bytes of binary IDs", 0)
+	s.records = take(h.records, h.recordFields().size, "data records", h.beforeCounters)
+	s.counters = take(h.counters, h.counterSize(), "counters", h.afterCounters)
+	s.bitmap = take(h.bitmapBytes, 1, "bitmap bytes", h.afterBitmap)
+	s.uniform = take(h.uniformCounters, 8, "uniform counters", h.afterUniform)
+	s.names = take(h.namesSize, 1, "bytes of names", instrwire.Padding(h.namesSize))
+	s.vtables = take(h.vtables, h.vtableSize(), "vtable records", 0)
+	s.vtableNames = take(h.vtableNamesSize, 1, "bytes of vtable names", instrwire.Padding(h.vtableNamesSize))
+	if c.Err() != nil {
+		return c.Err()
+	}
+	if h.records == 0 && h.counters > 0 {
+		return fault.AtOffset(start, fault.ErrNeedsExecutable,
+			"the file has only counters; their records are in %s", h.whereRecordsAre())
+	}
+	p.ids, err = instrwire.ReadBinaryIDs(s.binaryIDs.cursor(h.format))
+	return err
+}
+
+// whereRecordsAre says how to convert a correlated profile. Only IR-level
+// instrumentation sets the flag that tells the two kinds apart.
+func (h *header) whereRecordsAre() string {
+	const (
+		debugInfo = "the executable's debug information (llvm-profdata merge --debug-info=EXECUTABLE)"
+		binary    = "a section of the executable (llvm-profdata merge --binary-file=EXECUTABLE)"
+	)
+	switch {
+	case h.flags&instrwire.FlagCorrelated != 0 || h.version < versionBitmaps: // the other kind came with LLVM 18
+		return debugInfo
+	case h.flags&instr.IR != 0:
+		return binary
+	}
+	return debugInfo + " if it was built with -profile-correlate=debug-info, or else in " + binary
+}
+
+// normalize rewrites the file's bytes, for the old versions whose records hold the
+// addresses of their counters. As offsets those are the same in each run of a binary.
 func (p *profile) normalize() {
 	if p.version >= versionRelative {
 		return
 	}
-	fields, data := p.recordFields(), p.sections.records.data
-	for record := range slices.Chunk(data, fields.size) {
+	fields := p.recordFields()
+	for record := range slices.Chunk(p.sections.records.data, fields.size) {
 		field := record[fields.counterPointer:]
 		p.putPointer(field, p.pointer(field)-p.countersDelta)
 	}
 	p.countersDelta = 0
 }
 
-// checkCounters sets p.bound.
+// checkCounters refuses a counter above maxCounter, and sets p.bound.
 func (p *profile) checkCounters() error {
 	if p.counterSize() == 1 {
 		p.bound = 1
 		return nil
 	}
+	// The OR of all the counters is no less than any, and quicker to find than the largest.
 	p.bound = 0
 	data := p.sections.counters.data
 	for _, piece := range p.layout.counters.pieces {
-		p.bound |= orWords(data[piece.start:piece.end], p.Order)
+		p.bound |= orWords(data[piece.start:piece.end])
+	}
+	if p.Big {
+		p.bound = bits.ReverseBytes64(p.bound)
 	}
 	if p.bound <= maxCounter {
 		return nil
@@ -72,41 +139,33 @@ func (p *profile) checkCounters() error {
 	return nil
 }
 
-// word returns a little-endian word of a cache line.
-func word(line *[64]byte, i int) uint64 { return binary.LittleEndian.Uint64(line[8*i:]) }
-
-func orWords(data []byte, order instrwire.Order) uint64 {
-	var all uint64
-	at := 0
-	for ; at+64 <= len(data); at += 64 {
-		line := (*[64]byte)(data[at : at+64])
-		all |= (word(line, 0) | word(line, 1) | word(line, 2) | word(line, 3)) | (word(line, 4) | word(line, 5) | word(line, 6) | word(line, 7))
+// countOrphans returns how many counters ran, but belong to no record. Those that
+// did not run say nothing: the linker leaves such behind for each weak function that it drops.
+func (p *profile) countOrphans() int {
+	data := p.sections.counters.data
+	size := p.counterSize()
+	ran := 0
+	for _, gap := range p.layout.gaps {
+		for at := gap.start; at+size <= gap.end; at += size {
+			if size == 1 && data[at] == covered || size == 8 && binary.LittleEndian.Uint64(data[at:]) != 0 {
+				ran++
+			}
+		}
 	}
-	for ; at < len(data); at += 8 {
-		all |= binary.LittleEndian.Uint64(data[at:])
-	}
-	if order.Big {
-		return bits.ReverseBytes64(all)
-	}
-	return all
+	return ran
 }
 
-// nextProfile returns how many zeros come before the next profile, or before the
-// end of the file, or false if something else follows them.
-func nextProfile(rest []byte) (zeros int, ok bool) {
-	zeros = len(rest) - len(bytes.TrimLeft(rest, "\x00"))
-	_, ok = formatOf(rest[zeros:])
-	return zeros, ok || zeros == len(rest)
-}
-
-// readValues consumes the value data.
+// readValues consumes and checks the value data.
 func (p *profile) readValues(c *cursor.Cursor) error {
-	p.groups, p.valueless = slices.Grow(p.groups[:0], len(p.layout.valued)), false
+	p.groups = slices.Grow(p.groups[:0], len(p.layout.valued))
+	p.valueless = false
 	if len(p.layout.valued) == 0 {
 		return nil
 	}
 	// In continuous mode a runtime maps the counters into the file, and writes no values.
-	if _, p.valueless = nextProfile(c.Rest()); p.valueless {
+	rest := c.Rest()[instrwire.LeadingZeros(c.Rest()):]
+	if _, isProfile := formatOf(rest); isProfile || len(rest) == 0 {
+		p.valueless = true
 		return nil
 	}
 	var block instrwire.Block
@@ -119,7 +178,8 @@ func (p *profile) readValues(c *cursor.Cursor) error {
 		}
 		for kind, group := range &block {
 			if group.Sites != int(f.sites[kind]) {
-				return fault.AtOffset(c.Offset()+int64(at), fault.ErrMalformed, "%v has %d %v sites, but value data for %d",
+				return fault.AtOffset(c.Offset()+int64(at), fault.ErrMalformed,
+					"%v has %d %v sites, but value data for %d",
 					p.layout.functions[f.index].name, f.sites[kind], instr.Kind(kind), group.Sites)
 			}
 			if group.Sites > 0 {
@@ -130,27 +190,4 @@ func (p *profile) readValues(c *cursor.Cursor) error {
 	}
 	c.Bytes(uint64(at))
 	return nil
-}
-
-// trace returns the functions that ran, in the order of their timestamps, which
-// are common to all profiles of a file.
-func trace(profiles []*profile) []funcref.GUID {
-	type call struct {
-		time     uint64
-		function funcref.GUID
-	}
-	var calls []call
-	for _, p := range profiles {
-		for i, at := range p.layout.timestamps {
-			if time := p.Uint64(p.sections.counters.data[at:]); time != 0 && time != math.MaxUint64 {
-				calls = append(calls, call{time, p.layout.functions[i].name.GUID()})
-			}
-		}
-	}
-	slices.SortFunc(calls, func(a, b call) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.function, b.function)) })
-	functions := make([]funcref.GUID, len(calls))
-	for i, c := range calls {
-		functions[i] = c.function
-	}
-	return functions
 }

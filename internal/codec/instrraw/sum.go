@@ -1,37 +1,36 @@
 package instrraw
 
 import (
-	"encoding/binary"
-	"iter"
 	"math"
 
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
-// A sum adds up profiles of one layout. One goroutine uses it at a time.
+// covered is the value of a one-byte counter whose code ran.
+const covered = 0
+
+// A sum adds up profiles of one layout. One goroutine uses it at a time. Each of
+// its lists has the items of the layout's functions end to end.
 type sum struct {
 	counters []uint64
 	bound    uint64 // no counter is larger
 	bitmap   []byte
 	uniform  []uint64
-	sites    []instr.SiteSum
-	values   instr.Slab[instr.Value]
-	profiles int // that had values
+	sites    []instrmerge.SiteSum
 
-	// Memory for adding one profile.
-	targets resolver
-	unknown []uint64
+	siteReader siteReader // memory for adding one profile
 }
 
 func newSum(l *layout) *sum {
 	return &sum{
-		counters: instr.Zeroed[uint64](l.counters.items),
+		counters: make([]uint64, l.counters.items),
 		bitmap:   make([]byte, l.bitmap.items),
 		uniform:  make([]uint64, l.uniform.items),
-		sites:    instr.Zeroed[instr.SiteSum](len(l.siteKinds)),
+		sites:    make([]instrmerge.SiteSum, len(l.siteKinds)),
 	}
 }
 
@@ -39,88 +38,54 @@ func newSum(l *layout) *sum {
 func zip[T any](sums []T, r ranges, in section, itemSize int, add func(sums []T, data []byte)) {
 	for _, piece := range r.pieces {
 		n := (piece.end - piece.start) / itemSize
-		add(sums[:n], in.data[piece.start:piece.end])
-		sums = sums[n:]
+		add(cut(&sums, n), in.data[piece.start:piece.end])
 	}
 }
 
-func (s *sum) add(p *profile, weight uint64) {
+// cut removes the first n items of a slice, and returns them.
+func cut[T any](s *[]T, n int) []T {
+	head := (*s)[:n]
+	*s = (*s)[n:]
+	return head
+}
+
+func (s *sum) add(p *profile, weight uint64, repeats *instrmerge.Repeats) {
+	s.addCounts(p, weight)
+	next := 0
+	s.siteReader.each(p, func(f *function, kind instr.Kind, site instr.Site) {
+		// Two addresses may well resolve to one target, but no size should repeat.
+		if kind == instr.MemOpSize {
+			repeats.Check(f.name, kind, site)
+		}
+		s.sites[next].Add(kind, site, weight)
+		next++
+	})
+}
+
+// addCounts adds all but the sites.
+func (s *sum) addCounts(p *profile, weight uint64) {
 	l := p.layout
 	saturating := func(sums []uint64, data []byte) { addSaturating(sums, data, p.Order, weight) }
 	s.bound = sat.Add(s.bound, sat.Mul(p.bound, weight))
 	switch {
 	case p.counterSize() == 1:
-		zip(s.counters, l.counters, p.sections.counters, 1, func(sums []uint64, marks []byte) {
-			for i, mark := range marks {
-				if mark == 0 {
-					sums[i] = sat.Add(sums[i], weight)
-				}
-			}
+		zip(s.counters, l.counters, p.sections.counters, 1, func(sums []uint64, data []byte) {
+			addCovered(sums, data, weight)
 		})
 	case weight == 1 && !p.Big && s.bound < math.MaxUint64:
 		zip(s.counters, l.counters, p.sections.counters, 8, addWords)
 	default:
 		zip(s.counters, l.counters, p.sections.counters, 8, saturating)
 	}
-	zip(s.uniform, l.uniform, p.uniform, 8, saturating)
-	zip(s.bitmap, l.bitmap, p.bitmap, 1, instr.OrBits)
-	if len(p.groups) > 0 {
-		s.addValues(p, weight)
-	}
+	zip(s.uniform, l.uniform, p.sections.uniform, 8, saturating)
+	zip(s.bitmap, l.bitmap, p.sections.bitmap, 1, instrmerge.OrBits)
 }
 
-func (s *sum) addValues(p *profile, weight uint64) {
-	s.targets.reset(p)
-	site := 0
-	for _, group := range p.groups {
-		kind, data := p.layout.siteKinds[site], group.Values(p.values)
-		for _, length := range group.Lengths(p.values) {
-			sum := &s.sites[site]
-			site++
-			sum.Reserve(int(length), &s.values)
-			for range length {
-				v := p.Value(data)
-				data = data[instrwire.ValueSize:]
-				switch kind {
-				case instr.CallTarget:
-					v.Value = s.targets.function(v.Value)
-				case instr.VTable:
-					v.Value = s.targets.vtable(v.Value)
-				}
-				if count := sat.Mul(v.Count, weight); v.Value == 0 && kind.IsSymbol() {
-					s.unknown = append(s.unknown, count)
-				} else {
-					sum.AddValue(v.Value, count)
-				}
-			}
-			if len(s.unknown) > 0 {
-				sum.AddUnknown(s.unknown)
-				s.unknown = s.unknown[:0]
-			}
+func addCovered(sums []uint64, data []byte, weight uint64) {
+	for i, counter := range data {
+		if counter == covered {
+			sums[i] = sat.Add(sums[i], weight)
 		}
-	}
-	// Sites outgrow their memory mostly in the first few profiles.
-	if s.profiles++; s.profiles > 1 && s.profiles&(s.profiles-1) == 0 {
-		instr.Compact(s.sites)
-	}
-}
-
-// addWords adds little-endian words that are known not to overflow.
-func addWords(sums []uint64, data []byte) {
-	i := 0
-	for ; i+8 <= len(sums); i += 8 {
-		s, line := (*[8]uint64)(sums[i:i+8]), (*[64]byte)(data[8*i:8*i+64])
-		s[0] += word(line, 0)
-		s[1] += word(line, 1)
-		s[2] += word(line, 2)
-		s[3] += word(line, 3)
-		s[4] += word(line, 4)
-		s[5] += word(line, 5)
-		s[6] += word(line, 6)
-		s[7] += word(line, 7)
-	}
-	for ; i < len(sums); i++ {
-		sums[i] += binary.LittleEndian.Uint64(data[8*i:])
 	}
 }
 
@@ -130,55 +95,74 @@ func addSaturating(sums []uint64, data []byte, order instrwire.Order, weight uin
 	}
 }
 
-// absorb adds another sum of the layout, and uses it up.
+// absorb adds another sum of the layout, and uses it up. Only flush may follow.
 func (s *sum) absorb(o *sum, l *layout) {
-	instr.AddCounts(s.counters, o.counters, 1)
-	instr.AddCounts(s.uniform, o.uniform, 1)
-	instr.OrBits(s.bitmap, o.bitmap)
+	instrmerge.AddCounts(s.counters, o.counters, 1)
+	instrmerge.AddCounts(s.uniform, o.uniform, 1)
+	instrmerge.OrBits(s.bitmap, o.bitmap)
 	for i, kind := range l.siteKinds {
-		s.sites[i].Add(kind, o.sites[i].Take(), 1, &s.values)
+		s.sites[i].Add(kind, o.sites[i].Take(), 1)
 	}
 }
 
-// flush gives the sum to a merger, on up to that many goroutines, and uses it up.
-func (s *sum) flush(l *layout, to *instr.Merger, workers int) {
+// flush gives the sum to a merger, and uses it up. Each of that many goroutines
+// takes the functions of one of the merger's lanes.
+func (s *sum) flush(l *layout, to *instrmerge.Merger, lanes int) {
 	to.AddSymbols(nil, l.vtables)
-	lanes := min(workers, 1+len(l.functions)/manyRecords)
 	parallel.For(lanes, lanes, func(_, lane int) {
-		to.AddEntries(1, s.entries(l, lane, lanes), len(l.functions))
+		adder := to.NewAdder(l.header.flags, 1, len(l.functions))
+		defer adder.Close()
+		var extra instr.Extra
+		entry := instrmerge.Entry{Record: instr.Record{Extra: &extra}, Summed: true}
+		rest := s.view()
+		for i := range l.functions {
+			f := &l.functions[i]
+			own := rest.cutFunction(f)
+			if to.Lane(f.name.GUID(), lanes) != lane {
+				continue
+			}
+			entry.Function = f.name
+			entry.Hash = f.hash
+			entry.Counters = own.counters
+			entry.UniformCounts = own.uniform
+			extra.Bitmap = own.bitmap
+			for kind, count := range f.sites {
+				extra.Sites[kind] = takeSites(extra.Sites[kind][:0], cut(&own.sites, int(count)))
+			}
+			adder.Add(&entry)
+		}
 	})
 }
 
-// entries yields the records of one of the merger's lanes.
-func (s *sum) entries(l *layout, lane, lanes int) iter.Seq[*instr.Entry] {
-	return func(yield func(*instr.Entry) bool) {
-		counters, bitmap, uniform, sites := s.counters, s.bitmap, s.uniform, s.sites
-		var extra instr.Extra
-		e := instr.Entry{Summed: true, Record: instr.Record{Extra: &extra}}
-		for i := range l.functions {
-			f := &l.functions[i]
-			e.Function, e.Hash, e.UniformCounts = f.name, f.hash, nil
-			e.Counters, extra.Bitmap = cut(&counters, f.counters), cut(&bitmap, f.bitmap)
-			if f.uniform {
-				e.UniformCounts = cut(&uniform, f.counters)
-			}
-			mine := instr.Lane(f.name.GUID(), lanes) == lane
-			for kind, count := range f.sites {
-				extra.Sites[kind] = extra.Sites[kind][:0]
-				for j, sums := 0, cut(&sites, int(count)); mine && j < len(sums); j++ {
-					extra.Sites[kind] = append(extra.Sites[kind], sums[j].Take())
-				}
-			}
-			if mine && !yield(&e) {
-				return
-			}
-		}
+// takeSites empties the sums, and appends what they held.
+func takeSites(sites []instr.Site, sums []instrmerge.SiteSum) []instr.Site {
+	for i := range sums {
+		sites = append(sites, sums[i].Take())
 	}
+	return sites
 }
 
-// cut removes the first n items of a slice, and returns them.
-func cut[T any](s *[]T, n int) []T {
-	head := (*s)[:n]
-	*s = (*s)[n:]
-	return head
+// A view is the items that some consecutive functions have in a sum.
+type view struct {
+	counters []uint64
+	bitmap   []byte
+	uniform  []uint64
+	sites    []instrmerge.SiteSum
+}
+
+func (s *sum) view() view {
+	return view{counters: s.counters, bitmap: s.bitmap, uniform: s.uniform, sites: s.sites}
+}
+
+// cutFunction removes the items of the view's first function, and returns them.
+func (v *view) cutFunction(f *function) view {
+	own := view{
+		counters: cut(&v.counters, f.counters),
+		bitmap:   cut(&v.bitmap, f.bitmap),
+		sites:    cut(&v.sites, f.sites.total()),
+	}
+	if f.uniform {
+		own.uniform = cut(&v.uniform, f.counters)
+	}
+	return own
 }

@@ -11,55 +11,75 @@ import (
 
 // checkNames refuses a profile with a name that would read back as something else.
 // The format has no escapes.
-func checkNames(p *instr.Profile) error {
-	var err error
-	check := func(role string, ref funcref.Ref, problemOf func(name string) string) {
-		name, named := ref.Name()
-		if !named || err != nil {
-			return
-		}
-		problem := lineProblem(name)
-		if problem == "" {
-			problem = problemOf(name)
-		}
-		if problem != "" {
-			err = fault.Refuse("the name of %s %s %s", role, fault.Quote(name), problem)
-		}
-	}
+func (e *encoder) checkNames() error {
+	p := e.p
 	for _, trace := range p.Traces {
 		for _, guid := range trace.Functions {
-			check("traced function", p.Symbol(guid), traceProblem)
+			if err := checkName("traced function", p.Symbol(guid), traceProblem); err != nil {
+				return err
+			}
 		}
 	}
 	for i := range p.Records {
-		check("function", p.Records[i].Function, func(name string) string { return recordProblem(name, p.Records[:i]) })
+		problemOf := func(string) string { return e.recordProblem(i) }
+		if err := checkName("function", p.Records[i].Function, problemOf); err != nil {
+			return err
+		}
 		for _, guid := range p.Records[i].Targets {
-			check("target", p.Symbol(guid), targetProblem)
+			if err := checkName("target", p.Symbol(guid), targetProblem); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
+}
+
+// checkName asks problemOf only about a name that could be a line.
+func checkName(role string, ref funcref.Ref, problemOf func(name string) string) error {
+	name, named := ref.Name()
+	if !named {
+		return nil
+	}
+	problem := lineProblem(name)
+	if problem == "" {
+		problem = problemOf(name)
+	}
+	if problem == "" {
+		return nil
+	}
+	return fault.Refuse("the name of %s %s %s", role, fault.Quote(name), problem)
 }
 
 func lineProblem(name string) string {
-	switch data := strings.TrimLeft(name, blanks); {
+	data := strings.TrimLeft(name, blanks)
+	switch {
 	case data == "":
 		return "is blank"
 	case data[0] == '#':
 		return "would start a comment"
-	case strings.IndexByte(name, '\n') >= 0 || strings.IndexByte(name, '\r') >= 0 || strings.IndexByte(name, 0) >= 0:
+	case strings.Contains(name, "\n") || strings.Contains(name, "\r") || strings.Contains(name, "\x00"):
 		return "holds a line break or a NUL byte"
 	}
 	return ""
 }
 
-func recordProblem(name string, before []instr.Record) string {
+func endsInBlank(name string) bool { return strings.IndexByte(blanks, name[len(name)-1]) >= 0 }
+
+func (e *encoder) recordProblem(i int) string {
+	name := e.p.Records[i].Name()
 	switch {
-	case strings.IndexByte(blanks, name[len(name)-1]) >= 0:
+	case endsInBlank(name):
 		return "ends in white space"
-	case len(before) == 0 && name[0] == ':':
+	case i == 0 && name[0] == ':':
 		return "would be read as a directive"
-	case len(before) > 0 && name[0] <= '9' && kindsOf(&before[len(before)-1]) == 0 && isKindCount([]byte(name)):
+	case i == 0:
+		return ""
+	case name[0] <= '9' && kindsOf(&e.p.Records[i-1]) == 0 && isKindCount([]byte(name)):
 		return "would be read as the number of value kinds"
+	case !e.readsBitmaps() && e.needsEmptyBitmap(i-1):
+		if _, isSize := bitmapSize([]byte(name)); isSize {
+			return "would be read as the size of a bitmap"
+		}
 	}
 	return ""
 }
@@ -84,14 +104,21 @@ func looksLikeBitmap(name string) bool { return strings.HasPrefix(strings.TrimLe
 // hidesFormat reports whether a file that starts with these records could be
 // taken for another format, or for binary data.
 func hidesFormat(records []instr.Record) bool {
+	const (
+		asciiBytes      = 8  // LLVM wants that many at the start of text
+		detectedRecords = 16 // detection looks at no more than 512 bytes, and a record takes over 32
+	)
 	if len(records) == 0 {
 		return false
 	}
-	first := nameOf(&records[0])
-	// Detection looks at no more than 512 bytes, and a record takes over 32.
-	return strings.HasPrefix(strings.TrimSpace(first), "GO PREPROFILE ") ||
-		strings.ContainsFunc(first[:min(len(first), 8)], func(c rune) bool { return c > '~' }) ||
-		slices.ContainsFunc(records[:min(len(records), 16)], func(r instr.Record) bool {
-			return strings.ContainsFunc(nameOf(&r), func(c rune) bool { return c < ' ' })
-		})
+	first := records[0].Name()
+	if strings.HasPrefix(strings.TrimSpace(first), "GO PREPROFILE ") {
+		return true
+	}
+	if strings.ContainsFunc(first[:min(len(first), asciiBytes)], func(c rune) bool { return c > '~' }) {
+		return true
+	}
+	return slices.ContainsFunc(records[:min(len(records), detectedRecords)], func(r instr.Record) bool {
+		return strings.ContainsFunc(r.Name(), func(c rune) bool { return c < ' ' })
+	})
 }

@@ -9,40 +9,56 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
-const (
-	unknownTarget = "** External Symbol **"
-	blanks        = " \t\v\f\r"
-)
+const unknownTarget = "** External Symbol **"
 
-// Read returns the content of a file as it stands, for a merger to sort and settle.
-func Read(src *source.Source) (*instr.Profile, error) {
-	r := reader{lines: src.Lines(), p: new(instr.Profile), known: map[symbolKey]funcref.GUID{}}
-	r.advance()
-	for r.line != nil && r.line[0] == ':' {
-		r.readDirective()
+// Add reads a file into a merger. If that fails, nothing has been added. Records
+// are added up as they are read, so repeats take no memory.
+func Add(to *instrmerge.Merger, input string, src *source.Source, weight uint64, onLoss loss.Func) error {
+	r := newReader(src)
+	stage := to.NewStage()
+	adder := stage.NewAdder(r.header.Flags, weight, 0)
+	var entry instrmerge.Entry
+	for r.readRecord(&entry.Record) {
+		adder.Add(&entry)
 	}
-	for r.line != nil {
-		r.readRecord()
+	adder.Close()
+	if r.err != nil {
+		return r.err
 	}
-	return r.p, r.err
+	adder.Repeats.Report(onLoss)
+	r.header.Guess = adder.Traits.Guess()
+	to.Absorb(stage)
+	to.AddHeader(input, weight, &r.header, &adder.Traits)
+	return nil
 }
 
-// A reader keeps its first error, and sees the end of the input from then on.
+// List returns the content of a file as it stands.
+func List(src *source.Source) (*instr.Profile, error) {
+	r := newReader(src)
+	listing := new(instr.Profile)
+	var record instr.Record
+	for r.readRecord(&record) {
+		listing.Records = append(listing.Records, record.Clone())
+	}
+	listing.Header = r.header
+	return listing, r.err
+}
+
 type reader struct {
-	lines *source.Lines
-	line  []byte // the next that holds data; nil at the end
-	err   error
-	p     *instr.Profile
-	known map[symbolKey]funcref.GUID
+	scanner
+	header instr.Header
+	known  map[symbolKey]funcref.GUID
+	extra  instr.Extra // of the latest record
 }
 
 type symbolKey struct {
@@ -50,131 +66,65 @@ type symbolKey struct {
 	isVTable bool
 }
 
-func trim(line []byte) []byte {
-	if len(line) > 0 && line[0] > ' ' && line[len(line)-1] > ' ' {
-		return line
-	}
-	return bytes.Trim(line, blanks)
-}
-
-func (r *reader) advance() {
-	for r.line = nil; r.err == nil; {
-		line, ok := r.lines.Next()
-		if !ok {
-			r.err = r.lines.Err()
-			return
-		}
-		if data := trim(line); len(data) > 0 && data[0] != '#' {
-			r.line = line
-			return
-		}
-	}
-}
-
-func (r *reader) fail(cause error, format string, args ...any) {
-	if r.err == nil {
-		r.err = r.lines.Fail(cause, format, args...)
-	}
-	r.line = nil
-}
-
-// expect returns the next line, and fails if there is none.
-func (r *reader) expect(what string) []byte {
-	if r.line == nil {
-		r.fail(fault.ErrTruncated, "input ends where %s is due", what)
-	}
-	return r.line
-}
-
-// A base says how a number may be spelled.
-type base int
-
-const (
-	decimal  base = 10
-	prefixed base = 0 // 0x, 0b, 0o, or a leading 0 for octal
-)
-
-func parse(text []byte, b base, most uint64) (uint64, bool) {
-	// ParseUint allows underscores wherever it allows prefixes.
-	n, err := strconv.ParseUint(string(text), int(b), 64)
-	return n, err == nil && n <= most && (b == decimal || bytes.IndexByte(text, '_') < 0)
-}
-
-func (r *reader) parse(text []byte, what string, b base, least, most uint64) uint64 {
-	n, ok := parse(trim(text), b, most)
-	if !ok || n < least {
-		r.fail(fault.ErrMalformed, "%s should be %s, a number from %d to %d", fault.Quote(text), what, least, most)
-		return least
-	}
-	return n
-}
-
-// number consumes a line that holds only a number.
-func (r *reader) number(what string, b base, least, most uint64) uint64 {
-	n := r.parse(r.expect(what), what, b, least, most)
+// newReader returns a reader that has consumed the directives.
+func newReader(src *source.Source) *reader {
+	r := &reader{scanner: scanner{lines: src.Lines()}, known: map[symbolKey]funcref.GUID{}}
 	r.advance()
-	return n
-}
-
-// repeat calls read until it has done so count times, or has failed. Since each
-// call consumes a line, a count that the input cannot honor costs nothing.
-func (r *reader) repeat(count uint64, read func()) {
-	for ; count > 0 && r.err == nil; count-- {
-		read()
+	for r.line != nil && r.line[0] == ':' {
+		r.readDirective()
 	}
+	return r
 }
 
 func (r *reader) readDirective() {
-	directive := strings.ToLower(string(trim(r.line)))
-	switch directive {
-	case ":fe":
-	case ":not_entry_first":
-		r.p.Flags &^= instr.EntryFirst
-	case tracesDirective:
+	name := strings.ToLower(string(trim(r.line)))
+	known := directives()
+	i := slices.IndexFunc(known, func(d directive) bool { return d.name == name })
+	switch {
+	case i >= 0:
+		r.header.Flags |= known[i].flags
+	case name == ":fe":
+	case name == ":not_entry_first":
+		r.header.Flags &^= instr.EntryFirst
+	case name == tracesDirective:
 		r.advance()
 		r.readTraces()
 		return
 	default:
-		var flags instr.Flags
-		for _, d := range directives() {
-			if d.name == directive {
-				flags = d.flags
-			}
-		}
-		if r.p.Flags |= flags; flags == 0 {
-			r.fail(fault.ErrMalformed, "unknown directive %s", fault.Quote(r.line))
-		}
+		r.fail(fault.ErrMalformed, "unknown directive %s", fault.Quote(r.line))
 	}
 	r.advance()
 }
 
 func (r *reader) readTraces() {
-	r.p.Flags |= instr.Temporal
-	count := r.number("the number of traces", prefixed, 0, math.MaxUint32)
-	r.p.TraceStream = r.number("the size of the stream of traces", prefixed, 0, math.MaxUint64)
+	r.header.Flags |= instr.Temporal
+	count := r.number("the number of traces", anyBase(maxLength))
+	r.header.TraceStream = r.number("the size of the stream of traces", anyBase(math.MaxUint64))
 	r.repeat(count, func() {
-		trace := instr.Trace{Weight: r.number("the weight of a trace", prefixed, 0, math.MaxUint64)}
-		for name := range bytes.SplitSeq(r.expect("a trace"), []byte(",")) {
-			if name = trim(name); len(name) > 0 {
-				trace.Functions = append(trace.Functions, r.symbol(name, false))
+		trace := instr.Trace{Weight: r.number("the weight of a trace", anyBase(math.MaxUint64))}
+		for field := range bytes.SplitSeq(r.expect("a trace"), []byte(",")) {
+			if name := trim(field); len(name) > 0 {
+				trace.Functions = append(trace.Functions, r.symbol(name, instr.CallTarget))
 			}
 		}
-		r.p.Traces = append(r.p.Traces, trace)
+		r.header.Traces = append(r.header.Traces, trace)
 		r.advance()
 	})
 }
 
 // symbol notes the name of a target, or of a function in a trace.
-func (r *reader) symbol(name []byte, isVTable bool) funcref.GUID {
-	if guid, ok := r.known[symbolKey{string(name), isVTable}]; ok {
+func (r *reader) symbol(name []byte, kind instr.Kind) funcref.GUID {
+	isVTable := kind == instr.VTable
+	if guid, ok := r.known[symbolKey{name: string(name), isVTable: isVTable}]; ok {
 		return guid
 	}
-	key := symbolKey{r.name(name), isVTable}
+	key := symbolKey{name: r.name(name), isVTable: isVTable}
 	ref := funcref.Name(key.name)
-	if r.known[key] = ref.GUID(); isVTable {
-		r.p.VTables = append(r.p.VTables, ref)
+	r.known[key] = ref.GUID()
+	if isVTable {
+		r.header.VTables = append(r.header.VTables, ref)
 	} else {
-		r.p.Symbols = append(r.p.Symbols, ref)
+		r.header.Symbols = append(r.header.Symbols, ref)
 	}
 	return ref.GUID()
 }
@@ -186,41 +136,47 @@ func (r *reader) name(text []byte) string {
 	return string(text)
 }
 
-func (r *reader) readRecord() {
+// readRecord overwrites record, whose memory it reuses. It returns false at the
+// end of the input, or after an error.
+func (r *reader) readRecord(record *instr.Record) bool {
+	if r.line == nil {
+		return false
+	}
 	name := r.name(r.line)
-	if len(strings.TrimRight(name, blanks)) < len(name) {
-		r.fail(fault.ErrMalformed, "%s ends in white space, which could be part of the function's name; remove it", fault.Quote(name))
+	if endsInBlank(name) {
+		r.fail(fault.ErrMalformed, "%s ends in white space, which could be part of the function's name; remove it",
+			fault.Quote(name))
 	}
 	r.advance()
-	record := instr.Record{Function: funcref.Name(name), Hash: r.number("a function hash", prefixed, 0, math.MaxUint64)}
-	count := r.number("the number of counters", decimal, 1, math.MaxUint32)
-	record.Counters = make([]uint64, 0, min(count, 64))
-	r.repeat(count, func() {
-		record.Counters = append(record.Counters, r.number("a counter", decimal, 0, math.MaxUint64))
+	record.Function = funcref.Name(name)
+	record.Hash = r.number("a function hash", anyBase(math.MaxUint64))
+	record.Counters = record.Counters[:0]
+	r.repeat(r.number("the number of counters", decimal(1, maxLength)), func() {
+		record.Counters = append(record.Counters, r.number("a counter", decimal(0, math.MaxUint64)))
 	})
+	record.Extra = r.readExtra()
+	if r.err != nil {
+		return false
+	}
+	record.DecodeMark()
+	return true
+}
 
-	var extra instr.Extra
+// readExtra returns nil if the record ends with its counters.
+func (r *reader) readExtra() *instr.Extra {
+	r.extra = instr.Extra{}
 	if size, ok := bitmapSize(r.line); ok {
 		r.advance()
 		r.repeat(size, func() {
-			extra.Bitmap = append(extra.Bitmap, byte(r.number("a bitmap byte", prefixed, 0, math.MaxUint8)))
+			r.extra.Bitmap = append(r.extra.Bitmap, byte(r.number("a bitmap byte", anyBase(math.MaxUint8))))
 		})
 	}
-	hasSites := isKindCount(r.line)
-	if hasSites {
-		r.repeat(r.number("the number of value kinds", decimal, 1, uint64(instr.NumKinds)), func() { r.readSites(&extra) })
+	if isKindCount(r.line) {
+		r.repeat(r.number("the number of value kinds", decimal(1, uint64(instr.NumKinds))), r.readSites)
+	} else if r.extra.Bitmap == nil {
+		return nil
 	}
-	if r.err != nil {
-		return
-	}
-	if hasSites || extra.Bitmap != nil {
-		record.Extra = new(extra)
-	}
-	record.DecodeMark()
-	if len(r.p.Records) == cap(r.p.Records) {
-		r.p.Records = slices.Grow(r.p.Records, len(r.p.Records)) // append would copy a long list five times over
-	}
-	r.p.Records = append(r.p.Records, record)
+	return &r.extra
 }
 
 // bitmapSize parses the line that starts a bitmap. Any other line that starts
@@ -230,28 +186,32 @@ func bitmapSize(line []byte) (uint64, bool) {
 	if !ok {
 		return 0, false
 	}
-	return parse(trim(size), prefixed, math.MaxUint32)
+	return anyBase(maxLength).parse(trim(size))
 }
 
 // isKindCount reports whether a line after the counters starts value sites, and not a record.
 func isKindCount(line []byte) bool {
-	if line = trim(line); len(line) == 0 || line[0] > '9' {
-		return false
+	line = trim(line)
+	if len(line) == 0 || line[0] > '9' {
+		return false // a failed parse allocates its error, and most lines here are names
 	}
-	_, ok := parse(line, decimal, math.MaxUint32)
+	_, ok := decimal(0, maxLength).parse(line)
 	return ok
 }
 
-func (r *reader) readSites(extra *instr.Extra) {
-	kind := instr.Kind(r.parse(r.expect("a value kind"), "a value kind", decimal, 0, uint64(instr.NumKinds-1)))
-	if extra.Sites[kind] != nil {
+// readSites consumes the sites of one kind.
+func (r *reader) readSites() {
+	kind := instr.Kind(r.parse(r.expect("a value kind"), "a value kind", decimal(0, uint64(instr.NumKinds-1))))
+	if r.extra.Sites[kind] != nil {
 		r.fail(fault.ErrMalformed, "the record already has %v sites", kind)
 	}
 	r.advance()
-	r.repeat(r.number("the number of sites", decimal, 0, math.MaxUint32), func() {
+	r.repeat(r.number("the number of sites", decimal(0, maxLength)), func() {
 		var site instr.Site
-		r.repeat(r.number("the number of values", decimal, 0, math.MaxUint32), func() { site = append(site, r.readValue(kind)) })
-		extra.Sites[kind] = append(extra.Sites[kind], site)
+		r.repeat(r.number("the number of values", decimal(0, maxLength)), func() {
+			site = append(site, r.readValue(kind))
+		})
+		r.extra.Sites[kind] = append(r.extra.Sites[kind], site)
 	})
 }
 
@@ -264,11 +224,11 @@ func (r *reader) readValue(kind instr.Kind) (v instr.Value) {
 	}
 	switch value := line[:colon]; {
 	case !kind.IsSymbol():
-		v.Value = r.parse(value, "a size", decimal, 0, math.MaxUint64)
+		v.Value = r.parse(value, "a size", decimal(0, math.MaxUint64))
 	case string(value) != unknownTarget:
-		v.Value = uint64(r.symbol(value, kind == instr.VTable))
+		v.Value = uint64(r.symbol(value, kind))
 	}
-	v.Count = r.parse(line[colon+1:], "a count", decimal, 0, math.MaxUint64)
+	v.Count = r.parse(line[colon+1:], "a count", decimal(0, math.MaxUint64))
 	r.advance()
 	return v
 }

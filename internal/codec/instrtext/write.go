@@ -2,6 +2,7 @@ package instrtext
 
 import (
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -19,27 +20,32 @@ type directive struct {
 // directives lists those that only set flags, in the order they are written.
 func directives() []directive {
 	return []directive{
-		{instr.Context | instr.IR, ":csir", "CSIR level Instrumentation Flag"},
-		{instr.IR, ":ir", "IR level Instrumentation Flag"},
-		{instr.EntryFirst, ":entry_first", "Always instrument the function entry block"},
-		{instr.LoopEntries, ":instrument_loop_entries", "Always instrument the loop entry blocks"},
-		{instr.ByteCoverage, ":single_byte_coverage", "Instrument block coverage"},
+		{flags: instr.Context | instr.IR, name: ":csir", comment: "CSIR level Instrumentation Flag"},
+		{flags: instr.IR, name: ":ir", comment: "IR level Instrumentation Flag"},
+		{flags: instr.EntryFirst, name: ":entry_first", comment: "Always instrument the function entry block"},
+		{
+			flags: instr.LoopEntries, name: ":instrument_loop_entries",
+			comment: "Always instrument the loop entry blocks",
+		},
+		{flags: instr.ByteCoverage, name: ":single_byte_coverage", comment: "Instrument block coverage"},
 	}
 }
 
-// Write writes p as LLVM does. If a name would not read back, it writes nothing.
-func Write(w io.Writer, p *instr.Profile, onLoss loss.Func) error {
-	if err := checkNames(p); err != nil {
+// Write writes p as LLVM does, for a release of it, or for 0 for the newest. If a
+// name would not read back, it writes nothing.
+func Write(w io.Writer, p *instr.Profile, release int, onLoss loss.Func) error {
+	e := encoder{p: p, release: release}
+	if err := e.checkNames(); err != nil {
 		return err
 	}
 	if onLoss != nil {
-		reportLosses(p, onLoss)
+		e.reportLosses(onLoss)
 	}
-	e := encoder{p: p}
+	const bufferSize = 64 << 10
 	e.header()
 	for i := range p.Records {
 		e.record(i)
-		if len(e.text) >= 64<<10 {
+		if len(e.text) >= bufferSize {
 			if _, err := w.Write(e.text); err != nil {
 				return err
 			}
@@ -51,19 +57,34 @@ func Write(w io.Writer, p *instr.Profile, onLoss loss.Func) error {
 }
 
 type encoder struct {
-	p    *instr.Profile
-	text []byte
+	p       *instr.Profile
+	release int
+	text    []byte
+}
+
+// readsBitmaps reports whether the release knows the lines that start with a dollar sign.
+func (e *encoder) readsBitmaps() bool {
+	return e.release == 0 || instr.NewestVersionOf(e.release) >= instr.VersionBitmaps
+}
+
+func (e *encoder) readsCoverage() bool {
+	return e.release == 0 || e.release >= instr.ReleaseCoverageText
 }
 
 func (e *encoder) put(text string) { e.text = append(e.text, text...) }
 
 // number writes a prefix, and a number that ends its line.
 func (e *encoder) number(prefix string, n uint64) {
-	e.text = append(strconv.AppendUint(append(e.text, prefix...), n, 10), '\n')
+	e.put(prefix)
+	e.text = strconv.AppendUint(e.text, n, 10)
+	e.put("\n")
 }
 
 func (e *encoder) header() {
 	left := e.p.Flags
+	if !e.readsCoverage() {
+		left &^= instr.ByteCoverage
+	}
 	for _, d := range directives() {
 		if left&d.flags == d.flags {
 			e.put("# " + d.comment + "\n" + d.name + "\n")
@@ -78,10 +99,20 @@ func (e *encoder) header() {
 	}
 }
 
+func (e *encoder) hasName(guid funcref.GUID) bool {
+	_, named := e.p.Symbol(guid).Name()
+	return named
+}
+
 func (e *encoder) traces() {
-	e.number(tracesDirective+"\n# Num Temporal Profile Traces:\n", uint64(len(e.p.Traces)))
-	e.number("# Temporal Profile Trace Stream Size:\n", e.p.TraceStream)
-	for _, trace := range e.p.Traces {
+	traces := e.namedTraces()
+	seen := e.p.TraceStream
+	if len(traces) == 0 {
+		seen = 0
+	}
+	e.number(tracesDirective+"\n# Num Temporal Profile Traces:\n", uint64(len(traces)))
+	e.number("# Temporal Profile Trace Stream Size:\n", seen)
+	for _, trace := range traces {
 		e.number("# Weight:\n", trace.Weight)
 		for _, guid := range trace.Functions {
 			name, _ := e.p.Symbol(guid).Name()
@@ -93,9 +124,25 @@ func (e *encoder) traces() {
 	e.put("\n")
 }
 
+// namedTraces returns the traces as they will read back: without the functions
+// that have no name, and in the order that they then have.
+func (e *encoder) namedTraces() []instr.Trace {
+	var traces []instr.Trace
+	for _, trace := range e.p.Traces {
+		trace.Functions = slices.DeleteFunc(slices.Clone(trace.Functions), func(guid funcref.GUID) bool {
+			return !e.hasName(guid)
+		})
+		if len(trace.Functions) > 0 {
+			traces = append(traces, trace)
+		}
+	}
+	slices.SortFunc(traces, instr.CompareTraces)
+	return traces
+}
+
 func (e *encoder) record(i int) {
 	r := &e.p.Records[i]
-	e.put(nameOf(r))
+	e.put(r.Name())
 	e.number("\n# Func Hash:\n", r.Hash)
 	e.number("# Num Counters:\n", uint64(len(r.Counters)))
 	e.number("# Counter Values:\n", r.EncodedFirst())
@@ -104,23 +151,35 @@ func (e *encoder) record(i int) {
 	}
 
 	extra := r.Parts()
-	kinds := kindsOf(r)
 	switch {
 	case len(extra.Bitmap) > 0:
-		e.number("# Num Bitmap Bytes:\n$", uint64(len(extra.Bitmap)))
-		e.put("# Bitmap Byte Values:\n")
-		for _, bits := range extra.Bitmap {
-			e.text = append(strconv.AppendUint(append(e.text, "0x"...), uint64(bits), 16), '\n')
-		}
-		e.put("\n")
-	case kinds == 0 && i+1 < len(e.p.Records) && looksLikeBitmap(nameOf(&e.p.Records[i+1])):
-		e.put("# Num Bitmap Bytes:\n$0\n") // or the next name would be taken for one
+		e.bitmap(extra.Bitmap)
+	case e.needsEmptyBitmap(i) && e.readsBitmaps():
+		e.put("# Num Bitmap Bytes:\n$0\n")
 	}
-	if kinds > 0 {
+	if kinds := kindsOf(r); kinds > 0 {
 		e.number("# Num Value Kinds:\n", uint64(kinds))
 		for kind := range instr.NumKinds {
 			e.sites(kind, extra.Sites[kind])
 		}
+	}
+	e.put("\n")
+}
+
+// needsEmptyBitmap reports whether the name after record i could be taken for the size of its bitmap.
+func (e *encoder) needsEmptyBitmap(i int) bool {
+	records := e.p.Records
+	return i+1 < len(records) && looksLikeBitmap(records[i+1].Name()) &&
+		len(records[i].Parts().Bitmap) == 0 && kindsOf(&records[i]) == 0
+}
+
+func (e *encoder) bitmap(bitmap []byte) {
+	e.number("# Num Bitmap Bytes:\n$", uint64(len(bitmap)))
+	e.put("# Bitmap Byte Values:\n")
+	for _, bits := range bitmap {
+		e.put("0x")
+		e.text = strconv.AppendUint(e.text, uint64(bits), 16)
+		e.put("\n")
 	}
 	e.put("\n")
 }
@@ -134,74 +193,49 @@ func (e *encoder) sites(kind instr.Kind, sites []instr.Site) {
 	e.number(":\n", uint64(kind))
 	e.number("# NumValueSites:\n", uint64(len(sites)))
 	for _, site := range sites {
-		e.number("", uint64(len(site.Stored())))
-		for _, v := range site.Stored() {
-			if !kind.IsSymbol() {
-				e.text = strconv.AppendUint(e.text, v.Value, 10)
-			} else if name, named := e.p.Symbol(funcref.GUID(v.Value)).Name(); named {
-				e.put(name)
-			} else {
-				e.put(unknownTarget)
-			}
+		site = site.Stored()
+		e.number("", uint64(len(site)))
+		if kind.IsSymbol() {
+			e.targets(kind, site)
+			continue
+		}
+		for _, v := range site {
+			e.text = strconv.AppendUint(e.text, v.Value, 10)
 			e.number(":", v.Count)
 		}
 	}
 }
 
-func nameOf(r *instr.Record) string {
-	name, _ := r.Function.Name()
-	return name
+// targets writes a site in the order that it will have when read back, where a
+// target without a name has become unknown.
+func (e *encoder) targets(kind instr.Kind, site instr.Site) {
+	isNameless := func(v instr.Value) bool { return v.Value != instr.Unknown && !e.hasName(funcref.GUID(v.Value)) }
+	if slices.ContainsFunc(site, isNameless) {
+		site = slices.Clone(site)
+		for i := range site {
+			if isNameless(site[i]) {
+				site[i].Value = instr.Unknown
+			}
+		}
+		site.Sort(kind)
+	}
+	for _, v := range site {
+		name, named := e.p.Symbol(funcref.GUID(v.Value)).Name()
+		if !named {
+			name = unknownTarget
+		}
+		e.put(name)
+		e.number(":", v.Count)
+	}
 }
 
 // kindsOf returns how many kinds of site a record has.
 func kindsOf(r *instr.Record) int {
 	kinds := 0
 	for _, sites := range r.Parts().Sites {
-		kinds += min(len(sites), 1)
+		if len(sites) > 0 {
+			kinds++
+		}
 	}
 	return kinds
-}
-
-func reportLosses(p *instr.Profile, onLoss loss.Func) {
-	p.ReportRelabeling(0, onLoss)
-	nameless, vtables := map[funcref.GUID]bool{}, map[funcref.GUID]bool{}
-	note := func(guid funcref.GUID) {
-		if _, named := p.Symbol(guid).Name(); !named {
-			nameless[guid] = true
-		}
-	}
-	uniformity := 0
-	for i := range p.Records {
-		r := &p.Records[i]
-		r.ReportCut(instr.NumKinds, onLoss)
-		uniformity += min(len(r.Parts().Uniformity), 1)
-		for kind, guid := range r.Targets {
-			if note(guid); kind == instr.VTable {
-				vtables[guid] = true
-			}
-		}
-	}
-	for _, trace := range p.Traces {
-		for _, guid := range trace.Functions {
-			note(guid)
-		}
-	}
-	unusedVTables := 0
-	for _, name := range p.VTables {
-		if !vtables[name.GUID()] {
-			unusedVTables++
-		}
-	}
-	for _, part := range []struct {
-		count int
-		what  string
-	}{
-		{len(p.BinaryIDs), "binary IDs"},
-		{int(p.Flags / instr.EntryOnly & 1), "the flag of entry-only coverage"},
-		{len(nameless), "the GUIDs of targets and traced functions without a name"},
-		{unusedVTables, "the names of vtables that no site saw"},
-		{uniformity, "records' uniformity bits"},
-	} {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, part.count, "text has no place for %s (%d)", part.what, part.count)
-	}
 }

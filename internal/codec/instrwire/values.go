@@ -10,12 +10,12 @@ import (
 const (
 	blockHeaderSize = 8
 	groupHeaderSize = 8
-
-	// ValueSize is the bytes of a value and its count.
-	ValueSize = 16
+	valueSize       = 16 // a value and its count
 )
 
-// A Block is the value data of one record, by kind.
+// A Block is the value data of one record, by kind. In a file it is its size and
+// number of groups, and then a group for each kind that has sites: the kind, the
+// number of sites, a byte with the length of each, padding, and the values.
 type Block [instr.NumKinds]Group
 
 // A Group says where in a file the sites of one kind are.
@@ -29,10 +29,14 @@ func (g Group) Lengths(file []byte) []byte { return file[g.At : g.At+g.Sites] }
 // Values returns the file from the values of the first site on.
 func (g Group) Values(file []byte) []byte { return file[g.At+g.Sites+Padding(g.Sites):] }
 
-// Value decodes the start of b.
-func (o Order) Value(b []byte) instr.Value {
-	value := (*[ValueSize]byte)(b)
-	return instr.Value{Value: o.Uint64(value[:]), Count: o.Uint64(value[8:])}
+// AppendValues decodes the first n values of data, and returns the rest of that too.
+func (o Order) AppendValues(site instr.Site, data []byte, n int) (instr.Site, []byte) {
+	for range n {
+		value := (*[valueSize]byte)(data)
+		site = append(site, instr.Value{Value: o.Uint64(value[:]), Count: o.Uint64(value[8:])})
+		data = data[valueSize:]
+	}
+	return site, data
 }
 
 // Read checks the block at data[at:], and returns where it ends. The data start
@@ -43,28 +47,33 @@ func (b *Block) Read(data []byte, at int, offset int64, order Order) (end int, e
 	if len(data)-at < blockHeaderSize {
 		return 0, fault.AtOffset(offset, fault.ErrTruncated, "value data is missing")
 	}
-	size, groups := order.Uint32(data[at:]), order.Uint32(data[at+4:])
+	size := order.Uint32(data[at:])
+	groups := order.Uint32(data[at+4:])
 	if size < blockHeaderSize || size%8 != 0 {
 		return 0, fault.AtOffset(offset, fault.ErrMalformed, "value data claims a size of %d bytes", size)
 	}
 	if uint64(size) > uint64(len(data)-at) {
-		return 0, fault.AtOffset(offset, fault.ErrTruncated, "value data needs %d bytes, but %d are left", size, len(data)-at)
+		return 0, fault.AtOffset(offset, fault.ErrTruncated,
+			"value data needs %d bytes, but %d are left", size, len(data)-at)
 	}
-	end, at = at+int(size), at+blockHeaderSize
+	end = at + int(size)
+	at += blockHeaderSize
 	for ; groups > 0 && end-at >= groupHeaderSize; groups-- {
-		kind, sites := order.Uint32(data[at:]), uint64(order.Uint32(data[at+4:]))
+		kind := order.Uint32(data[at:])
+		sites := uint64(order.Uint32(data[at+4:]))
 		at += groupHeaderSize
 		if kind >= uint32(instr.NumKinds) || b[kind].At != 0 {
 			return 0, fault.AtOffset(offset, fault.ErrMalformed, "value kind %d is unknown or repeated", kind)
 		}
 		groupSize := sites + Padding(sites)
-		for _, length := range data[at : at+int(min(sites, uint64(end-at)))] {
-			groupSize += uint64(length) * ValueSize
+		lengths := data[at : at+int(min(sites, uint64(end-at)))] // too few fail the test below
+		for _, length := range lengths {
+			groupSize += uint64(length) * valueSize
 		}
 		if groupSize > uint64(end-at) {
 			break
 		}
-		b[kind] = Group{at, int(sites)}
+		b[kind] = Group{At: at, Sites: int(sites)}
 		at += int(groupSize)
 	}
 	if groups > 0 {
@@ -81,7 +90,7 @@ func BlockSize(kinds [][]instr.Site) uint64 {
 			size += groupHeaderSize + uint64(len(sites)+Padding(len(sites)))
 		}
 		for _, site := range sites {
-			size += uint64(len(site.Stored())) * ValueSize
+			size += uint64(len(site.Stored())) * valueSize
 		}
 	}
 	return size
@@ -91,12 +100,12 @@ func BlockSize(kinds [][]instr.Site) uint64 {
 // must fit in 32 bits.
 func AppendBlock(b []byte, kinds [][]instr.Site) []byte {
 	start := len(b)
-	b = AppendWords(b, BlockSize(kinds))
+	b = AppendWords(b, BlockSize(kinds)) // the upper half, the number of groups, starts at 0
 	for kind, sites := range kinds {
 		if len(sites) == 0 {
 			continue
 		}
-		b[start+4]++ // the number of groups
+		b[start+4]++
 		b = binary.LittleEndian.AppendUint32(b, uint32(kind))
 		b = binary.LittleEndian.AppendUint32(b, uint32(len(sites)))
 		for _, site := range sites {

@@ -5,14 +5,12 @@ package instrwire
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
-	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
@@ -25,10 +23,11 @@ const (
 // Buffer returns an empty buffer that can hold the input: the old one, or else
 // one with room to spare, since the next input is likely to be about as large.
 func Buffer(src *source.Source, old []byte) []byte {
-	if size := src.Size(); size <= src.MaxSize && size+bytes.MinRead > int64(cap(old)) {
-		return make([]byte, 0, size+size/16+bytes.MinRead)
+	size := src.Size()
+	if size > src.MaxSize || size+bytes.MinRead <= int64(cap(old)) {
+		return old[:0] // reading will refuse an input past the limit
 	}
-	return old[:0]
+	return make([]byte, 0, size+size/16+bytes.MinRead)
 }
 
 // SplitVersion splits the word after the magic number, and checks the version.
@@ -81,7 +80,8 @@ func Padding[T int | uint64](size T) T { return -size & 7 }
 
 // AppendPadded appends data, and zeros up to a multiple of 8 of its length.
 func AppendPadded[T string | []byte](b []byte, data T) []byte {
-	return append(append(b, data...), make([]byte, Padding(len(data)))...)
+	b = append(b, data...)
+	return append(b, make([]byte, Padding(len(data)))...)
 }
 
 // AppendWords appends little-endian 64-bit words.
@@ -104,69 +104,4 @@ func ReadBinaryIDs(c *cursor.Cursor) ([]string, error) {
 		c.Bytes(min(Padding(size), uint64(c.Len()))) // some LLVM 13 runtimes left out the padding
 	}
 	return ids, c.Err()
-}
-
-// NameSeparator stands between the names of a chunk.
-const NameSeparator = "\x01"
-
-// ReadNames consumes all of c, a run of plain or compressed chunks of names. It
-// hashes the names on that many goroutines.
-func ReadNames(c *cursor.Cursor, src *source.Source, workers int) ([]funcref.Ref, error) {
-	var names [][]byte
-	for c.Len() > 0 {
-		offset := c.Offset()
-		size, compressed := c.Uvarint(), c.Uvarint()
-		var chunk []byte
-		if compressed == 0 {
-			chunk = c.Bytes(size)
-		} else if stream := c.Bytes(compressed); c.Err() == nil {
-			var err error
-			if chunk, err = src.Inflate(stream, size, offset); err != nil {
-				return nil, err
-			}
-		}
-		const typicalLength = 32
-		names = slices.Grow(names, len(chunk)/typicalLength)
-		for name := range bytes.SplitSeq(chunk, []byte(NameSeparator)) {
-			if len(name) > src.MaxNameLength {
-				return nil, LongName(offset, src.MaxNameLength)
-			}
-			if len(name) > 0 {
-				names = append(names, name)
-			}
-		}
-		c.Bytes(uint64(c.Len() - len(bytes.TrimLeft(c.Rest(), "\x00"))))
-	}
-	if c.Err() != nil {
-		return nil, c.Err()
-	}
-
-	const batch = 512
-	refs := make([]funcref.Ref, len(names))
-	parallel.For((len(names)+batch-1)/batch, workers, func(_, b int) {
-		for i := b * batch; i < min(len(names), (b+1)*batch); i++ {
-			refs[i] = funcref.Name(string(names[i]))
-		}
-	})
-	return refs, nil
-}
-
-// LongName is the error for a name past the limit.
-func LongName(offset int64, limit int) error {
-	return fault.AtOffset(offset, fault.ErrLimit, "a name is longer than %d bytes", limit)
-}
-
-// AppendNames appends one plain chunk, unless there are no names. None may be
-// empty or hold the separator.
-func AppendNames(b []byte, names []funcref.Ref) []byte {
-	if len(names) == 0 {
-		return b
-	}
-	var chunk []byte
-	for _, ref := range names {
-		name, _ := ref.Name()
-		chunk = append(append(chunk, name...), NameSeparator...)
-	}
-	chunk = chunk[:len(chunk)-1]
-	return append(append(binary.AppendUvarint(b, uint64(len(chunk))), 0), chunk...)
 }

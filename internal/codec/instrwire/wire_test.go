@@ -23,7 +23,9 @@ func TestGoldenBlock(t *testing.T) {
 	}
 	var b Block
 	end, err := b.Read(data, 0, 0, Order{})
-	if sizes := b[instr.MemOpSize]; err != nil || end != len(data) || !bytes.Equal(sizes.Lengths(data), []byte{0, 1}) || (Order{}).Value(sizes.Values(data)).Count != 90 {
+	sizes := b[instr.MemOpSize]
+	site, _ := Order{}.AppendValues(nil, sizes.Values(data), 1)
+	if err != nil || end != len(data) || !bytes.Equal(sizes.Lengths(data), []byte{0, 1}) || !slices.Equal(site, instr.Site{{Value: 8, Count: 90}}) {
 		t.Errorf("read %v up to %d: %v", b, end, err)
 	}
 	for name, bad := range map[string][]byte{
@@ -49,7 +51,7 @@ func TestNames(t *testing.T) {
 	want := []funcref.Ref{funcref.Name("f"), funcref.Name("main"), funcref.Name("g")}
 	data := AppendNames(append(AppendNames(nil, want[:2]), 0, 0, 0), want[2:])
 	read := func(data []byte, limit int) ([]funcref.Ref, error) {
-		return ReadNames(cursor.New(data, 0), source.New(nil, source.Limits{MaxNameLength: limit}), 1)
+		return ReadNames(cursor.New(data, 0), source.New(nil, source.Limits{MaxNameLength: limit}), 0, 1)
 	}
 	if got, err := read(data, 4); err != nil || !slices.EqualFunc(got, want, funcref.Ref.Equal) {
 		t.Errorf("got %v, %v", got, err)

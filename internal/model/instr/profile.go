@@ -1,12 +1,12 @@
-// Package instr is the storage of an instrumentation profile, and the merger
-// that makes one. Package profile wraps it, and the codecs fill and read it.
+// Package instr is the storage of an instrumentation profile, and what the
+// versions of the indexed format make of one. Package instrmerge makes profiles,
+// package profile wraps them, and the codecs write them.
 package instr
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -20,50 +20,21 @@ var ErrHashMismatch = errors.New("function hash mismatch")
 // A Handle keeps a Profile out of sight of the users of package profile.
 type Handle struct{ p Profile }
 
-// Profile returns the content, which must not change once it is shared.
-func (h *Handle) Profile() *Profile { return &h.p }
-
-// Flags are the bits of a version word that describe the records.
-type Flags uint64
-
-// The flags, where the binary formats have them.
-const (
-	LoopEntries  Flags = 1 << 55
-	IR           Flags = 1 << 56
-	Context      Flags = 1 << 57
-	EntryFirst   Flags = 1 << 58
-	ByteCoverage Flags = 1 << 60
-	EntryOnly    Flags = 1 << 61
-	Temporal     Flags = 1 << 63
-
-	KnownFlags = LoopEntries | IR | Context | EntryFirst | ByteCoverage | EntryOnly | Temporal
-)
-
-// Names lists the known flags that are set.
-func (f Flags) Names() (names []string) {
-	for _, known := range [...]struct {
-		flag Flags
-		name string
-	}{
-		{IR, "ir"}, {Context, "context-sensitive"}, {EntryFirst, "entry-first"}, {LoopEntries, "loop-entries"},
-		{ByteCoverage, "byte-coverage"}, {EntryOnly, "entry-only"}, {Temporal, "temporal"},
-	} {
-		if f&known.flag != 0 {
-			names = append(names, known.name)
-		}
+// Profile returns the content, which must not change once it is shared. That of
+// a nil Handle is empty.
+func (h *Handle) Profile() *Profile {
+	if h == nil {
+		return new(Profile)
 	}
-	return names
+	return &h.p
 }
-
-// PublicShift is how far package profile moves the flags down, to fit 32 bits.
-const PublicShift = 32
 
 // A Header is all of a profile but its records. In a Profile its lists are
 // sorted and hold no duplicates, traces aside.
 type Header struct {
 	Flags      Flags
-	Version    int  // the indexed version that the records belong to; 0 if unknown
-	Guessed    bool // only the hashes tell whether Version is 12 or 13
+	Version    int   // the indexed version that the records belong to; 0 if unknown
+	Guess      Guess // what the hashes say of that, where no input states it
 	RawVersion int
 
 	BinaryIDs []string
@@ -75,92 +46,23 @@ type Header struct {
 	TraceStream uint64 // how many traces were ever seen
 }
 
-// A Trace lists functions in the order of their first calls.
-type Trace struct {
-	Weight    uint64
-	Functions []funcref.GUID
-}
-
-func compareTraces(a, b Trace) int {
-	return cmp.Or(slices.Compare(a.Functions, b.Functions), cmp.Compare(a.Weight, b.Weight))
-}
-
 // A Profile is a settled instrumentation profile.
 type Profile struct {
 	Header
 	Records []Record // by name, then hash
 
 	indexOnce sync.Once
-	byGUID    []*Record
+	byGUID    []*Record // the first record of each name
 }
 
-// A Mark stands in for the counts of a function that was not run.
-type Mark uint8
-
-// The marks, by rising precedence.
-const (
-	Unmarked Mark = iota
-	Warm
-	Hot
-)
-
-// MaxCount is the largest sum of counters. The values above it encode marks.
-const MaxCount = math.MaxUint64 - 2
-
-// A Record is the data of one version of a function.
-type Record struct {
-	Function funcref.Ref // always a name
-	Hash     uint64
-	Counters []uint64 // at least one; the first is 0 under a mark
-	Mark     Mark
-	Extra    *Extra // nil in most records
-}
-
-// An Extra holds the parts that few records have.
-type Extra struct {
-	Bitmap     []byte
-	Uniformity []byte // a bit for each counter, or empty
-	Sites      [NumKinds][]Site
-}
-
-// Parts returns the extra parts, which may all be empty.
-func (r *Record) Parts() Extra {
-	if r.Extra == nil {
-		return Extra{}
-	}
-	return *r.Extra
-}
-
-// IsContext reports whether the hash has the bit that, in an IR profile, marks a
-// context-sensitive record.
-func (r *Record) IsContext() bool { return r.Hash>>60&1 == 1 }
-
-// DecodeMark moves a mark out of the first counter, where files keep it.
-func (r *Record) DecodeMark() {
-	r.Mark = Unmarked
-	if first := r.Counters[0]; first > MaxCount {
-		r.Mark, r.Counters[0] = Mark(first-MaxCount), 0
-	}
-}
-
-// EncodedFirst returns the first counter as files have it.
-func (r *Record) EncodedFirst() uint64 {
-	if r.Mark != Unmarked {
-		return MaxCount + uint64(r.Mark)
-	}
-	return r.Counters[0]
-}
-
-// Equal reports whether two records hold the same data.
-func (r *Record) Equal(o *Record) bool {
-	a, b := r.Parts(), o.Parts()
-	for kind := range NumKinds {
-		if !slices.EqualFunc(a.Sites[kind], b.Sites[kind], slices.Equal) {
-			return false
-		}
-	}
-	return r.Function.Equal(o.Function) && r.Hash == o.Hash && r.Mark == o.Mark && slices.Equal(r.Counters, o.Counters) &&
-		slices.Equal(a.Bitmap, b.Bitmap) && slices.Equal(a.Uniformity, b.Uniformity)
+// With returns a profile that has p's header and other records, which must be in order.
+func (p *Profile) With(records []Record) *Handle {
+	h := new(Handle)
+	q := h.Profile()
+	q.Header = p.Header
+	q.Records = records
+	q.NameSymbols(p.Symbols, nil)
+	return h
 }
 
 // Equal reports whether two profiles hold the same data with the same meaning.
@@ -169,18 +71,9 @@ func (p *Profile) Equal(o *Profile) bool {
 		slices.Equal(p.BinaryIDs, o.BinaryIDs) &&
 		slices.EqualFunc(p.VTables, o.VTables, funcref.Ref.Equal) &&
 		slices.EqualFunc(p.Symbols, o.Symbols, funcref.Ref.Equal) &&
-		slices.EqualFunc(p.Traces, o.Traces, func(a, b Trace) bool { return compareTraces(a, b) == 0 }) &&
-		slices.EqualFunc(p.Records, o.Records, func(a, b Record) bool { return a.Equal(&b) }) &&
+		slices.EqualFunc(p.Traces, o.Traces, func(a, b Trace) bool { return CompareTraces(a, b) == 0 }) &&
+		slices.EqualFunc(p.Records, o.Records, func(a, b Record) bool { return a.equal(&b) }) &&
 		p.OldestVersion() == o.OldestVersion()
-}
-
-// Symbol returns the name of a GUID that a site or trace holds, or else the GUID.
-func (p *Profile) Symbol(guid funcref.GUID) funcref.Ref {
-	i, found := slices.BinarySearchFunc(p.Symbols, guid, func(r funcref.Ref, g funcref.GUID) int { return cmp.Compare(r.GUID(), g) })
-	if !found {
-		return funcref.FromGUID(guid)
-	}
-	return p.Symbols[i]
 }
 
 // Functions yields the records of one name at a time.
@@ -206,12 +99,14 @@ func LeadingRecords(records []Record, function funcref.Ref) int {
 // Function returns the records of a function, or funcref.ErrNotFound or funcref.ErrAmbiguous.
 func (p *Profile) Function(function funcref.Ref) ([]Record, error) {
 	if _, named := function.Name(); !named {
-		var err error
-		if function, err = p.nameOf(function.GUID()); err != nil {
+		name, err := p.nameOf(function.GUID())
+		if err != nil {
 			return nil, err
 		}
+		function = name
 	}
-	rest := p.Records[sort.Search(len(p.Records), func(i int) bool { return p.Records[i].Function.Compare(function) >= 0 }):]
+	start := sort.Search(len(p.Records), func(i int) bool { return p.Records[i].Function.Compare(function) >= 0 })
+	rest := p.Records[start:]
 	n := sort.Search(len(rest), func(i int) bool { return !rest[i].Function.Equal(function) })
 	if n == 0 {
 		return nil, funcref.ErrNotFound
@@ -220,13 +115,14 @@ func (p *Profile) Function(function funcref.Ref) ([]Record, error) {
 }
 
 func (p *Profile) nameOf(guid funcref.GUID) (funcref.Ref, error) {
+	compare := func(r *Record, guid funcref.GUID) int { return cmp.Compare(r.Function.GUID(), guid) }
 	p.indexOnce.Do(func() {
 		for records := range p.Functions {
 			p.byGUID = append(p.byGUID, &records[0])
 		}
-		slices.SortFunc(p.byGUID, func(a, b *Record) int { return cmp.Compare(a.Function.GUID(), b.Function.GUID()) })
+		slices.SortFunc(p.byGUID, func(a, b *Record) int { return compare(a, b.Function.GUID()) })
 	})
-	i, found := slices.BinarySearchFunc(p.byGUID, guid, func(r *Record, g funcref.GUID) int { return cmp.Compare(r.Function.GUID(), g) })
+	i, found := slices.BinarySearchFunc(p.byGUID, guid, compare)
 	switch {
 	case !found:
 		return funcref.Ref{}, funcref.ErrNotFound
@@ -247,15 +143,4 @@ func (p *Profile) Lookup(function funcref.Ref, hash uint64) (*Record, error) {
 		return nil, fmt.Errorf("%w: %v has no record with hash %#x", ErrHashMismatch, function, hash)
 	}
 	return &records[i], nil
-}
-
-// LooseSymbols returns the Symbols that name neither a record nor a vtable.
-func (p *Profile) LooseSymbols() []funcref.Ref {
-	return slices.DeleteFunc(slices.Clone(p.Symbols), func(name funcref.Ref) bool {
-		if _, err := p.Function(name); err == nil {
-			return true
-		}
-		_, isVTable := slices.BinarySearchFunc(p.VTables, name, funcref.Ref.Compare)
-		return isVTable
-	})
 }

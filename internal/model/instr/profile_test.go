@@ -9,6 +9,8 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
+const warmMark, unknown = "18446744073709551614", "** External Symbol **"
+
 func TestInstrLookup(t *testing.T) {
 	a, b := codectest.Twins()
 	p := codectest.InstrOf(t, codectest.RichInstr+"/"+a+"/1/1/1/"+b+"/1/1/2")

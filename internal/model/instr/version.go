@@ -1,11 +1,9 @@
 package instr
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 )
 
@@ -23,109 +21,58 @@ const (
 	NewestVersion = 14
 )
 
-// Traits are the facts about some records that decide which versions fit them.
-type Traits uint8
-
-const (
-	hasRecords Traits = 1 << iota
-	hasWideHash
-	hasCutDigest
-	hasBitmap
-	hasVTableSites
-	hasUniformity
-)
-
-// TraitsOf returns the traits of a record. Those of several are their OR.
-func TraitsOf(hash uint64, bitmapBytes int) Traits {
-	t := hasRecords
-	if hash>>60 != 0 {
-		t |= hasWideHash
-	} else if isDigest(hash) {
-		t |= hasCutDigest
-	}
-	if bitmapBytes > 0 {
-		t |= hasBitmap
-	}
-	return t
-}
-
-// isDigest reports whether a front-end hash looks like part of an MD5 sum. For a
-// small function clang packs up to ten 6-bit statement codes instead, which all
-// versions agree on.
-func isDigest(hash uint64) bool {
-	const lastCode = 24
-	if hash < 1<<40 {
-		return false
-	}
-	for ; hash != 0; hash >>= 6 {
-		if code := hash & 63; code == 0 || code > lastCode {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *Profile) traits() Traits {
-	var t Traits
-	for i := range p.Records {
-		r := &p.Records[i]
-		t |= TraitsOf(r.Hash, 0)
-		if r.Extra == nil {
-			continue
-		}
-		t |= TraitsOf(r.Hash, len(r.Extra.Bitmap))
-		if len(r.Extra.Sites[VTable]) > 0 {
-			t |= hasVTableSites
-		}
-		if len(r.Extra.Uniformity) > 0 {
-			t |= hasUniformity
-		}
-	}
-	return t
-}
-
 // A meaning is the range of indexed versions under which a compiler takes some
 // records as they were meant.
 type meaning struct {
 	oldest, newest int
-	// likelyCut is set where only the look of the hashes asks for VersionCutHashes.
-	// One wide hash from the same compiler would disprove it.
-	likelyCut bool
+	// guess may ask for VersionCutHashes within that range. One wide hash from the
+	// same compiler would disprove it.
+	guess Guess
 }
 
-func (h *Header) meaning(t Traits) meaning {
+func (h *Header) meaning(t *Traits) meaning {
 	m := meaning{oldest: 1, newest: NewestVersion}
-	guessed := h.Guessed || h.Version == 0
-	switch {
-	case h.Flags&IR != 0 || t&hasRecords == 0:
-	case !guessed && h.Version >= VersionCutHashes:
-		m.oldest = VersionCutHashes
-	case !guessed && h.Version < VersionSecondHashes:
-		m.newest = VersionSecondHashes - 1
-	case !guessed && h.Version < VersionLogicalCounters:
-		m.oldest, m.newest = h.Version, h.Version
-	default:
-		if h.Version != 0 {
-			m.oldest = VersionLogicalCounters
-		}
-		if t&hasWideHash != 0 {
-			m.newest = VersionCutHashes - 1
-		} else {
-			m.likelyCut = guessed && t&hasCutDigest != 0
-		}
+	if h.Flags&IR == 0 && t.hasRecords {
+		m = h.meaningOfHashes(&t.hashes)
 	}
-	if t&hasBitmap != 0 && h.Version == VersionBitmaps {
-		m.oldest, m.newest = VersionBitmaps, VersionBitmaps
-	} else if t&hasBitmap != 0 {
+	switch {
+	case t.hasBitmap && h.Version == VersionBitmaps:
+		m.oldest = VersionBitmaps
+		m.newest = VersionBitmaps
+	case t.hasBitmap:
 		m.oldest = max(m.oldest, VersionVTables)
 		m.newest = max(m.newest, m.oldest)
 	}
 	return m
 }
 
+// meaningOfHashes is for front-end records. IR hashes have never changed.
+func (h *Header) meaningOfHashes(hashes *hashCensus) meaning {
+	m := meaning{oldest: VersionLogicalCounters, newest: NewestVersion}
+	if h.Version == 0 {
+		m.oldest = 1
+	}
+	switch {
+	case h.Guess != NoGuess:
+		// A filter may have removed the records that the guess was about.
+		if hashes.numCut() > 0 {
+			m.guess = h.Guess
+		}
+	case h.Version >= VersionCutHashes:
+		m.oldest = VersionCutHashes
+	case h.Version > 0 && h.Version < VersionSecondHashes:
+		m = meaning{oldest: 1, newest: VersionSecondHashes - 1}
+	case h.Version > 0 && h.Version < VersionLogicalCounters:
+		m = meaning{oldest: h.Version, newest: h.Version}
+	case hashes.provesWide():
+		m.newest = VersionCutHashes - 1
+	}
+	return m
+}
+
 // from returns the oldest version, taking a guess for fact.
 func (m meaning) from() int {
-	if m.likelyCut {
+	if m.guess >= MaybeCut {
 		return VersionCutHashes
 	}
 	return m.oldest
@@ -138,7 +85,7 @@ func (m meaning) String() string {
 	if m.from() == m.newest {
 		text = fmt.Sprintf("indexed version %d", m.newest)
 	}
-	if m.likelyCut {
+	if m.guess >= MaybeCut {
 		text += ", judging by their hashes"
 	}
 	return text
@@ -146,88 +93,56 @@ func (m meaning) String() string {
 
 // OldestVersion returns the oldest indexed version that keeps the meaning of the
 // records and has a place for them. It is below 7 only if the meaning requires it.
-func (p *Profile) OldestVersion() int { return p.oldestVersion(p.traits()) }
+func (p *Profile) OldestVersion() int { return p.oldestVersion(p.Traits()) }
 
-func (h *Header) oldestVersion(t Traits) int {
+func (h *Header) oldestVersion(t *Traits) int {
 	m := h.meaning(t)
 	version := max(m.from(), min(m.newest, VersionLogicalCounters))
-	need := func(condition bool, since int) {
-		if condition {
-			version = max(version, since)
-		}
-	}
 	// IDs alone are no reason to shut out the compiler that made the data.
-	need(len(h.BinaryIDs) > 0 && (h.Version == 0 || h.Version >= VersionBinaryIDs), VersionBinaryIDs)
-	need(h.Flags&Temporal != 0, VersionTraces)
-	need(len(h.VTables) > 0 || t&hasVTableSites != 0, VersionVTables)
-	need(t&hasUniformity != 0, VersionUniformity)
+	if len(h.BinaryIDs) > 0 && (h.Version == 0 || h.Version >= VersionBinaryIDs) {
+		version = max(version, VersionBinaryIDs)
+	}
+	if h.Flags&Temporal != 0 {
+		version = max(version, VersionTraces)
+	}
+	if len(h.VTables) > 0 || t.hasVTableSites {
+		version = max(version, VersionVTables)
+	}
+	if t.hasUniformity {
+		version = max(version, VersionUniformity)
+	}
 	return version
 }
 
+// InDoubt reports whether OldestVersion rests on so few hashes that it may be wrong.
+func (p *Profile) InDoubt() bool {
+	if p.Guess != MaybeWide && p.Guess != MaybeCut {
+		return false
+	}
+	return p.meaning(p.Traits()).guess != NoGuess
+}
+
 // ReportRelabeling tells if the records mean something else under a version.
-// Version 0 stands for a format that has none, where a reader must guess.
 func (p *Profile) ReportRelabeling(version int, onLoss loss.Func) {
-	t := p.traits()
-	label := fmt.Sprintf("are labeled %d", version)
-	raised := false // so that the compiler that made the records may not read them
-	if version == 0 {
-		version = (&Header{Flags: p.Flags}).oldestVersion(t)
-		label, raised = fmt.Sprintf("without a version will be taken for %d", version), version > p.oldestVersion(t)
-	}
+	t := p.Traits()
 	if version < VersionBitmaps {
-		t &^= hasBitmap // they are left out, and reported as that
+		t.hasBitmap = false // they are left out, and reported as that
 	}
-	if m := p.meaning(t); !m.fits(version) || raised {
-		onLoss.Report(loss.Version, wholeProfile, 1, "the records belong to %v, but %s", m, label)
+	m := p.meaning(t)
+	if !m.fits(version) {
+		onLoss.Report(loss.Version, funcref.Ref{}, 1, "the records belong to %v, but are labeled %d", m, version)
 	}
 }
 
-// A versionVote settles the version of a merge.
-type versionVote struct {
-	newest   int
-	known    bool // some input's version is no guess
-	meanings map[meaning]voters
-}
-
-type voters struct {
-	first string // the least name
-	count int
-}
-
-func (v *versionVote) add(input string, h *Header, t Traits) {
-	v.newest = max(v.newest, h.Version)
-	v.known = v.known || h.Version != 0 && !h.Guessed
-	if v.meanings == nil {
-		v.meanings = map[meaning]voters{}
+// ReportUnlabeling tells if a reader would guess wrongly, were the version left out.
+func (p *Profile) ReportUnlabeling(onLoss loss.Func) {
+	t := p.Traits()
+	unlabeled := Header{Flags: p.Flags, Guess: t.Guess()}
+	guessed := unlabeled.oldestVersion(t)
+	m := p.meaning(t)
+	// A higher version, even one that fits, shuts out the compiler that made the records.
+	if !m.fits(guessed) || guessed > p.oldestVersion(t) {
+		onLoss.Report(loss.Version, funcref.Ref{}, 1,
+			"the records belong to %v, but without a version will be taken for %d", m, guessed)
 	}
-	m := h.meaning(t)
-	old := v.meanings[m]
-	if old.count > 0 {
-		input = min(input, old.first)
-	}
-	v.meanings[m] = voters{input, old.count + 1}
-}
-
-// result returns the newest version of any input, moved to where it fits them
-// all. If none does, the newest meaning wins, and the others are reported.
-func (v *versionVote) result(onLoss loss.Func) (version int, guessed bool) {
-	common := meaning{oldest: 1, newest: NewestVersion}
-	for m := range v.meanings {
-		common = meaning{max(common.oldest, m.oldest), min(common.newest, m.newest), common.likelyCut || m.likelyCut}
-	}
-	common.likelyCut = common.likelyCut && common.newest >= VersionCutHashes
-	version = max(common.from(), min(v.newest, common.newest))
-	for _, m := range slices.SortedFunc(maps.Keys(v.meanings), func(a, b meaning) int { return cmp.Compare(a.String(), b.String()) }) {
-		if inputs := v.meanings[m]; onLoss != nil && !m.fits(version) {
-			detail := fmt.Sprintf("its records belong to %v, but those of other inputs do not", m)
-			if inputs.count > 1 {
-				detail += fmt.Sprintf(" (and %d more inputs like it)", inputs.count-1)
-			}
-			onLoss(loss.Loss{Kind: loss.Version, Input: inputs.first, Count: inputs.count, Detail: detail})
-		}
-	}
-	if v.newest == 0 {
-		return 0, false
-	}
-	return version, !v.known
 }

@@ -1,4 +1,4 @@
-package instr_test
+package instrmerge_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
@@ -36,10 +37,9 @@ func TestInstrMergeRules(t *testing.T) {
 		"sites on one side":      {"f/1/1/1/1/1/1/1/8:1 + f/1/1/2", "f/1/1/3/1/1/1/1/8:1", nil},
 		"unknown targets pair by rank": {
 			"f/1/1/1/1/0/1/2/" + unknown + ":1/" + unknown + ":20 + f/1/1/1/1/0/1/2/" + unknown + ":300/f:1",
-			"f/1/1/2/1/0/1/3/" + unknown + ":320/" + unknown + ":1/f:1", nil,
+			"f/1/1/2/1/0/1/3/" + unknown + ":320/f:1/" + unknown + ":1", nil,
 		},
 		"counters placed otherwise": {":ir/:entry_first/f/1/1/1 + :ir/f/1/1/2", ":ir/:entry_first/f/1/1/3", []string{`"0" has entry-first counters, and "1" plain ones`}},
-		"coverage with counts":      {":ir/f/1/1/9 + :ir/:single_byte_coverage/f/1/1/1", ":ir/:single_byte_coverage/f/1/1/10", []string{"count different things"}},
 		"flags are united":          {":ir/:entry_first + :csir", ":csir/:entry_first", nil},
 		"traces are kept":           {":temporal_prof_traces/1/5/2/f + :temporal_prof_traces/1/1/1/f", ":temporal_prof_traces/2/6/1/f,/2/f,", nil},
 	} {
@@ -77,18 +77,16 @@ func TestInstrMergeInShardsAndByWeight(t *testing.T) {
 
 func TestSitesAgainstAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		sums, want := make([]instr.SiteSum, 2), [2]map[uint64]uint64{{}, {}}
+		var sum instrmerge.SiteSum
+		want := map[uint64]uint64{}
 		for _, value := range rapid.SliceOfN(rapid.Uint64Range(0, 40), 0, 200).Draw(t, "values") {
-			sums[value%2].AddValue(value, 3)
-			if want[value%2][value] += 3; value%7 == 0 {
-				instr.Compact(sums)
-			}
+			sum.Add(instr.MemOpSize, instr.Site{{Value: value, Count: 3}}, 2)
+			want[value] += 6
 		}
-		for i := range sums {
-			site := sums[i].Take()
-			if len(site) != len(want[i]) || slices.ContainsFunc(site, func(v instr.Value) bool { return want[i][v.Value] != v.Count }) {
-				t.Fatalf("got %v, want %v", site, want[i])
-			}
+		site := sum.Take()
+		isWrong := func(v instr.Value) bool { return want[v.Value] != v.Count }
+		if len(site) != len(want) || slices.ContainsFunc(site, isWrong) {
+			t.Fatalf("got %v, want %v", site, want)
 		}
 	})
 }

@@ -1,0 +1,129 @@
+package instrmerge
+
+import (
+	"math/bits"
+	"sync"
+
+	"github.com/pgokit/pgokit/funcref"
+)
+
+// An indexed file lists its functions by the low bits of their GUIDs. Shards and
+// their tables go by the same bits, so such a file sweeps through memory in order,
+// and stays with one shard for a stretch of buckets. From the lowest up, a GUID has
+// stretchBits that choose a slot, shardBits that choose the shard, and more for the slot.
+const (
+	stretchBits = 10
+	shardBits   = 4
+	maxShards   = 1 << shardBits
+)
+
+func (m *Merger) shardOf(guid funcref.GUID) int {
+	return int(guid>>stretchBits) & (m.Tuning.shards() - 1)
+}
+
+// Lane deals GUIDs to goroutines, so that those of different lanes never wait
+// for each other.
+func (m *Merger) Lane(guid funcref.GUID, lanes int) int { return m.shardOf(guid) % lanes }
+
+// A shard holds the variants of some of the GUIDs, so that inputs can be added side by side.
+type shard struct {
+	mu sync.Mutex
+	table
+}
+
+// A table finds variants by open addressing. With a Go map in its place, a merge
+// of indexed files takes a tenth to a fifth more time (BenchmarkTable).
+type table struct {
+	variants []*variant
+	slots    []slot                  // a power of two, at most half full
+	crowded  map[variantKey]*variant // those that found no slot near their own
+}
+
+type slot struct {
+	guid    funcref.GUID
+	variant *variant
+}
+
+type variantKey struct {
+	name  string
+	hash  uint64
+	shape shape
+}
+
+// probe returns the slot that a GUID tries at a step.
+func (t *table) probe(guid funcref.GUID, step int) *slot {
+	low := guid & (1<<stretchBits - 1)
+	high := guid >> (stretchBits + shardBits)
+	home := uint(high<<stretchBits | low)
+	return &t.slots[(home+uint(step))&uint(len(t.slots)-1)]
+}
+
+// find returns the variant of a name, hash and shape, or nil. It may miss if the
+// GUID is not the name's.
+func find[Name string | []byte](t *table, name Name, guid funcref.GUID, hash uint64, of shape, probes int) *variant {
+	for step := range min(probes, len(t.slots)) {
+		slot := t.probe(guid, step)
+		v := slot.variant
+		if v == nil {
+			return nil
+		}
+		if slot.guid == guid && v.Hash == hash && v.shape == of && v.Name() == string(name) {
+			return v
+		}
+	}
+	return t.crowded[variantKey{name: string(name), hash: hash, shape: of}]
+}
+
+// findOrCreate adds an empty variant if there is none, as one of about as many as expected.
+func (t *table) findOrCreate(function funcref.Ref, hash uint64, of shape, expected, probes int) *variant {
+	name, _ := function.Name()
+	v := find(t, name, function.GUID(), hash, of, probes)
+	if v == nil {
+		v = newVariant(function, hash, of)
+		t.insert(v, expected, probes)
+	}
+	return v
+}
+
+func (t *table) insert(v *variant, expected, probes int) {
+	if want := 2 * max(len(t.variants)+1, expected); want > len(t.slots) {
+		t.slots = make([]slot, 1<<bits.Len(uint(want)))
+		t.crowded = nil
+		for _, old := range t.variants {
+			t.place(old, probes)
+		}
+	}
+	t.variants = append(t.variants, v)
+	t.place(v, probes)
+}
+
+func (t *table) place(v *variant, probes int) {
+	guid := v.Function.GUID()
+	for step := range probes {
+		if free := t.probe(guid, step); free.variant == nil {
+			*free = slot{guid: guid, variant: v}
+			return
+		}
+	}
+	if t.crowded == nil {
+		t.crowded = map[variantKey]*variant{}
+	}
+	t.crowded[variantKey{name: v.Name(), hash: v.Hash, shape: v.shape}] = v
+}
+
+// absorb adds the variants of the same shard of another merger, and uses them up.
+func (s *shard) absorb(other *table, tuning Tuning) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.variants) == 0 {
+		s.table = *other
+		return
+	}
+	for _, v := range other.variants {
+		if sum := find(&s.table, v.Name(), v.Function.GUID(), v.Hash, v.shape, tuning.probes()); sum != nil {
+			sum.absorb(v)
+		} else {
+			s.insert(v, len(other.variants), tuning.probes())
+		}
+	}
+}
