@@ -89,7 +89,7 @@ func (s *Source) Gunzip() ([]byte, error) {
 	case err != nil:
 		return nil, positioned(err, s.offset, "gzip stream")
 	case rest == 0:
-		return start.join(nil), nil
+		return start.join(), nil
 	}
 
 	plain := make([]byte, size+rest)

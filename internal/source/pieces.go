@@ -34,17 +34,8 @@ func (p *pieces) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// join returns all the bytes, in buf's storage if that is large enough.
-func (p *pieces) join(buf []byte) []byte {
-	if cap(buf) < p.size+bytes.MinRead {
-		buf = make([]byte, 0, p.size+bytes.MinRead)
-	}
-	buf = buf[:0]
-	for _, piece := range p.list {
-		buf = append(buf, piece...)
-	}
-	return buf
-}
+// join returns all the bytes.
+func (p *pieces) join() []byte { return bytes.Join(p.list, nil) }
 
 // Read consumes the bytes, and lets go of each piece that it is done with.
 // Write and join must not follow it.

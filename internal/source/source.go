@@ -4,7 +4,6 @@ package source
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -62,8 +61,8 @@ type Source struct {
 	growth int64  // bytes gained by inflating
 	err    error  // what r last returned
 
-	// measureAfter is the offset at which the rest is measured; 0 for never. See measure.
-	measureAfter int64
+	measured bool // size is known, even if it is 0
+	limited  bool // the caller has set MaxSize
 }
 
 // New returns a Source that reads r.
@@ -73,11 +72,15 @@ func New(r io.Reader, limits Limits) *Source {
 
 // NewContext is like [New] for a Source that fails once ctx has ended.
 func NewContext(ctx context.Context, r io.Reader, limits Limits) *Source {
-	s := &Source{Limits: limits.OrDefault(), ctx: ctx, r: r, size: remaining(r)}
-	if s.size == 0 && limits.MaxSize > 0 {
-		s.measureAfter = max(s.MaxSize/decodedGrowth, leastUnmeasured)
+	size := remaining(r)
+	return &Source{
+		Limits:   limits.OrDefault(),
+		ctx:      ctx,
+		r:        r,
+		size:     size,
+		measured: size > 0,
+		limited:  limits.MaxSize > 0,
 	}
-	return s
 }
 
 // Context returns the context that the input is read under.
@@ -135,6 +138,8 @@ func (s *Source) Offset() int64 { return s.offset }
 
 // Peek returns the next n bytes without consuming them, or fewer at the end.
 func (s *Source) Peek(n int) ([]byte, error) {
+	const peekGrowth = 8 // the shorter heads before this one, and the copies that detection makes
+	s.measureBefore(peekGrowth * int64(n))
 	for len(s.peeked) < n && s.err == nil {
 		s.peeked = slices.Grow(s.peeked, n-len(s.peeked))
 		have := len(s.peeked)
@@ -167,12 +172,6 @@ func (s *Source) atEOF() bool {
 
 // fill reads at least one byte into p, or sets s.err.
 func (s *Source) fill(p []byte) int {
-	if s.measureAfter > 0 && s.offset >= s.measureAfter {
-		s.measure()
-	}
-	if s.err != nil {
-		return 0
-	}
 	n, err := readSome(interruptible{r: s.r, s: s}, p)
 	s.offset += int64(n)
 	s.err = err
@@ -180,10 +179,20 @@ func (s *Source) fill(p []byte) int {
 	case max(s.size, s.offset+s.growth) > s.MaxSize:
 		s.err = s.tooLarge(s.MaxSize)
 	case err != nil && !s.atEOF():
-		// A context that ends may close the file, and is then the true cause.
-		s.err = &fault.ReadError{Offset: s.offset, Err: cmp.Or(s.ctx.Err(), err)}
+		s.err = s.readError(err)
 	}
 	return n
+}
+
+func (s *Source) readError(err error) error {
+	// A context that ends may close the file, and is then the true cause.
+	if interrupted := s.Interrupted(); interrupted != nil {
+		return interrupted
+	}
+	if _, isSource := s.r.(*Source); isSource {
+		return err // it has its position
+	}
+	return &fault.ReadError{Offset: s.offset, Err: err}
 }
 
 // readSome is r.Read, except that it returns a byte or an error.
@@ -197,23 +206,30 @@ func readSome(r io.Reader, p []byte) (int, error) {
 	return 0, io.ErrNoProgress
 }
 
-// decodedGrowth is about the most that decoding multiplies the size of its input
-// by. So this share of the size limit is safe to decode as it comes, which lets
-// most streams pass through, and refuses nonsense at once.
-const decodedGrowth = 16
+// Measure takes the rest of a stream into memory, so that [Source.Size] is known.
+// An endless one is thus refused in hardly more memory than the size limit.
+func (s *Source) Measure() error {
+	if !s.measured && s.err == nil {
+		rest := new(pieces)
+		stream := Source{Limits: s.Limits, ctx: s.ctx, r: s.r, offset: s.offset, growth: s.growth}
+		_, s.err = io.Copy(rest, &stream)
+		s.r = rest
+		s.size = s.offset + int64(rest.size)
+	}
+	s.measured = true
+	if s.err != nil && !s.atEOF() {
+		return s.err
+	}
+	return nil
+}
 
-// leastUnmeasured is enough to tell the format by.
-const leastUnmeasured = 64 << 10
-
-// measure takes the rest of a stream into memory before it is decoded, or sets
-// s.err. What a decoder builds can be many times its input, so only this keeps
-// an endless stream within the memory that the caller's own size limit suggests.
-func (s *Source) measure() {
-	s.measureAfter = 0
-	rest := new(pieces)
-	stream := Source{Limits: s.Limits, ctx: s.ctx, r: s.r, offset: s.offset, growth: s.growth}
-	_, s.err = io.Copy(rest, &stream)
-	s.r = rest
+// measureBefore measures a stream before it is made to take that many bytes of
+// memory, if they would pass a size limit that the caller has set. A failure is
+// left for the next read. Shorter streams are decoded as they come.
+func (s *Source) measureBefore(memory int64) {
+	if s.limited && memory > s.MaxSize/2 {
+		_ = s.Measure()
+	}
 }
 
 func (s *Source) tooLarge(offset int64) error {
@@ -225,12 +241,8 @@ func (s *Source) ReadAll(buf []byte) ([]byte, error) {
 	if s.size > s.MaxSize {
 		return nil, s.tooLarge(s.MaxSize)
 	}
-	if s.size == 0 {
-		var all pieces
-		if _, err := io.Copy(&all, s); err != nil {
-			return nil, err
-		}
-		return all.join(buf), nil
+	if err := s.Measure(); err != nil {
+		return nil, err
 	}
 	// With less than MinRead to spare, a Buffer would grow just to find the end.
 	if want := int(s.size) + bytes.MinRead; cap(buf) < want {

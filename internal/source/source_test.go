@@ -127,3 +127,18 @@ func TestGunzip(t *testing.T) {
 		}
 	}
 }
+
+func TestAStreamIsMeasuredBeforeMuchIsDecoded(t *testing.T) {
+	const limit, line = 1 << 20, "1234567\n"
+	for size, want := range map[int]error{limit: nil, limit + len(line): fault.ErrLimit} {
+		stream := io.MultiReader(strings.NewReader(strings.Repeat(line, size/len(line))))
+		lines := New(stream, Limits{MaxSize: limit}).Lines()
+		yielded := 0
+		for text, ok := lines.Next(); ok; text, ok = lines.Next() {
+			yielded += len(text) + 1
+		}
+		if err := lines.Err(); !errors.Is(err, want) || want == nil && yielded != size || want != nil && yielded > limit/4 {
+			t.Errorf("%d bytes: got %v after %d", size, err, yielded)
+		}
+	}
+}

@@ -20,7 +20,9 @@ func Text(r io.Reader) io.Reader {
 
 // Lines reads text one line at a time, without its LF or CRLF.
 type Lines struct {
+	src     *Source
 	scanner *bufio.Scanner
+	yielded int64 // bytes in the lines so far
 	limit   int
 	number  int
 	tooLong bool
@@ -35,7 +37,7 @@ func (s *Source) Lines() *Lines {
 	scanner := bufio.NewScanner(Text(bufio.NewReaderSize(s, size)))
 	scanner.Buffer(make([]byte, size), s.MaxNameLength+len("\r\n"))
 	scanner.Split(splitLinesOnce())
-	return &Lines{scanner: scanner, limit: s.MaxNameLength}
+	return &Lines{src: s, scanner: scanner, limit: s.MaxNameLength}
 }
 
 // splitLinesOnce is [bufio.ScanLines] in linear time. A Scanner offers a long
@@ -56,6 +58,9 @@ func splitLinesOnce() bufio.SplitFunc {
 	}
 }
 
+// textGrowth is about the most that a decoder multiplies the size of text by.
+const textGrowth = 32
+
 // Next returns the next line, valid until the following call. It returns false
 // at the end of the input or on an error.
 func (l *Lines) Next() ([]byte, bool) {
@@ -69,6 +74,8 @@ func (l *Lines) Next() ([]byte, bool) {
 		return nil, false
 	}
 	l.number++
+	l.yielded += int64(len(line)) + 1
+	l.src.measureBefore(textGrowth * l.yielded)
 	return line, true
 }
 

@@ -62,6 +62,9 @@ func readText(input *source.Source) (string, error) {
 	if err := checkHead(input); err != nil {
 		return "", err
 	}
+	if err := input.Measure(); err != nil {
+		return "", err
+	}
 	var text strings.Builder
 	text.Grow(int(input.Size()))
 	if _, err := io.Copy(&text, source.Text(bufio.NewReaderSize(input, 64<<10))); err != nil {
