@@ -164,7 +164,7 @@ func TestErrors(t *testing.T) {
 	if _, err := Functions(read(t, "f:0:0\n 1: 1\n !CFGChecksum: 5\n"), nil); !errors.Is(err, ErrProbeBased) {
 		t.Errorf("probes give %v", err)
 	}
-	for _, body := range []Body{{}, {Graph: f.Graph}, {f.Function, f.Graph, f.Sites, []cfg.Edge{{Block: 9}}}} {
+	for _, body := range []Body{{}, {Graph: f.Graph}, {Function: f.Function, Graph: f.Graph, Sites: f.Sites, Unlikely: []cfg.Edge{{Block: 9}}}} {
 		var bad *cfg.GraphError
 		if _, err := Function(p, body); !errors.As(err, &bad) {
 			t.Errorf("%v gives %v", body, err)

@@ -1,6 +1,7 @@
 package llvmir
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,14 +17,32 @@ type describer struct {
 	profile *profile.Sample
 	// selected is LLVM's policy of that name, whose meaning depends on the profile.
 	selected funcref.Elision
-	callees  map[string]funcref.Ref
-	stacks   map[[2]nodeRef][]annotate.InlinedCall // by inlinedAt and subprogram
+	// probed says that locations are the IDs of pseudo-probes, not lines.
+	probed    bool
+	checksums map[string]uint64
+	defined   map[string]*Function
+	callees   map[string]funcref.Ref
+	stacks    map[[2]nodeRef][]annotate.InlinedCall // by inlinedAt and subprogram
 }
 
 func newDescriber(m *Module, p *profile.Sample) *describer {
-	d := &describer{m, p, funcref.ElideSelectedAndUniq, map[string]funcref.Ref{}, map[[2]nodeRef][]annotate.InlinedCall{}}
+	d := &describer{
+		module:   m,
+		profile:  p,
+		selected: funcref.ElideSelectedAndUniq,
+		probed:   p.Flags()&profile.SampleProbeBased != 0,
+		defined:  make(map[string]*Function, len(m.functions)),
+		callees:  map[string]funcref.Ref{},
+		stacks:   map[[2]nodeRef][]annotate.InlinedCall{},
+	}
 	if p.Flags()&profile.SampleUniqueNames != 0 {
 		d.selected = funcref.ElideSelected
+	}
+	if d.probed {
+		d.checksums = m.probeChecksums()
+	}
+	for _, f := range m.functions {
+		d.defined[f.name] = f
 	}
 	return d
 }
@@ -35,7 +54,8 @@ func (d *describer) body(f *Function) (annotate.Body, [][]Instruction) {
 	for b, block := range f.Blocks() {
 		for in := range block.Instructions() {
 			if site, ok := d.site(in); ok {
-				body.Sites[b], sampled[b] = append(body.Sites[b], site), append(sampled[b], in)
+				body.Sites[b] = append(body.Sites[b], site)
+				sampled[b] = append(sampled[b], in)
 			}
 		}
 		for slot := range f.graph.Successors(b) {
@@ -44,7 +64,15 @@ func (d *describer) body(f *Function) (annotate.Body, [][]Instruction) {
 			}
 		}
 	}
+	d.describeBranches(f, &body)
+	body.Checksum = d.checksum(f)
 	return body, sampled
+}
+
+// checksum returns that of a function's probes, or 0. A clone has those of its original.
+func (d *describer) checksum(f *Function) uint64 {
+	subprogram, _ := f.Subprogram()
+	return cmp.Or(d.checksums[f.name], d.checksums[subprogram.Name])
 }
 
 // unlikely reports whether a slot unwinds, or leads to the end of the program.
@@ -93,20 +121,59 @@ func (d *describer) ref(name string, elision funcref.Elision) funcref.Ref {
 	return exact
 }
 
-// site returns false for an instruction without a location.
+// site returns false for an instruction without a location or, under a probe-based
+// profile, without a probe.
 func (d *describer) site(in Instruction) (annotate.Site, bool) {
-	callee, direct := in.Callee()
-	for frame := range in.Frames() {
-		site := annotate.Site{Inlined: d.stack(in), Location: d.location(frame), Indirect: in.IsIndirectCall()}
-		switch opcode := in.Opcode(); {
-		case opcode == "br" || opcode == "phi" || opcode == "unreachable" || strings.HasPrefix(callee, "llvm."):
-			site.Borrowed = true
-		case direct:
-			site.Callee = d.callee(callee)
-		}
-		return site, true
+	frame, ok := in.innermostFrame()
+	if !ok {
+		return annotate.Site{}, false
 	}
-	return annotate.Site{}, false
+	callee, direct := in.Callee()
+	site := annotate.Site{Indirect: in.IsIndirectCall()}
+	switch {
+	case !d.probed:
+		site.Location = d.location(frame)
+		site.Duplication = d.module.discriminators.Decode(frame.Discriminator).Duplication
+		// Line 0 gathers whatever the compiler merged or made up.
+		site.Borrowed = frame.Line == 0 || !in.leavesSamples()
+	case callee == "llvm.pseudoprobe":
+		site.Location, ok = blockProbe(in, frame)
+	default:
+		site.Location, ok = callProbe(frame)
+		ok = ok && (direct || site.Indirect)
+	}
+	if !ok {
+		return annotate.Site{}, false
+	}
+	site.Inlined = d.stack(in)
+	if direct && !strings.HasPrefix(callee, "llvm.") {
+		site.Callee = d.callee(callee)
+	}
+	return site, true
+}
+
+func (in Instruction) innermostFrame() (Frame, bool) {
+	for frame := range in.Frames() {
+		return frame, true
+	}
+	return Frame{}, false
+}
+
+// markers are the intrinsics that only tell the compiler something.
+var markers = [...]string{
+	"llvm.assume", "llvm.dbg.", "llvm.donothing", "llvm.expect", "llvm.experimental.noalias.", "llvm.invariant.",
+	"llvm.is.constant.", "llvm.lifetime.", "llvm.objectsize.", "llvm.pseudoprobe", "llvm.sideeffect",
+}
+
+// leavesSamples reports whether the instruction is likely to become machine code in
+// its own block. A br is not: many become a select, or fall through.
+func (in Instruction) leavesSamples() bool {
+	switch in.Opcode() {
+	case "br", "phi", "unreachable", "alloca", "landingpad":
+		return false
+	}
+	callee, _ := in.Callee()
+	return !slices.ContainsFunc(markers[:], func(marker string) bool { return strings.HasPrefix(callee, marker) })
 }
 
 func (d *describer) stack(in Instruction) []annotate.InlinedCall {
@@ -116,7 +183,8 @@ func (d *describer) stack(in Instruction) []annotate.InlinedCall {
 	if !ok {
 		frames := slices.Collect(in.Frames())
 		for i := len(frames) - 1; i > 0; i-- {
-			stack = append(stack, annotate.InlinedCall{Location: d.location(frames[i]), Callee: d.callee(frames[i-1].Subprogram.Name)})
+			callee := d.callee(frames[i-1].Subprogram.Name)
+			stack = append(stack, annotate.InlinedCall{Location: d.location(frames[i]), Callee: callee})
 		}
 		d.stacks[key] = stack
 	}
@@ -124,6 +192,10 @@ func (d *describer) stack(in Instruction) []annotate.InlinedCall {
 }
 
 func (d *describer) location(f Frame) profile.Location {
+	if d.probed {
+		at, _ := callProbe(f) // no probe has the ID 0
+		return at
+	}
 	parts := d.module.discriminators.Decode(f.Discriminator)
 	return profile.Location{Offset: f.LineOffset(), Discriminator: parts.Base}
 }

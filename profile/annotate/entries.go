@@ -1,0 +1,58 @@
+package annotate
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/profile"
+)
+
+// A record of an inlined copy does not say how often it was entered. Without the
+// callee's graph that is guessed from its first line. If the next two lines both ran
+// doubtfulRatio times as often, the guess is in doubt: either they are in a loop, or
+// the first is an instruction that the compiler sank into a rare path.
+const (
+	entryLines    = 3
+	doubtfulRatio = 8
+)
+
+// firstLines holds the counts at a record's lowest locations, in rising order.
+type firstLines []lineCount
+
+type lineCount struct {
+	at    profile.Location
+	count uint64
+}
+
+// add sums the counts at one location, and forgets those beyond the first few.
+func (f *firstLines) add(at profile.Location, count uint64) {
+	i, found := f.search(at)
+	if found {
+		addTo(&(*f)[i].count, count)
+	} else if i < entryLines {
+		*f = slices.Insert(*f, i, lineCount{at: at, count: count})
+		*f = (*f)[:min(len(*f), entryLines)]
+	}
+}
+
+func (f firstLines) search(at profile.Location) (int, bool) {
+	return slices.BinarySearchFunc(f, at, func(l lineCount, at profile.Location) int { return l.at.Compare(at) })
+}
+
+// entries guesses a record's entries from its first lines, and from the entries of its
+// first inlinees. A location that has both ran at least as often as either says.
+func (f firstLines) entries(inlinees firstLines) (count uint64, doubtful bool) {
+	merged := slices.Clone(f)
+	for _, l := range inlinees {
+		if i, found := merged.search(l.at); found {
+			merged[i].count = max(merged[i].count, l.count)
+		} else {
+			merged.add(l.at, l.count)
+		}
+	}
+	if len(merged) == 0 {
+		return 0, false
+	}
+	count = merged[0].count
+	doubtful = len(merged) == entryLines && min(merged[1].count, merged[2].count)/doubtfulRatio > count
+	return count, doubtful
+}

@@ -1,0 +1,284 @@
+package annotate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/pgokit/pgokit/branchweight/cfg"
+)
+
+// The weights of observations, against 1 for the count of a line that only one block
+// has. Only their order matters much: on real programs, a weight three times as large
+// or as small hardly moves the error.
+const (
+	// A shared line, if only one of its blocks can have run that often.
+	soleWeight = 0.5
+	// The test at the top of a loop is copied to its bottom, and the line then has
+	// the count of the busier copy, not their sum.
+	rotatedWeight = 0.01
+	// A shared line, as a hint of what one of its blocks did.
+	sharedWeight = 0.01
+	// The same, if another block is known to account for the count.
+	explainedWeight = 0.001
+)
+
+// evidence is what the samples say of the nodes of a tree.
+//
+// The count of a line is the largest count of any instruction on it. So a line that
+// several blocks share says two things of them together: none ran more often, and
+// one ran that often. The count of a pseudo-probe is the sum over its copies.
+type evidence struct {
+	own    [][]observation // by node
+	maxima [][]share
+	sums   []sum
+	// exceeded holds the nodes to which some flow gave more than their shared lines allow.
+	exceeded map[int]bool
+}
+
+// An observation is a measure of one node's count.
+type observation struct {
+	count  uint64
+	weight float64
+}
+
+// A share is one node's part in a shared line or probe.
+type share struct {
+	node int
+	// count is the node's if it alone accounts for the samples.
+	count       uint64
+	duplication uint64
+}
+
+// A sum is a probe that several nodes share.
+type sum []share
+
+func (e *evidence) observe(node int, count uint64, weight float64) {
+	e.own[node] = append(e.own[node], observation{count: count, weight: weight})
+}
+
+// gather adds the samples of one member.
+func (e *evidence) gather(m member) {
+	f := m.function
+	rotated := f.rotatedTests()
+	for _, l := range f.lines {
+		count, ok := m.counts[l]
+		if !ok || len(l.uses) == 0 {
+			continue
+		}
+		if u := l.uses[0]; len(l.uses) == 1 {
+			weight := 1.0
+			if rotated[u.block] {
+				weight = rotatedWeight
+			}
+			e.observe(m.heads[u.block], count/u.duplication, weight)
+			continue
+		}
+		shares := make([]share, len(l.uses))
+		for i, u := range l.uses {
+			shares[i] = share{node: m.heads[u.block], count: count / u.duplication, duplication: u.duplication}
+		}
+		if f.probed {
+			e.sums = append(e.sums, shares)
+		} else {
+			e.maxima = append(e.maxima, shares)
+		}
+	}
+	for _, c := range f.calls {
+		if c.group.size == 1 {
+			e.gatherCall(m, c)
+		}
+	}
+	if m.head > 0 && !m.hasCopies {
+		node := m.heads[0]
+		if f.loopsToEntry {
+			node = m.caller
+		}
+		e.observe(node, m.head, 1)
+	}
+}
+
+func (e *evidence) gatherCall(m member, site call) {
+	callees := m.callees[site.group]
+	if callees == nil {
+		return
+	}
+	var calls, entries uint64
+	inlined := false
+	for _, c := range callees.All() {
+		// A spliced copy speaks for itself.
+		if c.copy != nil || c.doubtful {
+			return
+		}
+		addTo(&calls, c.calls)
+		addTo(&entries, c.entries)
+		inlined = inlined || c.inlined
+	}
+	if inlined || calls > 0 {
+		e.observe(m.heads[site.block], max(calls, entries), 1)
+	}
+}
+
+// counts returns a count for each node. The last flow, if there is one, helps to
+// tell which nodes account for the shared samples.
+func (e *evidence) counts(last *cfg.Flow) []cfg.Count {
+	counts := make([]cfg.Count, len(e.own))
+	for node, observations := range e.own {
+		counts[node] = consensus(observations)
+	}
+	if len(e.maxima) > 0 {
+		e.addMaxima(counts, last)
+	}
+	if len(e.sums) > 0 {
+		e.addSums(counts, last)
+	}
+	return counts
+}
+
+// consensus returns the count that most of a node's observations agree on. Single
+// instructions are sunk, hoisted and duplicated, so that is their weighted median.
+// Lines of one machine block repeat one measure, so confidence grows only as the
+// root of their weight.
+func consensus(observations []observation) cfg.Count {
+	if len(observations) == 0 {
+		return cfg.Count{}
+	}
+	sorted := slices.SortedStableFunc(slices.Values(observations), func(a, b observation) int {
+		return cmp.Compare(a.count, b.count)
+	})
+	var total, below float64
+	for _, o := range sorted {
+		total += o.weight
+	}
+	// A tie goes to the larger count, since most faults make a count too low.
+	var median uint64
+	for _, o := range sorted {
+		median = o.count
+		below += o.weight
+		if 2*below > total {
+			break
+		}
+	}
+	var agreeing float64
+	for _, o := range sorted {
+		if near(o.count, median) {
+			agreeing += o.weight
+		}
+	}
+	return cfg.Count{Value: median, Known: true, Confidence: math.Sqrt(agreeing)}
+}
+
+// near reports whether two counts are within three standard deviations of sampling
+// noise, so that they may measure the same thing.
+func near(a, b uint64) bool {
+	const deviations = 3
+	return float64(max(a, b)-min(a, b)) <= deviations*math.Sqrt(float64(a)+float64(b))
+}
+
+// exceeds reports whether a is larger than b by more than noise.
+func exceeds(a, b uint64) bool { return a > b && !near(a, b) }
+
+// addMaxima gives a count to each node that has shared lines, and none of its own.
+// It is the node's bound: the least count of those lines.
+func (e *evidence) addMaxima(counts []cfg.Count, last *cfg.Flow) {
+	bounds := make([]cfg.Count, len(counts))
+	for _, shares := range e.maxima {
+		for _, s := range shares {
+			if b := &bounds[s.node]; !b.Known || s.count < b.Value {
+				*b = cfg.Count{Value: s.count, Known: true, Confidence: explainedWeight}
+			}
+		}
+	}
+	// Unless a node's own count accounts for a line, one of the others has to.
+	for _, shares := range e.maxima {
+		var candidates []int
+		explained := false
+		for _, s := range shares {
+			if own := counts[s.node]; own.Known {
+				explained = explained || !exceeds(s.count, own.Value)
+			} else if near(bounds[s.node].Value, s.count) {
+				candidates = append(candidates, s.node)
+			}
+		}
+		if explained {
+			continue
+		}
+		weight := sharedWeight
+		if len(candidates) == 1 {
+			weight = soleWeight
+		}
+		for _, node := range candidates {
+			bounds[node].Confidence = max(bounds[node].Confidence, weight)
+		}
+	}
+	for node, bound := range bounds {
+		if counts[node].Known || !bound.Known {
+			continue
+		}
+		// As a limit, the bound is certain. It is enforced once a flow has passed it.
+		e.noteExcess(node, bound.Value, last)
+		if bound.Value == 0 || e.exceeded[node] {
+			bound.Confidence = 1
+		}
+		counts[node] = bound
+	}
+}
+
+func (e *evidence) noteExcess(node int, bound uint64, last *cfg.Flow) {
+	if last != nil && exceeds(last.Blocks[node], bound) {
+		if e.exceeded == nil {
+			e.exceeded = map[int]bool{}
+		}
+		e.exceeded[node] = true
+	}
+}
+
+// addSums gives a count to each node that has shared probes, and none of its own.
+// What the known nodes leave of a probe's count is divided among the others, in the
+// proportions of the last flow, or else evenly.
+func (e *evidence) addSums(counts []cfg.Count, last *cfg.Flow) {
+	parts := make([][]observation, len(counts))
+	for _, shares := range e.sums {
+		rest := float64(shares[0].count) * float64(shares[0].duplication)
+		var unknown []share
+		var total float64
+		for _, s := range shares {
+			if own := counts[s.node]; own.Known {
+				rest -= float64(float64(own.Value) * float64(s.duplication))
+			} else {
+				unknown = append(unknown, s)
+				total += float64(proportion(s.node, last) * float64(s.duplication))
+			}
+		}
+		// What no node can have, and what only one can, is as good as observed.
+		weight := sharedWeight
+		if len(unknown) == 1 || shares[0].count == 0 {
+			weight = soleWeight
+		}
+		for _, s := range unknown {
+			count := toCount(max(rest, 0) * (proportion(s.node, last) / total))
+			parts[s.node] = append(parts[s.node], observation{count: count, weight: weight})
+		}
+	}
+	for node, observations := range parts {
+		if len(observations) > 0 {
+			counts[node] = consensus(observations)
+		}
+	}
+}
+
+// proportion is never zero, so that a node can regain a share.
+func proportion(node int, last *cfg.Flow) float64 {
+	if last == nil {
+		return 1
+	}
+	return float64(last.Blocks[node]) + 1
+}
+
+// toCount rounds a number that is not negative, and saturates.
+func toCount(x float64) uint64 {
+	if x >= 0x1p64 {
+		return math.MaxUint64
+	}
+	return uint64(math.Round(x))
+}

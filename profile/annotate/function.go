@@ -1,0 +1,243 @@
+package annotate
+
+import (
+	"math"
+
+	"github.com/pgokit/pgokit/branchweight/cfg"
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// A function is a body, indexed by its source positions, and the samples that it
+// has been dealt.
+type function struct {
+	Body
+	root  *scope
+	lines []*line // in the order of their first sites
+	calls []call  // in the order of their sites
+	size  int     // the number of blocks and sites
+	// mask selects the bits of a discriminator that a front end assigns.
+	mask uint32
+	// probed says that the sites are pseudo-probes. A probe's count is the sum over
+	// its copies, where a line's is the largest count of any of its instructions.
+	probed bool
+	// loopsToEntry says that an edge leads to block 0, whose count is then more
+	// than the calls.
+	loopsToEntry bool
+	// returns says that every block leads to one without successors.
+	returns bool
+	rotated []bool // see rotatedTests
+
+	instances []*instance
+	// base is the instance that has the function's own records, and any inlined
+	// copy that is not spliced into its caller. It may be nil.
+	base             *instance
+	hasRecord        bool
+	cold             bool
+	samples, matched uint64
+}
+
+// A scope is a body's own code, or that of one call inlined into it.
+type scope struct {
+	lines   map[profile.Location]*line
+	inlined map[profile.Location]*funcref.Map[*scope]
+}
+
+// A line is one location of a scope.
+type line struct {
+	uses     []use // by rising block, one for each
+	direct   *funcref.Map[*callGroup]
+	indirect *callGroup
+}
+
+// A use is the sites that one block has on a line, the borrowed ones aside.
+type use struct {
+	block       int
+	duplication uint64
+}
+
+// A callGroup is the calls on one line that a profile cannot tell apart: those of
+// one callee, or all the indirect ones.
+type callGroup struct {
+	indirect bool
+	block    int // of the first call
+	size     int
+}
+
+// A call is a site that calls a function.
+type call struct {
+	block, site int
+	callee      funcref.Ref
+	group       *callGroup
+}
+
+func newFunction(body Body, flags profile.SampleFlags) *function {
+	f := &function{Body: body, root: &scope{}, mask: math.MaxUint32, probed: flags&profile.SampleProbeBased != 0}
+	if flags&profile.SampleFlowSensitive != 0 {
+		f.mask = math.MaxUint8
+	}
+	for block, sites := range body.Sites {
+		f.size += 1 + len(sites)
+		for i := range sites {
+			f.addSite(block, i)
+		}
+	}
+	predecessors := body.Graph.Predecessors()
+	f.loopsToEntry = len(predecessors[0]) > 0
+	f.returns = allReturn(body.Graph, predecessors)
+	return f
+}
+
+func (f *function) key(at profile.Location) profile.Location {
+	at.Discriminator &= f.mask
+	return at
+}
+
+func (f *function) addSite(block, index int) {
+	site := &f.Sites[block][index]
+	s := f.root
+	for _, step := range site.Inlined {
+		s = s.addInlinee(f.key(step.Location), step.Callee)
+	}
+	at := f.key(site.Location)
+	l := s.lines[at]
+	if l == nil {
+		l = &line{}
+		f.lines = append(f.lines, l)
+		if s.lines == nil {
+			s.lines = map[profile.Location]*line{}
+		}
+		s.lines[at] = l
+	}
+	if site.isCall() {
+		f.calls = append(f.calls, call{block: block, site: index, callee: site.Callee, group: l.addCall(block, site)})
+	}
+	if site.Borrowed {
+		return
+	}
+	if len(l.uses) == 0 || l.uses[len(l.uses)-1].block != block {
+		l.uses = append(l.uses, use{block: block})
+	}
+	u := &l.uses[len(l.uses)-1]
+	duplication := uint64(max(site.Duplication, 1))
+	if f.probed {
+		u.duplication += duplication
+	} else {
+		u.duplication = max(u.duplication, duplication)
+	}
+}
+
+func (s *scope) inlinee(at profile.Location, callee funcref.Ref) *scope {
+	return find(s.inlined[at], callee)
+}
+
+func (s *scope) addInlinee(at profile.Location, callee funcref.Ref) *scope {
+	if inner := s.inlinee(at, callee); inner != nil {
+		return inner
+	}
+	if s.inlined == nil {
+		s.inlined = map[profile.Location]*funcref.Map[*scope]{}
+	}
+	if s.inlined[at] == nil {
+		s.inlined[at] = &funcref.Map[*scope]{}
+	}
+	return findOrAdd(s.inlined[at], callee)
+}
+
+func (l *line) addCall(block int, site *Site) *callGroup {
+	var group *callGroup
+	if site.Indirect {
+		if l.indirect == nil {
+			l.indirect = &callGroup{indirect: true}
+		}
+		group = l.indirect
+	} else {
+		if l.direct == nil {
+			l.direct = &funcref.Map[*callGroup]{}
+		}
+		group = findOrAdd(l.direct, site.Callee)
+	}
+	if group.size == 0 {
+		group.block = block
+	}
+	group.size++
+	return group
+}
+
+// callsOf returns the calls on a line that can reach a function, or nil. The line
+// may be nil too.
+func (l *line) callsOf(callee funcref.Ref) *callGroup {
+	if l == nil {
+		return nil
+	}
+	if group := find(l.direct, callee); group != nil {
+		return group
+	}
+	return l.indirect
+}
+
+// find returns a function's entry, or nil. A GUID that could be either of two
+// functions is neither.
+func find[T any](m *funcref.Map[*T], function funcref.Ref) *T {
+	if m == nil {
+		return nil
+	}
+	entry, _ := m.Lookup(function)
+	return entry
+}
+
+// findOrAdd is like find, but makes the entry if there is none.
+func findOrAdd[T any](m *funcref.Map[*T], function funcref.Ref) *T {
+	entry := find(m, function)
+	if entry == nil {
+		entry = new(T)
+	}
+	// This also gives a name to an entry that had only a GUID. It fails as find does.
+	_ = m.Set(function, entry)
+	return entry
+}
+
+func allReturn(g *cfg.Graph, predecessors [][]cfg.Edge) bool {
+	returns := make([]bool, g.NumBlocks())
+	var found []int
+	for block := range returns {
+		if g.NumSlots(block) == 0 {
+			returns[block] = true
+			found = append(found, block)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		for _, edge := range predecessors[found[i]] {
+			if !returns[edge.Block] {
+				returns[edge.Block] = true
+				found = append(found, edge.Block)
+			}
+		}
+	}
+	return len(found) == g.NumBlocks()
+}
+
+// rotatedTests marks the headers of loops that test at the top and jump back from the
+// bottom. An optimizer rotates those, which spoils the counts of their lines.
+func (f *function) rotatedTests() []bool {
+	if f.rotated != nil {
+		return f.rotated
+	}
+	g := f.Graph
+	marked := make([]bool, g.NumBlocks())
+	f.rotated = marked
+	if f.probed || g.NumBlocks() == 1 {
+		return marked
+	}
+	loops := g.Loops()
+	for latch := range marked {
+		if g.NumSlots(latch) != 1 {
+			continue
+		}
+		header := g.Successor(latch, 0)
+		if g.NumSlots(header) == 2 && loops.Contains(header, latch) {
+			marked[header] = !loops.Contains(header, g.Successor(header, 0)) || !loops.Contains(header, g.Successor(header, 1))
+		}
+	}
+	return marked
+}

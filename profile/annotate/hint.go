@@ -1,0 +1,170 @@
+package annotate
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+// A hint is the expected count of each slot of a node, from something other than the
+// samples of its own instance.
+type hint struct {
+	node       int
+	counts     []uint64
+	confidence float64
+}
+
+func (h hint) equal(o hint) bool {
+	return h.node == o.node && h.confidence == o.confidence && slices.Equal(h.counts, o.counts)
+}
+
+const (
+	// A habit only decides what the samples leave open.
+	habitConfidence = 0.01
+	// An implication is certain, but the counts that it starts from may be guesses.
+	impliedConfidence = 0.1
+	// A loop of fixed turns outweighs its own samples. Once fully unrolled, it has
+	// the count of one turn.
+	turnsConfidence = 30
+
+	// leastHabit is the fewest samples that make a habit.
+	leastHabit = 6
+	// A branch's own habit beats that of its condition if it rests on this share
+	// of the count that it is to be applied to.
+	ownHabitShare = 0.1
+	// Implications decide a branch if they account for this share of its count.
+	impliedShare = 0.9
+)
+
+// habits holds the counts of each slot of the branches that the samples did show.
+type habits struct {
+	byBlock     map[*function][][]uint64
+	byCondition map[string][2]uint64 // true, then false
+}
+
+func learnHabits(functions []*function) habits {
+	h := habits{byBlock: map[*function][][]uint64{}, byCondition: map[string][2]uint64{}}
+	for _, f := range functions {
+		if len(f.instances) == 0 {
+			continue
+		}
+		seen := f.seenBranches()
+		h.byBlock[f] = seen
+		for _, c := range f.Conditions {
+			if slots := seen[c.True.Block]; slots != nil {
+				counts := h.byCondition[c.Key]
+				addTo(&counts[0], slots[c.True.Slot])
+				addTo(&counts[1], slots[1-c.True.Slot])
+				h.byCondition[c.Key] = counts
+			}
+		}
+	}
+	return h
+}
+
+// seenBranches sums each branch's counts over the instances whose samples show it.
+func (f *function) seenBranches() [][]uint64 {
+	sums := make([][]uint64, len(f.Sites))
+	for _, in := range f.instances {
+		for block, edges := range in.edges {
+			if len(edges) < 2 || in.unseen[block] {
+				continue
+			}
+			if sums[block] == nil {
+				sums[block] = make([]uint64, len(edges))
+			}
+			addEach(sums[block], edges)
+		}
+	}
+	return sums
+}
+
+// hints returns the hints for a tree that has been solved, given its latest flow.
+func (h habits) hints(t *tree) []hint {
+	var hints []hint
+	for _, m := range t.members {
+		implied := m.implied()
+		expected := h.expected(m.instance)
+		for block, count := range m.blocks {
+			if count == 0 {
+				continue
+			}
+			if i, ok := implied[block]; ok && float64(total(i.counts)) > impliedShare*float64(count) {
+				hints = append(hints, i)
+			} else if habit := expected[block]; habit != nil {
+				hints = append(hints, hint{node: m.tails[block], counts: shareOut(count, habit), confidence: habitConfidence})
+			}
+		}
+	}
+	return hints
+}
+
+// expected returns, by block, the habit for each branch that an instance does not show.
+func (h habits) expected(in *instance) map[int][]uint64 {
+	if !slices.Contains(in.unseen, true) {
+		return nil
+	}
+	expected := map[int][]uint64{}
+	for _, c := range in.function.Conditions {
+		if counts := h.byCondition[c.Key]; in.unseen[c.True.Block] && total(counts[:]) >= leastHabit {
+			habit := make([]uint64, 2)
+			habit[c.True.Slot] = counts[0]
+			habit[1-c.True.Slot] = counts[1]
+			expected[c.True.Block] = habit
+		}
+	}
+	for block, habit := range h.byBlock[in.function] {
+		if !in.unseen[block] || total(habit) < leastHabit {
+			continue
+		}
+		if expected[block] == nil || float64(total(habit)) > ownHabitShare*float64(in.blocks[block]) {
+			expected[block] = habit
+		}
+	}
+	return expected
+}
+
+// implied returns, by block, the counts that follow from a member's implications.
+func (m member) implied() map[int]hint {
+	if len(m.function.Implications) == 0 {
+		return nil
+	}
+	hints := map[int]hint{}
+	for _, i := range m.function.Implications {
+		block := i.Then.Block
+		h, ok := hints[block]
+		if !ok {
+			h = hint{node: m.tails[block], counts: make([]uint64, len(m.edges[block])), confidence: impliedConfidence}
+		}
+		if i.Times > 1 {
+			h.confidence = turnsConfidence
+		}
+		addTo(&h.counts[i.Then.Slot], sat.Mul(m.edges[i.If.Block][i.If.Slot], uint64(max(i.Times, 1))))
+		hints[block] = h
+	}
+	return hints
+}
+
+// shareOut divides a count in the given proportions, which are not all zero.
+func shareOut(count uint64, proportions []uint64) []uint64 {
+	whole := float64(total(proportions))
+	shares := make([]uint64, len(proportions))
+	for i, p := range proportions {
+		shares[i] = toCount(float64(count) * (float64(p) / whole))
+	}
+	return shares
+}
+
+func total(counts []uint64) uint64 {
+	var sum uint64
+	for _, count := range counts {
+		addTo(&sum, count)
+	}
+	return sum
+}
+
+func addEach(sums, counts []uint64) {
+	for i, count := range counts {
+		addTo(&sums[i], count)
+	}
+}
