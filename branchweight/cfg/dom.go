@@ -17,9 +17,17 @@ type DomTree struct {
 
 // Dominators returns the dominator tree, in time O(edges * log blocks).
 func (g *Graph) Dominators() *DomTree {
-	n, w, incoming := g.NumBlocks(), g.walk(), g.incoming()
-	t := &DomTree{g, g.immediateDominators(w, incoming), filled(n, none), filled(n, none), make([]int, n)}
-	size := make([]int, n)
+	n := g.NumBlocks()
+	w := g.walk()
+	incoming := g.incoming()
+	t := &DomTree{
+		graph: g,
+		idom:  g.immediateDominators(w, incoming),
+		in:    filled(n, none),
+		out:   filled(n, none),
+		ways:  make([]int, n),
+	}
+	size := make([]int, n) // of each subtree, which takes two numbers for each block
 	for _, b := range slices.Backward(w.preorder) {
 		size[b]++
 		if b != 0 {
@@ -36,7 +44,8 @@ func (g *Graph) Dominators() *DomTree {
 			t.in[b] = next[t.idom[b]]
 			next[t.idom[b]] += 2 * size[b]
 		}
-		t.out[b], next[b] = t.in[b]+2*size[b]-1, t.in[b]+1
+		t.out[b] = t.in[b] + 2*size[b] - 1
+		next[b] = t.in[b] + 1
 	}
 	return t
 }
@@ -45,9 +54,15 @@ func (g *Graph) Dominators() *DomTree {
 // Algorithm for Finding Dominators in a Flowgraph" (1979).
 func (g *Graph) immediateDominators(w walk, incoming groups) []int {
 	n := g.NumBlocks()
-	semi, idom := slices.Clone(w.number), filled(n, none)
-	ancestor, best := filled(n, none), make([]int, n)
-	firstWaiting, nextWaiting := filled(n, none), make([]int, n)
+	idom := filled(n, none)
+	semi := slices.Clone(w.number) // the preorder number of each block's semidominator
+	// The blocks done so far form a forest, whose paths are compressed as they are used.
+	// Best is the block of least semidominator between a block and its ancestor.
+	ancestor := filled(n, none)
+	best := make([]int, n)
+	// Each block has a list of those whose semidominator it is.
+	firstWaiting := filled(n, none)
+	nextWaiting := make([]int, n)
 	for b := range best {
 		best[b] = b
 	}
@@ -69,12 +84,14 @@ func (g *Graph) immediateDominators(w walk, incoming groups) []int {
 	for i := len(w.preorder) - 1; i > 0; i-- {
 		b := w.preorder[i]
 		for _, e := range incoming.of(b) {
-			if from := g.source[e]; w.number[from] != none {
+			if from := g.source[e]; w.reaches(from) {
 				semi[b] = min(semi[b], semi[lowest(from)])
 			}
 		}
-		s, parent := w.preorder[semi[b]], w.parent[b]
-		nextWaiting[b], firstWaiting[s] = firstWaiting[s], b
+		s := w.preorder[semi[b]]
+		nextWaiting[b] = firstWaiting[s]
+		firstWaiting[s] = b
+		parent := w.parent[b]
 		ancestor[b] = parent
 		for v := firstWaiting[parent]; v != none; v = nextWaiting[v] {
 			idom[v] = parent
@@ -84,6 +101,7 @@ func (g *Graph) immediateDominators(w walk, incoming groups) []int {
 		}
 		firstWaiting[parent] = none
 	}
+	// A block whose semidominator is not its dominator has been given one that shares it.
 	for _, b := range w.preorder {
 		if b != 0 && idom[b] != w.preorder[semi[b]] {
 			idom[b] = idom[idom[b]]

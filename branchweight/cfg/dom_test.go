@@ -62,8 +62,18 @@ var shapes = map[string]func(n, b int) []int{
 	"chain":      func(_, b int) []int { return []int{b + 1} },
 	"descending": func(n, b int) []int { return []int{(b + n - 1) % n} },
 	"diamonds":   func(n, b int) []int { return [][]int{{b + 1, min(b+2, n-1)}, {min(b+2, n-1)}, {b + 1}}[b%3] },
-	"ladder":     func(n, b int) []int { return []int{b + 1, n - 1} },
-	"nest":       func(n, b int) []int { return []int{b + 1, min(b+1, n-1-b)} },
+	"falling": func(n, b int) []int {
+		if b > 0 {
+			return []int{b + 1, n - 1}
+		}
+		cases := make([]int, n-1)
+		for i := range cases {
+			cases[i] = i + 1
+		}
+		return cases
+	},
+	"ladder": func(n, b int) []int { return []int{b + 1, n - 1} },
+	"nest":   func(n, b int) []int { return []int{b + 1, min(b+1, n-1-b)} },
 	"switch": func(n, b int) []int {
 		if b > 0 {
 			return []int{n - 1}
@@ -97,7 +107,7 @@ func TestMillionBlockChain(t *testing.T) {
 
 // benchmarkShapes times what prepare returns, on each shape at n and 10n blocks.
 func benchmarkShapes(b *testing.B, n int, prepare func(*Graph) func() error) {
-	for _, name := range []string{"chain", "descending", "diamonds", "ladder", "nest", "switch"} {
+	for _, name := range []string{"chain", "descending", "diamonds", "falling", "ladder", "nest", "switch"} {
 		for _, times := range []int{1, 10} {
 			b.Run(fmt.Sprintf("%s/%dx", name, times), func(b *testing.B) {
 				run := prepare(shapeGraph(b, name, n*times))

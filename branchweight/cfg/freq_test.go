@@ -104,8 +104,8 @@ func TestFrequenciesAgainstRationals(t *testing.T) {
 	})
 }
 
-// tangle returns a loop of n blocks, each with slots to others at random, and an exit.
-func tangle(t rapid.TB, n, slots int) (*Graph, [][]uint32) {
+// tangledGraph returns a loop of n blocks, each with slots to others at random, and an exit.
+func tangledGraph(t rapid.TB, n, slots int) (*Graph, [][]uint32) {
 	random := rand.New(rand.NewPCG(3, 4))
 	successors, weights := make([][]int, n+1), make([][]uint32, n+1)
 	for b := range n {
@@ -119,15 +119,32 @@ func tangle(t rapid.TB, n, slots int) (*Graph, [][]uint32) {
 }
 
 func TestTangledLoops(t *testing.T) {
-	g, weights := tangle(t, 30, 5)
+	g, weights := tangledGraph(t, 30, 5)
 	checkExact(t, g, weights)
-	g, weights = tangle(t, 2000, 1)
-	if visits := mustFrequencies(t, g, weights); !near(visits[2000], 1) {
-		t.Errorf("the exit has %v", visits[2000])
+
+	// With no rounds to iterate for, the solution is exact.
+	g, weights = tangledGraph(t, 800, 2)
+	exact, err := g.frequencies(weights, 0)
+	if err != nil {
+		t.Fatal(err)
 	}
-	g, weights = tangle(t, 2*maxDenseStates, 20)
-	if _, err := g.Frequencies(weights); !errors.Is(err, ErrTooTangled) {
-		t.Errorf("got %v", err)
+	iterated := mustFrequencies(t, g, weights)
+	if slices.Equal(iterated, exact) {
+		t.Error("the loop was not solved by iterating")
+	}
+	for b := range exact {
+		if math.Abs(iterated[b]/exact[b]-1) > 1e-10 {
+			t.Fatalf("block %d has %v, want %v", b, iterated[b], exact[b])
+		}
+	}
+
+	const n = 2 * maxMatrixStates
+	g, weights = tangledGraph(t, n, 20)
+	if _, err := g.frequencies(weights, 1); !errors.Is(err, ErrTooTangled) {
+		t.Errorf("without time to settle: got %v", err)
+	}
+	if exit := mustFrequencies(t, g, weights)[n]; math.Abs(exit-1) > 1e-10 {
+		t.Errorf("the exit has %v", exit)
 	}
 }
 
@@ -188,8 +205,8 @@ func TestGoldenFrequencies(t *testing.T) {
 	for _, c := range []struct {
 		blocks, slots int
 		want          uint64
-	}{{6, 1, 0x6563acf0305384dc}, {300, 1, 0x7e45f0dd40366a1f}, {60, 6, 0x8435b9f0afa6170}} {
-		g, weights := tangle(t, c.blocks, c.slots)
+	}{{6, 1, 0x6563acf0305384dc}, {300, 1, 0x7e45f0dd40366a1f}, {60, 6, 0x8435b9f0afa6170}, {800, 2, 0x58938aebe524d130}} {
+		g, weights := tangledGraph(t, c.blocks, c.slots)
 		var bits []uint64
 		for _, visits := range mustFrequencies(t, g, weights) {
 			bits = append(bits, math.Float64bits(visits))

@@ -54,7 +54,7 @@ func (e *GraphError) Error() string {
 }
 
 func graphErrorf(block int, format string, args ...any) error {
-	return &GraphError{max(block, -1), fmt.Sprintf(format, args...)}
+	return &GraphError{Block: max(block, -1), Reason: fmt.Sprintf(format, args...)}
 }
 
 // NewGraph returns the graph in which slot i of block b leads to successors[b][i].
@@ -68,7 +68,8 @@ func NewGraph(successors [][]int) (*Graph, error) {
 	for b, targets := range successors {
 		for slot, target := range targets {
 			if target < 0 || target >= len(successors) {
-				return nil, graphErrorf(b, "slot %d leads to block %d, but the graph has %d blocks", slot, target, len(successors))
+				return nil, graphErrorf(b, "slot %d leads to block %d, but the graph has %d blocks",
+					slot, target, len(successors))
 			}
 		}
 		g.addBlock(targets...)
@@ -78,7 +79,7 @@ func NewGraph(successors [][]int) (*Graph, error) {
 
 // emptyGraph returns a graph with room for so many blocks and edges.
 func emptyGraph(blocks, edges int) *Graph {
-	return &Graph{make([]int, 1, blocks+1), make([]int, 0, edges), make([]int, 0, edges)}
+	return &Graph{start: make([]int, 1, blocks+1), source: make([]int, 0, edges), target: make([]int, 0, edges)}
 }
 
 func (g *Graph) addBlock(targets ...int) {

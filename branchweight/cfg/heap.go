@@ -1,53 +1,65 @@
 package cfg
 
-// A heap is a priority queue of nodes. Equal keys leave in the order that they
-// came in. Unlike container/heap, it does not allocate for each entry.
-type heap struct {
-	entries []heapEntry
+// A heap is a priority queue of numbered items. Equal keys leave in the order that
+// they came in. Unlike container/heap, it does not allocate for each entry.
+type heap[K interface{ compare(K) int }] struct {
+	entries []heapEntry[K]
 	pushed  int
 }
 
-type heapEntry struct {
-	key          price
-	serial, node int
+type heapEntry[K any] struct {
+	key    K
+	serial int
+	item   int
 }
 
-func (a heapEntry) before(b heapEntry) bool {
-	if a.key != b.key {
-		return a.key.less(b.key)
-	}
-	return a.serial < b.serial
+func (h *heap[K]) before(a, b *heapEntry[K]) bool {
+	order := a.key.compare(b.key)
+	return order < 0 || order == 0 && a.serial < b.serial
 }
 
-func (h *heap) empty() bool { return len(h.entries) == 0 }
+func (h *heap[K]) empty() bool { return len(h.entries) == 0 }
 
-func (h *heap) clear() { h.entries, h.pushed = h.entries[:0], 0 }
+func (h *heap[K]) least() K { return h.entries[0].key }
 
-func (h *heap) push(key price, node int) {
-	e, i := heapEntry{key, h.pushed, node}, len(h.entries)
-	h.entries = append(h.entries, e)
+func (h *heap[K]) clear() {
+	h.entries = h.entries[:0]
+	h.pushed = 0
+}
+
+func (h *heap[K]) push(key K, item int) {
+	added := heapEntry[K]{key: key, serial: h.pushed, item: item}
 	h.pushed++
-	for ; i > 0 && e.before(h.entries[(i-1)/2]); i = (i - 1) / 2 {
-		h.entries[i] = h.entries[(i-1)/2]
-	}
-	h.entries[i] = e
-}
-
-func (h *heap) pop() (key price, node int) {
-	least := h.entries[0]
-	e := pop(&h.entries)
-	n, i := len(h.entries), 0
-	for child := 1; child < n; i, child = child, 2*child+1 {
-		if child+1 < n && h.entries[child+1].before(h.entries[child]) {
-			child++
-		}
-		if !h.entries[child].before(e) {
+	hole := len(h.entries)
+	h.entries = append(h.entries, added)
+	for hole > 0 {
+		parent := (hole - 1) / 2
+		if !h.before(&added, &h.entries[parent]) {
 			break
 		}
-		h.entries[i] = h.entries[child]
+		h.entries[hole] = h.entries[parent]
+		hole = parent
 	}
-	if n > 0 {
-		h.entries[i] = e
+	h.entries[hole] = added
+}
+
+func (h *heap[K]) pop() (key K, item int) {
+	least := h.entries[0]
+	moved := pop(&h.entries)
+	if h.empty() {
+		return least.key, least.item
 	}
-	return least.key, least.node
+	hole := 0
+	for child := 1; child < len(h.entries); child = 2*hole + 1 {
+		if child+1 < len(h.entries) && h.before(&h.entries[child+1], &h.entries[child]) {
+			child++
+		}
+		if !h.before(&h.entries[child], &moved) {
+			break
+		}
+		h.entries[hole] = h.entries[child]
+		hole = child
+	}
+	h.entries[hole] = moved
+	return least.key, least.item
 }

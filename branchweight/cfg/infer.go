@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
 )
 
 // A Count is what samples say of how often a block ran. The zero Count is unknown,
@@ -72,8 +74,9 @@ type Flow struct {
 // nothing enters, and a short search finds no other as cheap, a way in is chosen and
 // made to carry at least 1.
 //
-// Time grows about linearly with structured code, and at worst quadratically where
-// thousands of blocks jump about without structure.
+// Time grows about linearly with structured code, wide switches and generated automata.
+// It is quadratic at worst: where thousands of blocks jump about without structure, and
+// their counts are far from any flow or add up to 2⁵².
 //
 // The error, if counts or options do not fit the graph, is a [*GraphError].
 func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
@@ -82,6 +85,20 @@ func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
 		return nil, err
 	}
 	return in.result(in.solve()), nil
+}
+
+// An inference is one call of Infer. The overview in infer_method.go explains its steps.
+type inference struct {
+	*Graph
+	counts   []Count
+	order    walk
+	into     groups
+	unlikely []bool // by edge
+	ends     []int  // the blocks in which a call can end
+	arcOf    []int  // by edge, the arc that has its flow
+
+	tangleLinks int  // the constant of that name, except in tests
+	tangled     bool // the core is that large, and the counts fit a router
 }
 
 func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, error) {
@@ -93,7 +110,7 @@ func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, err
 			return nil, graphErrorf(b, "the confidence is %v, but must be finite and not negative", c.Confidence)
 		}
 	}
-	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming()}
+	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming(), tangleLinks: tangleLinks}
 	in.unlikely = make([]bool, len(g.target))
 	if opts != nil {
 		for _, edge := range opts.Unlikely {
@@ -113,142 +130,41 @@ func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, err
 
 // solve returns the arcs, and the final flow on each.
 func (in *inference) solve() ([]arc, []uint64) {
-	fit := newNetwork(in.outside()+1, in.makeArcs())
-	fit.minimize()
-	return fit.arcs, in.connectedFlows(fit)
+	arcs := in.makeArcs()
+	in.fit(arcs)
+	return arcs, in.connectedFlows(arcs)
 }
 
-// An inference states the problem as a circulation. Its arcs are, in order, the
-// blocks, the calls, the places where a call can end, and some of the edges.
-type inference struct {
-	*Graph
-	counts   []Count
-	order    walk
-	into     groups
-	unlikely []bool // by edge
-	ends     []int  // the blocks in which a call can end
-	arcOf    []int  // by edge, the arc that has its flow
-}
+// tangleLinks is the size of core from which shortest paths get slow: they take a
+// tenth of a second there, and grow almost with the square.
+const tangleLinks = 2048
 
-// Each block has a node at its top and one at its bottom.
-func top(block int) int    { return 2 * block }
-func bottom(block int) int { return 2*block + 1 }
-
-// outside is the node that calls come from and return to.
-func (in *inference) outside() int { return 2 * in.NumBlocks() }
-
-func (in *inference) callsArc() int    { return in.NumBlocks() }
-func (in *inference) endArc(i int) int { return in.callsArc() + 1 + i }
-
-func (in *inference) findEnds() {
-	regions, _ := in.regions(in.order, in.into)
-	for _, r := range regions {
-		for _, b := range r.blocks {
-			if in.NumSlots(b) == 0 || r.endless && slices.Contains(in.successors(b), r.blocks[0]) {
-				in.ends = append(in.ends, b)
-			}
-		}
-	}
-}
-
-func (in *inference) canEnd() []bool {
-	marked := make([]bool, in.NumBlocks())
-	for _, b := range in.ends {
-		marked[b] = true
-	}
-	return marked
-}
-
-// reachedBy marks the blocks that the entry leads to by the edges that pass a test.
-func (in *inference) reachedBy(passes func(edge int) bool) []bool {
-	reached := make([]bool, in.NumBlocks())
-	reached[0] = true
-	spread(reached, func(b int, visit func(int)) {
-		for e := in.start[b]; e < in.start[b+1]; e++ {
-			if passes(e) {
-				visit(in.target[e])
-			}
-		}
-	})
-	return reached
-}
-
-// waiveUnlikely clears the mark of the edges that flow cannot avoid.
-func (in *inference) waiveUnlikely() {
-	canEnd := in.canEnd()
-	spread(canEnd, func(b int, visit func(int)) {
-		for _, e := range in.into.of(b) {
-			if !in.unlikely[e] {
-				visit(in.source[e])
-			}
-		}
-	})
-	for e, from := range in.source {
-		in.unlikely[e] = in.unlikely[e] && canEnd[from]
-	}
-	ordinary := in.reachedBy(func(e int) bool { return !in.unlikely[e] })
-	needed := make([]bool, in.NumBlocks())
-	for b, c := range in.counts {
-		needed[b] = !ordinary[b] && c.Known && c.Value > 0
-	}
-	spread(needed, func(b int, visit func(int)) {
-		for _, e := range in.into.of(b) {
-			in.unlikely[e] = false
-			if from := in.source[e]; !ordinary[from] {
-				visit(from)
-			}
-		}
-	})
-}
-
-// makeArcs returns the network without flow. The arcs of unreachable blocks are
-// free loops, which never get any.
-//
-// Most edges are the only way out of a block, or into one. Such an edge needs no
-// arc: its two nodes become one, and its flow is the block's.
-func (in *inference) makeArcs() []arc {
-	arcs := make([]arc, in.NumBlocks(), 2*in.NumBlocks())
-	arcs = append(arcs, arc{from: in.outside(), to: top(0)})
-	for _, b := range in.ends {
-		arcs = append(arcs, arc{from: bottom(b), to: in.outside()})
-	}
-	canEnd, merged := in.canEnd(), filled(in.outside()+1, none)
-	in.arcOf = slices.Clone(in.source)
-	// Only ratios matter, and with weights up to 1 no price leaves its range.
-	heaviest := 1.0
-	for _, c := range in.counts {
-		if c.Known {
-			heaviest = max(heaviest, c.Confidence)
-		}
-	}
-	for _, b := range in.order.preorder {
-		c := in.counts[b]
-		arcs[b] = arc{from: top(b), to: bottom(b), target: c.Value, priced: c.Known, weight: c.confidence() / heaviest}
-		for e := in.start[b]; e < in.start[b+1]; e++ {
-			switch to := in.target[e]; {
-			case !in.unlikely[e] && in.NumSlots(b) == 1 && !canEnd[b]:
-				merged[bottom(b)] = top(to)
-			case !in.unlikely[e] && len(in.into.of(to)) == 1 && to != 0:
-				merged[top(to)], in.arcOf[e] = bottom(b), to
-			default:
-				in.arcOf[e] = len(arcs)
-				arcs = append(arcs, arc{from: bottom(b), to: top(to), priced: in.unlikely[e], weight: 1 / heaviest})
-			}
-		}
-	}
+// fit gives the arcs the cheapest flow.
+func (in *inference) fit(arcs []arc) {
+	n := newNetwork(in.outside()+1, arcs)
+	var total uint64
 	for i := range arcs {
-		for _, node := range [...]*int{&arcs[i].from, &arcs[i].to} {
-			if merged[*node] != none {
-				*node = merged[*node]
-			}
+		if arcs[i].priced {
+			total = sat.Add(total, arcs[i].target)
 		}
 	}
-	return arcs
+	in.tangled = len(n.core) >= in.tangleLinks && total < maxRouted
+	if in.tangled {
+		if minimizeTangle(n.nodes, arcs, len(n.core)) {
+			return
+		}
+		for i := range arcs {
+			arcs[i].flow = 0
+		}
+	}
+	n.minimize()
 }
 
 // result leaves out flow that still circles on its own, which is conserved without it.
 func (in *inference) result(arcs []arc, flows []uint64) *Flow {
-	n, connected, edges := in.NumBlocks(), in.connected(flows), make([]uint64, len(in.target))
+	n := in.NumBlocks()
+	connected := in.connected(flows)
+	edges := make([]uint64, len(in.target))
 	f := &Flow{Calls: flows[in.callsArc()], Blocks: make([]uint64, n), Edges: make([][]uint64, n)}
 	f.Guessed, f.Open = in.doubts(arcs, flows)
 	for b := range n {

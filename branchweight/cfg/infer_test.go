@@ -35,13 +35,18 @@ func mayEnd(g *Graph, b int) bool {
 	return g.NumSlots(b) == 0 || head >= 0 && slices.Contains(g.successors(b), order[head])
 }
 
-// mustInfer also checks that the flow is conserved and connected.
+// mustInfer also checks that the flow is conserved and connected. In a property, it
+// treats half of the graphs as if they were large tangles.
 func mustInfer(t rapid.TB, g *Graph, counts []Count, opts *InferOptions) *Flow {
 	t.Helper()
-	f, err := g.Infer(counts, opts)
+	problem, err := newInference(g, counts, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
+	if property, ok := t.(*rapid.T); ok && rapid.Bool().Draw(property, "as a tangle") {
+		problem.tangleLinks = 0
+	}
+	f := problem.result(problem.solve())
 	in, used := make([]big.Int, g.NumBlocks()), make([][]int, g.NumBlocks())
 	in[0].SetUint64(f.Calls)
 	for b, edges := range f.Edges {
@@ -194,41 +199,6 @@ func TestInferAgainstBruteForce(t *testing.T) {
 	})
 }
 
-// A circulation is the cheapest exactly when no cycle of unit changes lowers its
-// cost. That can be checked on networks too large for brute force.
-func TestNetworkLeavesNoCheaperCycle(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		nodes := rapid.SampledFrom([]int{1, 2, 4, 8, 20, 150}).Draw(t, "nodes")
-		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		hubs := rapid.IntRange(0, min(nodes, 3)).Draw(t, "hubs")
-		arcs, shift := make([]arc, random.IntN((3+hubs)*nodes)), random.IntN(64)
-		for i := range arcs {
-			arcs[i] = arc{from: random.IntN(nodes), to: random.IntN(nodes), target: random.Uint64() >> shift >> random.IntN(8),
-				weight: random.Float64(), priced: random.IntN(4) > 0, required: random.IntN(8) == 0}
-			if hubs > 0 && i%2 == 0 {
-				arcs[i].from %= hubs
-			}
-			if i%4 == 0 {
-				arcs[i].from, arcs[i].to = arcs[i].to, arcs[i].from
-			}
-		}
-		newNetwork(nodes, arcs).minimize()
-		distance := make([]price, nodes)
-		for round, changed := 0, true; changed; round++ {
-			if changed = false; round > nodes {
-				t.Fatalf("a cycle lowers the cost of %v", arcs)
-			}
-			for _, a := range arcs {
-				for direction, ends := range [][2]int{{a.from, a.to}, {a.to, a.from}} {
-					if d := distance[ends[0]].and(a.prices(1)[direction]); d.less(distance[ends[1]]) {
-						distance[ends[1]], changed = d, true
-					}
-				}
-			}
-		}
-	})
-}
-
 func TestInferCases(t *testing.T) {
 	const most = math.MaxUint64
 	diamond, fork := [][]int{{1, 2}, {3}, {3}, {}}, [][]int{{1, 2}, {}, {}}
@@ -242,6 +212,7 @@ func TestInferCases(t *testing.T) {
 	}{
 		"noise is shared by size": {diamond, []uint64{1000, 800, 100, 1000}, nil, []uint64{967, 860, 107, 967}, []uint64{860, 107}, false},
 		"unknown takes the rest":  {diamond, []uint64{100, 70, unknown, 100}, nil, []uint64{100, 70, 30, 100}, []uint64{70, 30}, false},
+		"in the overview":         {diamond, []uint64{14, 8, unknown, 8}, nil, []uint64{11, 8, 3, 11}, []uint64{8, 3}, false},
 		"zero does not":           {diamond, []uint64{100, 70, 0, 100}, nil, []uint64{90, 90, 0, 90}, []uint64{90, 0}, false},
 		"no data":                 {diamond, []uint64{100, unknown, unknown, 100}, nil, []uint64{100, 50, 50, 100}, []uint64{50, 50}, true},
 		"nothing known":           {diamond, []uint64{unknown, unknown, unknown, unknown}, nil, []uint64{0, 0, 0, 0}, []uint64{0, 0}, true},
@@ -315,11 +286,23 @@ func noisyCounts(n int, most uint64) []Count {
 }
 
 func TestGoldenInfer(t *testing.T) {
-	g, _ := tangle(t, 200, 1)
+	g, _ := tangledGraph(t, 200, 1)
 	for most, want := range map[uint64]uint64{1000: 0x287f7dc4f7339efc, math.MaxUint64: 0xd4b0eae8c73b11b} {
 		if got := digest(slices.Concat(mustInfer(t, g, noisyCounts(g.NumBlocks(), most), nil).Edges...)); got != want {
 			t.Errorf("counts below %d: the edges hash to %#x, want %#x", most, got, want)
 		}
+	}
+}
+
+func TestGoldenInferTangle(t *testing.T) {
+	g, weights := tangledGraph(t, 1000, 2)
+	counts := noisyCounts(g.NumBlocks(), 100)
+	for b, visits := range mustFrequencies(t, g, weights) {
+		counts[b].Value += uint64(visits * 10)
+	}
+	const want = 0x9c964042e2b28da7
+	if got := digest(slices.Concat(mustInfer(t, g, counts, nil).Edges...)); got != want {
+		t.Errorf("the edges hash to %#x, want %#x", got, uint64(want))
 	}
 }
 

@@ -8,36 +8,36 @@ import (
 // A network finds the integer circulation of least cost on arcs whose costs are
 // convex. It scales, after Minoux (1986): the best flow that moves in steps of 2s
 // is close to the best that moves in steps of s, so each halving takes few moves.
+// The overview in infer_method.go has a worked example.
 //
 // The arcs' flows must be conserved at first, or differ from that by amounts that
 // are to stay as they are.
 type network struct {
+	folding
+	nodes    int
 	arcs     []arc
-	parts    []part
 	bottomUp []int // the parts that can change, each after those within it
-	loops    []way
-	core     core
 	step     uint64
-	crossed  []way
+	crossed  []crossing // for push to reuse
 }
 
 func newNetwork(nodes int, arcs []arc) *network {
-	r := reduce(nodes, arcs)
-	n := &network{arcs: arcs, parts: r.parts, loops: r.loops, core: newCore(nodes, r.core)}
-	stack := slices.Clone(r.loops)
-	for _, w := range r.deadEnds {
-		if r.parts[w.part()].shape != single {
-			stack = append(stack, w)
+	n := &network{folding: fold(nodes, arcs), nodes: nodes, arcs: arcs}
+	stack := slices.Clone(n.loops)
+	for _, c := range n.deadEnds {
+		// Its total is fixed, but flow may still shift within it.
+		if n.parts[c.part()].shape != single {
+			stack = append(stack, c)
 		}
 	}
-	for _, l := range r.core {
-		stack = append(stack, l.way)
+	for _, l := range n.core {
+		stack = append(stack, l.crossing)
 	}
 	for len(stack) > 0 {
 		p := pop(&stack).part()
 		n.bottomUp = append(n.bottomUp, p)
-		if r.parts[p].shape != single {
-			stack = append(stack, r.parts[p].children[:]...)
+		if n.parts[p].shape != single {
+			stack = append(stack, n.parts[p].children[:]...)
 		}
 	}
 	slices.Reverse(n.bottomUp)
@@ -46,41 +46,45 @@ func newNetwork(nodes int, arcs []arc) *network {
 
 // minimize changes the arcs' flows to the cheapest.
 func (n *network) minimize() {
-	var all uint64
+	largest := uint64(1)
 	for i := range n.arcs {
-		all |= n.arcs[i].target | n.arcs[i].flow
+		largest = max(largest, n.arcs[i].target, n.arcs[i].flow)
 	}
-	for step := uint64(1) << (bits.Len64(all|1) - 1); step > 0; step /= 2 {
-		n.refine(step)
+	core := newCoreSolver(n)
+	for n.step = 1 << (bits.Len64(largest) - 1); n.step > 0; n.step /= 2 {
+		n.refineParts()
+		core.refine()
 	}
 }
 
-// refine moves flow by step at a time, until no such move lowers the cost.
-func (n *network) refine(step uint64) {
-	n.step = step
+// refineParts moves flow a step at a time, until no such move within a part or round
+// a loop lowers the cost.
+func (n *network) refineParts() {
 	for _, i := range n.bottomUp {
 		if p := &n.parts[i]; p.shape == parallel {
-			a, b := p.children[0], p.children[1]
-			for _, cycle := range [...][2]way{{a, b.reverse()}, {b, a.reverse()}} {
-				for n.price(cycle[0]).and(n.price(cycle[1])).negative() {
-					n.push(cycle[0])
-					n.push(cycle[1])
-				}
-			}
+			n.circulate(p.children[0], p.children[1].reversed())
+			n.circulate(p.children[1], p.children[0].reversed())
 		}
 		n.update(i)
 	}
 	for _, loop := range n.loops {
-		for _, w := range [...]way{loop, loop.reverse()} {
-			for n.price(w).negative() {
-				n.push(w)
+		for _, c := range [...]crossing{loop, loop.reversed()} {
+			for n.price(c).negative() {
+				n.push(c)
 			}
 		}
 	}
-	n.core.refine(n)
 }
 
-func (n *network) price(w way) price { return n.parts[w.part()].prices[w.backward()] }
+// circulate sends flow round a cycle of two parts, while that pays.
+func (n *network) circulate(there, back crossing) {
+	for n.price(there).and(n.price(back)).negative() {
+		n.push(there)
+		n.push(back)
+	}
+}
+
+func (n *network) price(c crossing) price { return n.parts[c.part()].prices[c.direction()] }
 
 // update works out a part's prices from those within it.
 func (n *network) update(i int) {
@@ -89,17 +93,18 @@ func (n *network) update(i int) {
 		p.prices = n.arcs[i].prices(n.step)
 		return
 	}
-	for direction := range way(2) {
-		a, b := p.children[0]^direction, p.children[1]^direction
+	for d := forward; d <= backward; d++ {
+		a := p.children[0].facing(d)
+		b := p.children[1].facing(d)
 		if p.shape == series {
-			p.prices[direction] = n.price(a).and(n.price(b))
+			p.prices[d] = n.price(a).and(n.price(b))
 		} else {
-			p.prices[direction] = n.price(n.cheaper(a, b))
+			p.prices[d] = n.price(n.cheaper(a, b))
 		}
 	}
 }
 
-func (n *network) cheaper(a, b way) way {
+func (n *network) cheaper(a, b crossing) crossing {
 	if n.price(b).less(n.price(a)) {
 		return b
 	}
@@ -107,26 +112,28 @@ func (n *network) cheaper(a, b way) way {
 }
 
 // push sends one step of flow across a part, by its cheapest path.
-func (n *network) push(w way) {
+func (n *network) push(outer crossing) {
+	// The list grows as it is read, and has each part before those within it.
 	crossed := n.crossed[:0]
-	crossed = append(crossed, w)
+	crossed = append(crossed, outer)
 	for i := 0; i < len(crossed); i++ {
-		w := crossed[i]
-		p := &n.parts[w.part()]
-		a, b := p.children[0]^w.backward(), p.children[1]^w.backward()
+		c := crossed[i]
+		p := &n.parts[c.part()]
+		a := p.children[0].facing(c.direction())
+		b := p.children[1].facing(c.direction())
 		switch {
 		case p.shape == series:
 			crossed = append(crossed, a, b)
 		case p.shape == parallel:
 			crossed = append(crossed, n.cheaper(a, b))
-		case w.backward() == 0:
-			n.arcs[w.part()].flow += n.step
+		case c.direction() == forward:
+			n.arcs[c.part()].flow += n.step
 		default:
-			n.arcs[w.part()].flow -= n.step
+			n.arcs[c.part()].flow -= n.step
 		}
 	}
-	for _, w := range slices.Backward(crossed) {
-		n.update(w.part())
+	for _, c := range slices.Backward(crossed) {
+		n.update(c.part())
 	}
 	n.crossed = crossed
 }

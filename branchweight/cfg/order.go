@@ -49,25 +49,43 @@ type Item struct {
 	Seq int
 }
 
-// The positions within a block.
+// A position is a part of a block.
+type position int
+
 const (
-	first = iota
+	first position = iota
 	middle
 	last
 )
 
-// A place is an item's sort key.
+// A place is where an item is filed. Its fields, from rank on, are the sort key.
 type place struct {
-	block int // the block that the item is filed under
-	// key is that block's rank, the position, the rank of a last item's
-	// destination, the index, 0 for a definition or 1 for a use, and Seq.
-	key [6]int
+	block       int
+	rank        int // of that block
+	position    position
+	destination int // the rank of the block that a last item's edge leads to
+	index       int
+	use         int // 0 for a definition, and 1 for a use
+	seq         int
 }
 
-func (p *place) isLast() bool { return p.key[1] == last }
+// compareSpots is the order of places, without what tells the items at one spot apart.
+func (p *place) compareSpots(q *place) int {
+	if p.rank != q.rank {
+		return cmp.Compare(p.rank, q.rank)
+	}
+	return cmp.Or(
+		cmp.Compare(p.position, q.position),
+		cmp.Compare(p.destination, q.destination),
+		cmp.Compare(p.index, q.index),
+	)
+}
 
-func (p *place) sameEdge(q *place) bool { return [4]int(p.key[:]) == [4]int(q.key[:]) }
+func (p *place) compare(q *place) int {
+	return cmp.Or(p.compareSpots(q), cmp.Compare(p.use, q.use), cmp.Compare(p.seq, q.seq))
+}
 
+// rank orders blocks by their in numbers, with the unreachable ones at the end.
 func (t *DomTree) rank(block int) int {
 	if t.Reachable(block) {
 		return t.in[block]
@@ -76,18 +94,22 @@ func (t *DomTree) rank(block int) int {
 }
 
 func (t *DomTree) place(item Item) place {
-	block, position, destination, use := item.Block, middle, 0, 1
-	if item.Role.defines() {
-		use = 0
+	p := place{block: item.Block, position: middle, index: item.Index, seq: item.Seq}
+	if !item.Role.defines() {
+		p.use = 1
 	}
 	if item.Role.onEdge() {
-		if to := t.graph.Successor(block, item.Index); item.Role == EdgeDef && t.ways[to] == 1 {
-			block, position = to, first
+		to := t.graph.Successor(item.Block, item.Index)
+		if item.Role == EdgeDef && t.ways[to] == 1 {
+			p.block = to
+			p.position = first
 		} else {
-			position, destination = last, t.rank(to)
+			p.position = last
+			p.destination = t.rank(to)
 		}
 	}
-	return place{block, [...]int{t.rank(block), position, destination, item.Index, use, item.Seq}}
+	p.rank = t.rank(p.block)
+	return p
 }
 
 // Compare is a total order of items: it returns -1, 0 or +1, and 0 only if a == b.
@@ -104,7 +126,7 @@ func (t *DomTree) place(item Item) place {
 // the graph, which [DomTree.Resolve] checks and Compare does not.
 func (t *DomTree) Compare(a, b Item) int {
 	p, q := t.place(a), t.place(b)
-	return slices.Compare(p.key[:], q.key[:])
+	return p.compare(&q)
 }
 
 // A Resolution says which definition each item sees. It names items by their
@@ -130,21 +152,27 @@ type Resolution struct {
 //
 // The error, if an item does not fit the graph or two are equal, is a [*GraphError].
 func (t *DomTree) Resolve(items []Item) (*Resolution, error) {
-	r := &Resolution{make([]int, len(items)), filled(len(items), none), make([]bool, len(items))}
+	r := &Resolution{
+		Order:     make([]int, len(items)),
+		Innermost: filled(len(items), none),
+		NeedsCopy: make([]bool, len(items)),
+	}
 	places := make([]place, len(items))
 	for i, item := range items {
 		if err := t.check(item); err != nil {
 			return nil, err
 		}
-		r.Order[i], places[i] = i, t.place(item)
+		r.Order[i] = i
+		places[i] = t.place(item)
 	}
 	slices.SortFunc(r.Order, func(i, j int) int {
-		return cmp.Or(slices.Compare(places[i].key[:], places[j].key[:]), i-j)
+		return cmp.Or(places[i].compare(&places[j]), i-j)
 	})
 	open := none // the innermost definition; Innermost links it to the rest of the stack
 	for k, i := range r.Order {
 		if k > 0 && items[r.Order[k-1]] == items[i] {
-			return nil, graphErrorf(items[i].Block, "items %d and %d are equal; give each its own Seq", r.Order[k-1], i)
+			return nil, graphErrorf(items[i].Block, "items %d and %d are equal; give each its own Seq",
+				r.Order[k-1], i)
 		}
 		for open != none && !t.covers(&places[open], &places[i]) {
 			open = r.Innermost[open]
@@ -162,7 +190,7 @@ func (t *DomTree) Resolve(items []Item) (*Resolution, error) {
 }
 
 func (t *DomTree) covers(def, later *place) bool {
-	return t.Dominates(def.block, later.block) && (!def.isLast() || def.sameEdge(later))
+	return t.Dominates(def.block, later.block) && (def.position != last || def.compareSpots(later) == 0)
 }
 
 func (t *DomTree) check(item Item) error {
@@ -170,7 +198,7 @@ func (t *DomTree) check(item Item) error {
 	case item.Role > EdgeDef:
 		return graphErrorf(item.Block, "an item has the unknown role %v", item.Role)
 	case item.Role.onEdge():
-		_, err := t.graph.edge(Edge{item.Block, item.Index})
+		_, err := t.graph.edge(Edge{Block: item.Block, Slot: item.Index})
 		return err
 	}
 	return t.graph.checkBlock(item.Block)

@@ -19,6 +19,7 @@ func groupBy(n int, keys []int) groups {
 			start[k]++
 		}
 	}
+	// Each start is first the end of its group, and moves down as the group is filled.
 	for k := range n {
 		start[k+1] += start[k]
 	}
@@ -29,7 +30,7 @@ func groupBy(n int, keys []int) groups {
 			members[start[k]] = i
 		}
 	}
-	return groups{start, members}
+	return groups{start: start, members: members}
 }
 
 func (g groups) of(key int) []int { return g.members[g.start[key]:g.start[key+1]] }
@@ -54,9 +55,9 @@ func (g *Graph) walk() walk {
 	if n == 0 {
 		return walk{}
 	}
-	w := walk{make([]int, 1, n), make([]int, 0, n), filled(n, none), filled(n, none)}
+	w := walk{preorder: make([]int, 1, n), forward: make([]int, 0, n), number: filled(n, none), parent: filled(n, none)}
 	w.number[0] = 0
-	next := slices.Clone(g.start)
+	next := slices.Clone(g.start) // by block, the edge to try next
 	for b := 0; b != none; {
 		if next[b] == g.start[b+1] {
 			w.forward = append(w.forward, b)
@@ -66,7 +67,8 @@ func (g *Graph) walk() walk {
 		to := g.target[next[b]]
 		next[b]++
 		if w.number[to] == none {
-			w.number[to], w.parent[to] = len(w.preorder), b
+			w.number[to] = len(w.preorder)
+			w.parent[to] = b
 			w.preorder = append(w.preorder, to)
 			b = to
 		}
@@ -86,23 +88,29 @@ type region struct {
 // block's index among them, or none. This is Kosaraju's algorithm.
 func (g *Graph) regions(w walk, incoming groups) ([]region, []int) {
 	var regions []region
-	index, blocks := filled(g.NumBlocks(), none), make([]int, 0, len(w.forward))
+	index := filled(g.NumBlocks(), none)
+	blocks := make([]int, 0, len(w.forward))
 	for _, head := range w.forward {
 		if index[head] != none {
 			continue
 		}
+		// The region is all that leads to its head, and is not in an earlier one.
+		current := len(regions)
 		first := len(blocks)
-		index[head], blocks = len(regions), append(blocks, head)
+		index[head] = current
+		blocks = append(blocks, head)
 		for i := first; i < len(blocks); i++ {
 			for _, e := range incoming.of(blocks[i]) {
-				if from := g.source[e]; w.number[from] != none && index[from] == none {
-					index[from], blocks = len(regions), append(blocks, from)
-				} else if index[from] != none && index[from] != len(regions) {
+				from := g.source[e]
+				if w.reaches(from) && index[from] == none {
+					index[from] = current
+					blocks = append(blocks, from)
+				} else if index[from] != none && index[from] != current {
 					regions[index[from]].endless = false
 				}
 			}
 		}
-		regions = append(regions, region{blocks[first:], g.NumSlots(head) > 0})
+		regions = append(regions, region{blocks: blocks[first:], endless: g.NumSlots(head) > 0})
 	}
 	return regions, index
 }
@@ -118,7 +126,8 @@ func spread(marked []bool, next func(node int, visit func(int))) {
 	}
 	visit := func(node int) {
 		if !marked[node] {
-			marked[node], stack = true, append(stack, node)
+			marked[node] = true
+			stack = append(stack, node)
 		}
 	}
 	for len(stack) > 0 {

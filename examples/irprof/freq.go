@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"strconv"
+
+	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 
 func freqCommand(*flag.FlagSet) func(console, []string) error {
@@ -13,19 +15,32 @@ func freqCommand(*flag.FlagSet) func(console, []string) error {
 		if err != nil {
 			return err
 		}
-		out := bufio.NewWriter(c.stdout)
-		for f := range module.Functions() {
-			name := printable(f.Name())
-			visits, err := f.Graph().Frequencies(f.Weights())
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-			for b, block := range f.Blocks() {
-				fmt.Fprintf(out, "%s\t%s\t%v\n", name, printable(block.Name()), visits[b])
-			}
-		}
-		return out.Flush()
+		return printFrequencies(c, module, frequencies)
 	}
+}
+
+func frequencies(f *llvmir.Function) ([]float64, error) { return f.Graph().Frequencies(f.Weights()) }
+
+// printFrequencies names each function that cannot be solved, and goes on to the rest.
+func printFrequencies(c console, module *llvmir.Module, solve func(*llvmir.Function) ([]float64, error)) error {
+	var status error
+	out := bufio.NewWriter(c.stdout)
+	for f := range module.Functions() {
+		name := printable(f.Name())
+		visits, err := solve(f)
+		if err != nil {
+			c.complain(fmt.Errorf("%s: %w", name, err))
+			status = statusError(exitTrouble)
+			continue
+		}
+		for b, block := range f.Blocks() {
+			fmt.Fprintf(out, "%s\t%s\t%v\n", name, printable(block.Name()), visits[b])
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	return status
 }
 
 // printable quotes a name, as in Go, if any character of it needs that.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -8,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/branchweight/cfg"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
+	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 
 // generated is the control flow of one function that a program wrote.
@@ -145,6 +148,59 @@ func (g *generated) commands(t testing.TB, irprof string) map[string][]string {
 		"freq":     {irprof, "freq", module},
 		"annotate": {irprof, "annotate", "--profile", samples, module},
 		"opt":      {"opt-22", "-passes=print<block-freq>", "-disable-output", module},
+	}
+}
+
+// The inferred weights of a generated function must lead back to its true frequencies.
+func TestGeneratedCode(t *testing.T) {
+	output := func(input string, args ...string) string {
+		var stdout, stderr strings.Builder
+		if status := run(t.Context(), args, strings.NewReader(input), &stdout, &stderr); status != 0 {
+			t.Fatalf("%s: status %d, %s", args[0], status, &stderr)
+		}
+		return stdout.String()
+	}
+	shares := func(module string) []float64 {
+		var visits []float64
+		var total float64
+		for line := range strings.Lines(output(module, "freq", "-")) {
+			visits = append(visits, parseFloat(t, strings.Split(line, "\t")[2]))
+			total += visits[len(visits)-1]
+		}
+		for b := range visits {
+			visits[b] /= total
+		}
+		return visits
+	}
+	for name, g := range map[string]*generated{"automaton": automaton(1000, 3), "switch": fallingSwitch(1000)} {
+		module := g.module("f")
+		samples := oracle.TempFile(t, "generated.prof", g.samples("f"))
+		inferred := shares(output(module, "annotate", "--profile", samples, "-"))
+		var misplaced float64
+		for b, want := range shares(module) {
+			misplaced += math.Abs(inferred[b]-want) / 2
+		}
+		if misplaced > 0.1 {
+			t.Errorf("%s: %.3f of the visits are at the wrong block", name, misplaced)
+		}
+	}
+}
+
+func TestFreqGoesOnAfterAHardFunction(t *testing.T) {
+	module, err := llvmir.Read(strings.NewReader(loopModule), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stdout, stderr strings.Builder
+	err = printFrequencies(console{stdout: &stdout, stderr: &stderr}, module, func(f *llvmir.Function) ([]float64, error) {
+		if f.Name() == "f" {
+			return nil, cfg.ErrTooTangled
+		}
+		return frequencies(f)
+	})
+	if !errors.Is(err, statusError(exitTrouble)) || stdout.String() != "g\t0\t1\n" ||
+		!strings.HasPrefix(stderr.String(), "irprof: f: cfg: a loop is too tangled") {
+		t.Errorf("got %v, %q and %q", err, &stdout, &stderr)
 	}
 }
 

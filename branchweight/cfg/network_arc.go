@@ -9,14 +9,11 @@ type arc struct {
 	flow     uint64
 	// A priced arc costs least where its flow equals target. Any other is free.
 	target uint64
+	weight float64 // multiplies the cost, and is at most 1
 	priced bool
-	weight float64 // multiplies the cost
 	// required puts a flow of at least 1 before all costs.
 	required bool
 }
-
-// unitPrice is the price that stands for a cost of 1.
-const unitPrice = 0x1p48
 
 // aim makes the arc's cost that of a sampled count.
 func (a *arc) aim(count uint64) {
@@ -37,7 +34,7 @@ func (a *arc) slope(x, step uint64) price {
 		if x+step/2 >= a.target {
 			p = positivePrice(slope)
 		} else {
-			p = p.sub(positivePrice(-slope))
+			p = positivePrice(-slope).negated()
 		}
 	}
 	if a.required && x == 0 {
@@ -46,14 +43,15 @@ func (a *arc) slope(x, step uint64) price {
 	return p
 }
 
-// prices returns the cost per unit of raising and of lowering the flow by step.
+// prices returns, by direction, the cost per unit of raising and of lowering the flow
+// by step.
 func (a *arc) prices(step uint64) [2]price {
-	both := [2]price{{hi: blockedHi}, {hi: blockedHi}}
+	both := [2]price{forward: blockedPrice(), backward: blockedPrice()}
 	if a.flow <= math.MaxUint64-step {
-		both[0] = a.slope(a.flow, step)
+		both[forward] = a.slope(a.flow, step)
 	}
 	if a.flow >= step {
-		both[1] = price{}.sub(a.slope(a.flow-step, step))
+		both[backward] = a.slope(a.flow-step, step).negated()
 	}
 	return both
 }

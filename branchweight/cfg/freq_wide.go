@@ -16,28 +16,44 @@ type wide struct {
 func widen(fraction float64, scale int) wide {
 	switch {
 	case fraction >= 0x1p256:
-		return wide{float64(fraction * 0x1p-512), scale + 1}
+		return wide{fraction: float64(fraction * 0x1p-512), scale: scale + 1}
 	case fraction < 0x1p-256 && fraction != 0:
-		return wide{float64(fraction * 0x1p512), scale - 1}
+		return wide{fraction: float64(fraction * 0x1p512), scale: scale - 1}
 	}
-	return wide{fraction, scale}
+	return wide{fraction: fraction, scale: scale}
 }
 
 func (a wide) mul(b wide) wide { return widen(float64(a.fraction*b.fraction), a.scale+b.scale) }
 
 func (a wide) div(b wide) wide { return widen(a.fraction/b.fraction, a.scale-b.scale) }
 
+// sqrt is the same everywhere, since IEEE 754 says how square roots are rounded.
+func (a wide) sqrt() wide {
+	root := math.Sqrt(a.fraction)
+	if a.scale&1 != 0 {
+		root *= 0x1p256
+	}
+	return widen(root, a.scale>>1)
+}
+
 func (a wide) add(b wide) wide {
 	if a.scale == b.scale {
 		return widen(a.fraction+b.fraction, a.scale)
 	}
-	if a.fraction == 0 || b.fraction != 0 && a.scale < b.scale {
+	if a.less(b) {
 		a, b = b, a
 	}
 	if a.scale != b.scale+1 {
-		return a
+		return a // b is zero, or too small to show
 	}
 	return widen(a.fraction+float64(b.fraction*0x1p-512), a.scale)
+}
+
+func (a wide) less(b wide) bool {
+	if a.scale == b.scale || a.fraction == 0 || b.fraction == 0 {
+		return a.fraction < b.fraction
+	}
+	return a.scale < b.scale
 }
 
 // float returns the nearest finite float64.

@@ -1,13 +1,20 @@
 package cfg
 
-import "math/bits"
+import (
+	"cmp"
+	"math/bits"
+)
 
-// A price is a signed 128-bit integer. Sums of prices are exact, so the search for
-// the cheapest flow ends, and ends alike everywhere, however far apart the counts are.
+// A price is what it costs to move one unit of flow, as a signed 128-bit integer.
+// Sums of prices are exact, so the search for the cheapest flow ends, and ends alike
+// everywhere, however far apart the counts are.
 type price struct {
 	hi int64
 	lo uint64
 }
+
+// unitPrice is the price that stands for a cost of 1.
+const unitPrice = 0x1p48
 
 // Prices come in three sizes, each beyond any sum of the size below.
 const (
@@ -19,26 +26,37 @@ const (
 	blockedHi = 1 << (126 - 64)
 )
 
+func blockedPrice() price { return price{hi: blockedHi} }
+
 func (a price) blocked() bool { return a.hi == blockedHi }
 
 func (a price) negative() bool { return a.hi < 0 }
 
 func (a price) less(b price) bool { return a.hi < b.hi || a.hi == b.hi && a.lo < b.lo }
 
+func (a price) compare(b price) int {
+	if a.hi != b.hi {
+		return cmp.Compare(a.hi, b.hi)
+	}
+	return cmp.Compare(a.lo, b.lo)
+}
+
 func (a price) add(b price) price {
 	lo, carry := bits.Add64(a.lo, b.lo, 0)
-	return price{a.hi + b.hi + int64(carry), lo}
+	return price{hi: a.hi + b.hi + int64(carry), lo: lo}
 }
 
 func (a price) sub(b price) price {
 	lo, borrow := bits.Sub64(a.lo, b.lo, 0)
-	return price{a.hi - b.hi - int64(borrow), lo}
+	return price{hi: a.hi - b.hi - int64(borrow), lo: lo}
 }
 
-// and is the price of making both changes.
+func (a price) negated() price { return price{}.sub(a) }
+
+// and is the price of making both changes: their sum, unless either is impossible.
 func (a price) and(b price) price {
 	if a.blocked() || b.blocked() {
-		return price{hi: blockedHi}
+		return blockedPrice()
 	}
 	return a.add(b)
 }
@@ -50,9 +68,9 @@ func positivePrice(x float64) price {
 		return price{lo: 1}
 	case x < 0x1p63:
 		return price{lo: uint64(int64(x))}
-	case x > maxPrice:
-		x = maxPrice
 	}
-	top := int64(x * 0x1p-18)
-	return price{top >> (64 - 18), uint64(top) << 18}
+	// With this many bits fewer, maxPrice fits an int64.
+	const shift = 18
+	top := int64(min(x, maxPrice) / (1 << shift))
+	return price{hi: top >> (64 - shift), lo: uint64(top) << shift}
 }

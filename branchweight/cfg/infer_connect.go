@@ -1,6 +1,9 @@
 package cfg
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // connected marks the blocks that flow reaches from the entry.
 func (in *inference) connected(flows []uint64) []bool {
@@ -16,8 +19,7 @@ const reroutes = 4
 
 // connectedFlows turns the cheapest flow into one in which no sampled block is an
 // island, where flow circles without being entered.
-func (in *inference) connectedFlows(fit *network) []uint64 {
-	arcs := fit.arcs
+func (in *inference) connectedFlows(arcs []arc) []uint64 {
 	expected := in.expectedFlows(arcs)
 	flows := in.evenOut(arcs, expected)
 	tree := in.connectingTree(arcs, flows)
@@ -36,7 +38,7 @@ func (in *inference) connectedFlows(fit *network) []uint64 {
 	for _, a := range tree {
 		arcs[a].required = true
 	}
-	fit.refine(1)
+	in.fit(arcs)
 	return in.evenOut(arcs, expected)
 }
 
@@ -44,48 +46,59 @@ func (in *inference) connectedFlows(fit *network) []uint64 {
 // flow to the entry, or nil if the flow does that already.
 func (in *inference) connectingTree(arcs []arc, flows []uint64) []int {
 	var sampled []int
-	island, connected := false, in.connected(flows)
 	for b, c := range in.counts {
 		if c.Known && flows[b] > 0 {
-			sampled, island = append(sampled, b), island || !connected[b]
+			sampled = append(sampled, b)
 		}
 	}
-	if !island {
+	connected := in.connected(flows)
+	if !slices.ContainsFunc(sampled, func(b int) bool { return !connected[b] }) {
 		return nil
 	}
-	tree, via := []int{in.callsArc()}, in.waysIn(arcs, flows)
+	tree := []int{in.callsArc()}
+	via := in.waysIn(arcs, flows)
 	for _, b := range sampled {
 		for via[b] != none {
 			e := via[b]
-			tree, via[b], b = append(tree, in.arcOf[e], b), none, in.source[e]
+			via[b] = none // the tree has the rest of this path
+			tree = append(tree, in.arcOf[e], b)
+			b = in.source[e]
 		}
 	}
 	return tree
 }
 
+// emptyArcs counts the arcs without flow on a path.
+type emptyArcs struct{ priced, free int }
+
+func (a emptyArcs) compare(b emptyArcs) int {
+	return cmp.Or(cmp.Compare(a.priced, b.priced), cmp.Compare(a.free, b.free))
+}
+
 // waysIn returns, for each block, the last edge of the path from the entry that
-// crosses the fewest empty arcs with a cost, and then the fewest without.
+// crosses the fewest empty arcs with a price, and then the fewest without.
 func (in *inference) waysIn(arcs []arc, flows []uint64) []int {
-	var queue heap
-	leave := func(b int, distance price) {
-		for e := in.start[b]; e < in.start[b+1]; e++ {
-			d := distance
+	var queue heap[emptyArcs]
+	leave := func(b int, behind emptyArcs) {
+		for e := range in.edgesFrom(b) {
+			empty := behind
 			for _, a := range [...]int{in.arcOf[e], in.target[e]} {
 				if flows[a] == 0 && arcs[a].priced {
-					d.hi++
+					empty.priced++
 				} else if flows[a] == 0 {
-					d.lo++
+					empty.free++
 				}
 			}
-			queue.push(d, e)
+			queue.push(empty, e)
 		}
 	}
 	via := filled(in.NumBlocks(), none)
-	for leave(0, price{}); !queue.empty(); {
-		distance, e := queue.pop()
+	leave(0, emptyArcs{})
+	for !queue.empty() {
+		empty, e := queue.pop()
 		if b := in.target[e]; b != 0 && via[b] == none {
 			via[b] = e
-			leave(b, distance)
+			leave(b, empty)
 		}
 	}
 	return via

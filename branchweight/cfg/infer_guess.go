@@ -208,12 +208,13 @@ func (in *inference) unsampledBranches() []bool {
 	// That graph is built reversed. Node 0 is the way out, node 1 is the end of
 	// a call, and the blocks' nodes follow.
 	const shift = 2
-	exits, ends := []int{1}, []int{}
+	exits := []int{1}
 	for b, c := range in.counts {
 		if c.Known {
 			exits = append(exits, shift+top(b))
 		}
 	}
+	var ends []int
 	for _, b := range in.ends {
 		ends = append(ends, shift+bottom(b))
 	}

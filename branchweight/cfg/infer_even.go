@@ -1,10 +1,16 @@
 package cfg
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // evenOut chooses among the flows that cost the same as that of the arcs. It holds
 // each priced arc, and brings the free ones close to their expected flows.
 func (in *inference) evenOut(arcs []arc, expected []float64) []uint64 {
+	if in.tangled {
+		return in.evenOutTangle(arcs, expected)
+	}
 	free := make([]arc, 0, len(arcs))
 	for i, a := range arcs {
 		if !a.priced {
@@ -21,6 +27,34 @@ func (in *inference) evenOut(arcs []arc, expected []float64) []uint64 {
 			flows[i] = free[0].flow
 			free = free[1:]
 		}
+	}
+	return flows
+}
+
+// evenOutTangle is a quicker and rougher evenOut. The expected flows nearly balance as
+// they are, so it takes them, and mends the rest along the shortest paths.
+func (in *inference) evenOutTangle(arcs []arc, expected []float64) []uint64 {
+	even := slices.Clone(arcs)
+	for i := range even {
+		a := &even[i]
+		if !a.priced {
+			a.flow = wholeFlow(expected[i])
+			if a.required {
+				a.flow = max(a.flow, 1)
+			}
+		}
+	}
+	isFree := func(a *arc) bool { return !a.priced }
+	if !route(in.outside()+1, even, isFree).balanced() {
+		// Too much is required. Without that, the arcs' own flow shows that there is a way.
+		for i := range even {
+			even[i].required = false
+		}
+		route(in.outside()+1, even, isFree)
+	}
+	flows := make([]uint64, len(even))
+	for i := range even {
+		flows[i] = even[i].flow
 	}
 	return flows
 }
