@@ -236,7 +236,11 @@ func (t shiftTest) hasSpreadChange(edges []bothSides) bool {
 			continue
 		}
 		surprise := e.base - float64(n*inBase)
-		excess += surprise*surprise/(n*balance) - 1
+		term := surprise*surprise/(n*balance) - 1
+		if t.statistic(e) == 0 {
+			term = min(term, 0) // within the tolerance, however certain
+		}
+		excess += term
 		variance += 2 + (1/balance-6)/max(n, 1)
 	}
 	// For graphs of equal size, this is the part of the weight that went to new edges.

@@ -2,16 +2,16 @@
 //
 // Usage:
 //
-//	gopgo merge -o default.pgo [-gzip] [-rename OLD=NEW] [-skip-bad] IN...
+//	gopgo merge -o default.pgo [-decay 0.5] [-if-changed] [-noinline NAME] IN...
 //	gopgo edges IN
-//	gopgo check IN
-//	gopgo diff [-hot 99] A B
+//	gopgo check [-json] IN...
+//	gopgo diff [-n 10] [-exit-code] [-json] A B
 //	gopgo branches -profile P [-n 20] [-tags LIST] PACKAGES
 //
 // Merge writes the sum of its inputs as a small pprof profile, whose bytes do not
 // depend on their order. Edges prints what "go tool preprofile" would. Check says
-// whether Go can use a profile, and exits with status 1 if it cannot. Diff shows
-// how alike two profiles are, and the edges that entered or left the hot set.
+// whether Go can use a profile, and exits with status 1 if it cannot. Diff says
+// whether two profiles differ by more than sampling explains, and where.
 // Branches lists the hottest branches of packages, with their probabilities.
 //
 // Flags may come before or after the inputs. The input "-" is standard input.
@@ -34,8 +34,8 @@ import (
 const usage = `usage:
   gopgo merge -o default.pgo IN...     add up profiles, reproducibly
   gopgo edges IN                       print the call edges as a preprofile
-  gopgo check IN                       say whether Go can use a profile
-  gopgo diff A B                       compare two profiles' hot sets
+  gopgo check IN...                    say whether Go can use a profile
+  gopgo diff A B                       tell a change from the noise of sampling
   gopgo branches -profile P PACKAGES   list the hottest branches
 
 "gopgo COMMAND -h" lists a command's flags.
@@ -46,6 +46,11 @@ const warning = "gopgo: warning:"
 
 // errUsage is a mistake in the arguments that has already been explained.
 var errUsage = errors.New("usage")
+
+// errChanged ends diff -exit-code with changedStatus, which no failure has.
+var errChanged = errors.New("changed")
+
+const changedStatus = 3
 
 func main() {
 	cli.Main(func(ctx context.Context) int { return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) })
@@ -100,6 +105,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return 0
 	case errors.Is(err, errUsage):
 		return 2
+	case errors.Is(err, errChanged):
+		return changedStatus
 	default:
 		cli.Complain(stderr, "gopgo", err)
 		return 1

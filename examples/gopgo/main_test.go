@@ -74,7 +74,7 @@ func TestCommands(t *testing.T) {
 		{"diff a b -hot NaN", 2, "", "-hot must be"},
 		{"diff a", 2, "", "wrong number of inputs"},
 		{"edges", 2, "", "wrong number of inputs"},
-		{"check a b", 2, "", "wrong number of inputs"},
+		{"check", 2, "", "wrong number of inputs"},
 		{"merge a", 2, "", "-o is required"},
 		{"merge a -rename x", 2, "", "want OLD=NEW"},
 		{"merge -h", 0, "", "-skip-bad"},

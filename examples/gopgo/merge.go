@@ -4,86 +4,134 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"io/fs"
+	"os"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
-	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
 
-func merge(ctx context.Context, c *command) error {
-	output := c.String("o", "", "write to this `file`, or - for standard output")
-	compress := c.Bool("gzip", false, "compress the output; its bytes then depend on the compressor's version")
-	skipBad := c.Bool("skip-bad", false, "leave out inputs that cannot be used, with a warning")
-	renames := map[string]string{}
-	c.Func("rename", "give a function another name, as `OLD=NEW`; may be repeated", func(value string) error {
-		old, name, ok := strings.Cut(value, "=")
-		if !ok || name == "" {
-			return errors.New("want OLD=NEW")
-		}
-		renames[old] = name
-		return nil
-	})
-	paths, err := c.inputs(0)
-	if err != nil {
-		return err
-	}
-	if *output == "" {
-		return c.misuse("-o is required")
-	}
+// A mergeJob is the flags of merge.
+type mergeJob struct {
+	*command
+	fleet fleet
+	edits edits
 
-	var inputs cli.Inputs
-	for _, path := range paths {
-		inputs.Add(path, 1)
-	}
-	files, err := c.opener.Files(ctx, inputs, cli.Output{Path: *output, Stdout: c.unbuffered}, c.stderr)
-	if err != nil {
-		return err
-	}
-	if len(files) == 0 {
-		return errors.New("no input files")
-	}
-	g, report, err := serialize.MergeFiles[*profile.CallGraph](ctx, files, &serialize.MergeOptions{
-		Read:          serialize.ReadOptions{MaxSize: c.opener.MaxSize},
-		Open:          c.opener.Open,
-		SkipBadInputs: *skipBad,
-		OnLoss:        c.losses.Add,
-	})
-	if err != nil {
-		return err
-	}
-	cli.ListEmpty(c.stderr, warning, report.Empty)
-	if report.Merged == 0 && len(report.Skipped) > 0 {
-		return errors.New("no input could be used")
-	}
-	if g, err = c.rename(g, renames); err != nil {
-		return err
-	}
-
-	opts := &serialize.WriteOptions{Format: serialize.Pprof, Compress: *compress}
-	if *output == "-" {
-		return serialize.Write(c.stdout, g, opts)
-	}
-	return serialize.WriteFile(ctx, *output, g, opts)
+	output    string
+	compress  bool
+	decay     float64
+	ifChanged bool
+	diff      *profile.DiffOptions
 }
 
-func (c *command) rename(g *profile.CallGraph, renames map[string]string) (*profile.CallGraph, error) {
-	if len(renames) == 0 {
-		return g, nil
+func merge(ctx context.Context, c *command) error {
+	m := &mergeJob{command: c}
+	if err := m.parse(); err != nil {
+		return err
 	}
-	g = g.Rename(func(function funcref.Ref) funcref.Ref {
-		old, _ := function.Name()
-		if name, ok := renames[old]; ok {
-			delete(renames, old)
-			return funcref.Name(name)
+	fresh, err := m.fleet.sum(ctx, c, cli.Output{Path: m.output, Stdout: c.unbuffered})
+	if err != nil {
+		return err
+	}
+	result, err := m.edits.applyToFresh(fresh, &profile.TransformOptions{OnLoss: c.losses.Add})
+	if err != nil {
+		return err
+	}
+	if m.usesOld() {
+		result, err = m.refresh(ctx, result)
+		if err != nil || result == nil {
+			return err
 		}
-		return function
-	}, &profile.TransformOptions{OnLoss: c.losses.Add})
-	if len(renames) > 0 {
-		return nil, fmt.Errorf("-rename: no edge has the function %q", slices.Min(slices.Collect(maps.Keys(renames))))
 	}
-	return g, nil
+
+	opts := &serialize.WriteOptions{Format: serialize.Pprof, Compress: m.compress}
+	if m.output == cli.Stdio {
+		return serialize.Write(c.stdout, result, opts)
+	}
+	return serialize.WriteFile(ctx, m.output, result, opts)
+}
+
+func (m *mergeJob) parse() error {
+	m.StringVar(&m.output, "o", "", "write to this `file`, or - for standard output")
+	m.BoolVar(&m.compress, "gzip", false, "compress the output; its bytes then depend on the compressor's version")
+	m.Float64Var(&m.decay, "decay", 0, "add what the output file holds, multiplied by this `factor` from 0 to 1")
+	m.BoolVar(&m.ifChanged, "if-changed", false,
+		"leave the output file untouched unless the inputs differ from it by more than sampling explains")
+	m.diff = m.diffOptions()
+	m.fleet.declare(m.command)
+	m.edits.declare(m.command)
+	paths, err := m.operands()
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		m.fleet.inputs.Add(path, 1)
+	}
+
+	switch {
+	case len(m.fleet.inputs) == 0 && !m.isSet("f"):
+		return m.misuse("wrong number of inputs")
+	case m.output == "":
+		return m.misuse("-o is required")
+	case !(0 <= m.decay && m.decay <= 1):
+		return m.misuse("-decay must be from 0 to 1")
+	case m.usesOld() && !canReadBack(m.output):
+		return m.misuse("-decay and -if-changed read the output, so it must be a regular file")
+	case m.decay > 0 && m.fleet.names(m.output):
+		return m.misuse("-decay reads the output itself, so it must not be an input too")
+	}
+	return nil
+}
+
+func (m *mergeJob) usesOld() bool { return m.decay > 0 || m.ifChanged }
+
+// canReadBack reports whether an output is a regular file, or is yet to be made.
+func canReadBack(path string) bool {
+	info, err := os.Stat(path)
+	return path != cli.Stdio && (err != nil || info.Mode().IsRegular())
+}
+
+// refresh returns what is to replace the output file, or nil if that is to stay.
+func (m *mergeJob) refresh(ctx context.Context, fresh *profile.CallGraph) (*profile.CallGraph, error) {
+	stored, err := m.readGraph(m.output)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fresh, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// An outage of the profiler must not wear away, or replace, what was collected before.
+	if fresh.Total() <= 0 && stored.Total() > 0 {
+		return nil, fmt.Errorf("the inputs have no samples, so %s is left as it is", cli.Printable(m.output))
+	}
+	// These few losses are printed even after those of many inputs.
+	onLoss := func(l profile.Loss) {
+		l.Input = m.output
+		cli.NewLossLog(m.stderr, warning).Add(l)
+	}
+	old := m.edits.applyToOld(stored, &profile.TransformOptions{OnLoss: m.losses.Add})
+
+	// A new -noinline must reach the file, however light the edges that it changes.
+	if m.ifChanged && old.Equal(stored) {
+		d, err := old.Diff(fresh, m.diff)
+		if err != nil {
+			return nil, err
+		}
+		if !d.Changed {
+			fmt.Fprintf(m.stderr, "gopgo: %s is left as it is: sampling explains the difference\n", cli.Printable(m.output))
+			return nil, nil
+		}
+	}
+	if m.decay == 0 {
+		return fresh, nil
+	}
+	old, err = old.Decay(m.decay, &profile.TransformOptions{OnLoss: onLoss})
+	if err != nil {
+		return nil, err
+	}
+	return profile.Merge(ctx, []profile.Input[*profile.CallGraph]{
+		{Name: m.output, Profile: old},
+		{Name: "the inputs", Profile: fresh},
+	}, &profile.MergeOptions{OnLoss: m.losses.Add})
 }

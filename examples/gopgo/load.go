@@ -1,0 +1,38 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/ssa"
+	"golang.org/x/tools/go/ssa/ssautil"
+)
+
+// buildSSA loads the packages that the patterns match, and returns them sorted, in the form that gossa takes.
+func buildSSA(ctx context.Context, tags string, patterns []string) ([]*ssa.Package, error) {
+	config := &packages.Config{Context: ctx, Mode: packages.LoadSyntax, BuildFlags: []string{"-tags=" + tags}}
+	loaded, err := packages.Load(config, patterns...)
+	if err != nil {
+		return nil, err
+	}
+	if len(loaded) == 0 {
+		return nil, fmt.Errorf("no packages match %s", strings.Join(patterns, " "))
+	}
+	for pkg := range packages.Postorder(loaded) {
+		for _, problem := range pkg.Errors {
+			err = errors.Join(err, problem)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(loaded, func(a, b *packages.Package) int { return cmp.Compare(a.ID, b.ID) })
+	program, pkgs := ssautil.Packages(loaded, ssa.GlobalDebug)
+	program.Build()
+	return pkgs, nil
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
+)
+
+// The values of -equal.
+const (
+	equalFiles  = "files"
+	equalGroups = "groups"
+)
+
+// A fleet is the inputs of a merge, and how they are to be read and weighed.
+type fleet struct {
+	inputs cli.Inputs
+	equal  string
+	opts   serialize.MergeOptions
+	report serialize.Report // of all that has been read
+}
+
+func (f *fleet) declare(c *command) {
+	c.Func("f", "read inputs from this `file`, one PATH or WEIGHT,PATH a line; may be repeated",
+		c.opener.Lines(f.inputs.AddLine))
+	c.Func("weighted-input", "multiply an input's time, as `WEIGHT,PATH`; may be repeated", f.inputs.AddWeighted)
+	c.Func("equal", "give an equal part, whatever their duration, to all `files`, or to all groups: the inputs as named",
+		func(value string) error {
+			f.equal = value
+			if value != equalFiles && value != equalGroups {
+				return errors.New("want files or groups")
+			}
+			return nil
+		})
+	c.Func("keep-label", "keep only the samples with this pprof label, `KEY[=VALUE]`; may be repeated",
+		labelFlag(&f.opts.Read.KeepLabels))
+	c.Func("drop-label", "drop the samples with this pprof label, `KEY[=VALUE]`; may be repeated",
+		labelFlag(&f.opts.Read.DropLabels))
+	c.BoolVar(&f.opts.SkipBadInputs, "skip-bad", false, "leave out inputs that cannot be used, with a warning")
+}
+
+// labelFlag collects labels. A bare key stands for all its values, whichever others are given.
+func labelFlag(labels *map[string][]string) func(string) error {
+	*labels = map[string][]string{}
+	return func(text string) error {
+		key, value, hasValue := strings.Cut(text, "=")
+		values, seen := (*labels)[key]
+		switch {
+		case key == "":
+			return errors.New("want KEY or KEY=VALUE")
+		case !hasValue:
+			(*labels)[key] = nil
+		case !seen || values != nil:
+			(*labels)[key] = append(values, value)
+		}
+		return nil
+	}
+}
+
+// names reports whether a file is among the inputs as they were named.
+func (f *fleet) names(path string) bool {
+	file, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(f.inputs, func(in serialize.File) bool {
+		input, err := os.Stat(in.Path)
+		return err == nil && os.SameFile(file, input)
+	})
+}
+
+func (f *fleet) sum(ctx context.Context, c *command, output cli.Output) (*profile.CallGraph, error) {
+	files, err := c.opener.Files(ctx, f.inputs, output, c.stderr)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, errors.New("no input files")
+	}
+	f.opts.Read.MaxSize = c.opener.MaxSize
+	f.opts.Open = c.opener.Open
+	f.opts.OnLoss = c.losses.Add
+
+	var g *profile.CallGraph
+	switch f.equal {
+	case equalFiles:
+		g, err = f.blend(ctx, c, files, output)
+	case equalGroups:
+		g, err = f.blend(ctx, c, f.inputs, output)
+	default:
+		g, err = f.mergeFiles(ctx, files)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	cli.ListEmpty(c.stderr, warning, f.report.Empty)
+	if f.report.Merged == 0 && len(f.report.Skipped) > 0 {
+		return nil, errors.New("no input could be used")
+	}
+	if g.Len() == 0 && len(f.opts.Read.KeepLabels)+len(f.opts.Read.DropLabels) > 0 {
+		return nil, errors.New("the labels leave no samples")
+	}
+	return g, nil
+}
+
+func (f *fleet) mergeFiles(ctx context.Context, files []serialize.File) (*profile.CallGraph, error) {
+	g, report, err := serialize.MergeFiles[*profile.CallGraph](ctx, files, &f.opts)
+	f.report.Merged += report.Merged
+	f.report.Empty = append(f.report.Empty, report.Empty...)
+	f.report.Skipped = append(f.report.Skipped, report.Skipped...)
+	return g, err
+}
+
+// blend gives each group, a file or a directory, as many parts as its weight.
+func (f *fleet) blend(
+	ctx context.Context, c *command, groups []serialize.File, output cli.Output,
+) (*profile.CallGraph, error) {
+	// In this order, the same error and warnings come first however the groups were listed.
+	byPath := func(a, b serialize.File) int { return strings.Compare(a.Path, b.Path) }
+	var blend profile.CallGraphBlend
+	for _, group := range slices.SortedFunc(slices.Values(groups), byPath) {
+		// The walk over all the inputs has printed the notes.
+		files, err := c.opener.Files(ctx, cli.Inputs{{Path: group.Path, Weight: 1}}, output, io.Discard)
+		if err != nil {
+			return nil, err
+		}
+		g, err := f.mergeFiles(ctx, files)
+		if err != nil {
+			return nil, err
+		}
+		blend.Add(g, group.Weight)
+	}
+	return blend.Build(&profile.MergeOptions{OnLoss: c.losses.Add})
+}
