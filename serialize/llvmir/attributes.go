@@ -20,8 +20,10 @@ func (p *parser) attribute(a *attributes) {
 		if a.strings == nil {
 			a.strings = map[string]string{}
 		}
-		key, value := irtoken.Unquote(p.Text()), ""
-		if p.Next(); p.Accept("=") {
+		key := irtoken.Unquote(p.Text())
+		p.Next()
+		value := ""
+		if p.Accept("=") {
 			value = irtoken.Unquote(p.Text())
 			p.Next()
 		}
@@ -50,7 +52,8 @@ func (p *parser) attributeGroup() {
 	}
 	p.Next()
 	p.Expect("=")
-	for p.Expect("{"); p.Kind != irtoken.Close && p.Kind != irtoken.EOF; {
+	p.Expect("{")
+	for p.Kind != irtoken.Close && p.Kind != irtoken.EOF {
 		p.attribute(p.module.groups[id])
 	}
 	p.Expect("}")

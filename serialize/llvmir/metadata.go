@@ -49,19 +49,29 @@ type metadata struct {
 }
 
 func newMetadata(text string) metadata {
-	most := min(len(text)/16, 1<<30)
-	// LLVM prints the highest number last, which tells how much room to make.
-	tail := text[max(len(text)-4096, 0):]
-	last, _, _ := strings.Cut(strings.TrimPrefix(tail[strings.LastIndex(tail, "\n!")+1:], "!"), " ")
-	highest, _ := irtoken.Number(last)
+	// A definition takes about this much text at the least, as in "!1234 = !{i1 0}".
+	const bytesPerNode = 16
+	most := uint32(min(len(text)/bytesPerNode, 1<<30))
 	return metadata{
-		nodes:    make([]node, 1, 2+min(highest, uint32(most))),
-		maxDense: uint32(most),
+		nodes:    make([]node, 1, 2+min(lastNumber(text), most)), // with the one that nodeRef 0 stands for
+		maxDense: most,
 		sparse:   map[uint32]nodeRef{},
 		names:    map[nodeRef]string{},
 	}
 }
 
+// lastNumber returns the number of the text's last node, or 0. LLVM prints the
+// highest last, so that tells how much room to make.
+func lastNumber(text string) uint32 {
+	const tailSize = 4096
+	tail := text[max(len(text)-tailSize, 0):]
+	line := tail[strings.LastIndex(tail, "\n!")+1:]
+	digits, _, _ := strings.Cut(strings.TrimPrefix(line, "!"), " ")
+	number, _ := irtoken.Number(digits)
+	return number
+}
+
+// find returns the node with a number, or 0 if that has not been mentioned.
 func (md *metadata) find(number uint32) nodeRef {
 	switch {
 	case number >= md.maxDense:
@@ -97,7 +107,8 @@ func (md *metadata) mention(number uint32, offset int) nodeRef {
 
 // numberedNode reads "!7 = ...".
 func (p *parser) numberedNode() {
-	md, start := &p.module.metadata, p.Start
+	md := &p.module.metadata
+	start := p.Start
 	p.Next()
 	number, ok := irtoken.Number(p.Text())
 	if !ok || p.Kind != irtoken.Word {
@@ -119,7 +130,8 @@ const maxNesting = 10_000
 
 // node reads "!7", or a node written in place.
 func (p *parser) node(depth int) nodeRef {
-	md, start := &p.module.metadata, p.Start
+	md := &p.module.metadata
+	start := p.Start
 	if p.Kind == irtoken.Bang && !p.atTuple() {
 		p.Next()
 		number, ok := irtoken.Number(p.Text())
@@ -141,8 +153,11 @@ func (p *parser) node(depth int) nodeRef {
 
 // atTuple reports whether the token is a "!" that a brace follows.
 func (p *parser) atTuple() bool {
-	if p.Kind != irtoken.Bang || p.End < len(p.Source) && '0' <= p.Source[p.End] && p.Source[p.End] <= '9' {
+	if p.Kind != irtoken.Bang {
 		return false
+	}
+	if p.End < len(p.Source) && '0' <= p.Source[p.End] && p.Source[p.End] <= '9' {
+		return false // the usual case, "!7", which needs no other token
 	}
 	next := p.Peek()
 	return next.Is("{")

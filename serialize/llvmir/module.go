@@ -48,6 +48,7 @@ func (m *Module) Functions() iter.Seq[*Function] { return slices.Values(m.functi
 // [funcref.ErrAmbiguous]. A GUID is matched with that of [Function.Name].
 func (m *Module) Lookup(ref funcref.Ref) (*Function, error) {
 	m.indexOnce.Do(func() {
+		// Backwards, so that the first of two definitions with one name stays.
 		for _, f := range slices.Backward(m.functions) {
 			_ = m.index.Set(funcref.Name(f.name), f) // only a bare GUID can fail
 		}
@@ -75,10 +76,13 @@ type block struct {
 
 type instruction struct {
 	site
-	callee int // the offset of a direct callee's name; or 0, or indirectCallee
+	callee int // the offset of a direct callee's name, or noCallee, or indirectCallee
 }
 
-const indirectCallee = -1
+const (
+	noCallee       = 0 // not a call, or one of inline assembly or of a constant
+	indirectCallee = -1
+)
 
 // Name returns the function's name, without its @, quotes or escapes.
 func (f *Function) Name() string { return f.name }
@@ -112,7 +116,7 @@ func (f *Function) Block(number int) Block {
 		start = f.blocks[number-1].end
 	}
 	b := &f.blocks[number]
-	return Block{f.module, b, f.instructions[start:b.end]}
+	return Block{module: f.module, block: b, instructions: f.instructions[start:b.end]}
 }
 
 // Blocks yields each block with its number in [Function.Graph].
@@ -149,7 +153,7 @@ func (b Block) Name() string { return b.block.label() }
 func (b Block) Instructions() iter.Seq[Instruction] {
 	return func(yield func(Instruction) bool) {
 		for i := range b.instructions {
-			if !yield(Instruction{b.module, &b.instructions[i]}) {
+			if !yield(Instruction{module: b.module, instruction: &b.instructions[i]}) {
 				return
 			}
 		}
@@ -158,7 +162,7 @@ func (b Block) Instructions() iter.Seq[Instruction] {
 
 // Terminator returns the block's last instruction.
 func (b Block) Terminator() Instruction {
-	return Instruction{b.module, &b.instructions[len(b.instructions)-1]}
+	return Instruction{module: b.module, instruction: &b.instructions[len(b.instructions)-1]}
 }
 
 // An Instruction is an instruction of a [Block]. Two are == if they are the same one.
@@ -178,7 +182,7 @@ func (in Instruction) Opcode() string {
 // false for any other instruction, and for a call of a pointer, of inline assembly
 // or of a constant expression.
 func (in Instruction) Callee() (string, bool) {
-	if in.callee <= 0 {
+	if in.callee == noCallee || in.callee == indirectCallee {
 		return "", false
 	}
 	s := irtoken.At(in.module.text, in.callee)

@@ -22,28 +22,38 @@ func parse(text string, limits source.Limits) (*Module, error) {
 	m := &Module{text: text, groups: map[uint32]*attributes{}, metadata: newMetadata(text)}
 	p := parser{Scanner: irtoken.At(text, 0), module: m, limits: limits}
 	if p.Kind != irtoken.EOF && !p.atEntity() {
-		p.failWith(ErrUnknownFormat, p.Start, "this is not textual LLVM IR, which cannot begin with %s", fault.Quote(p.Text()))
+		p.failWith(ErrUnknownFormat, p.Start,
+			"this is not textual LLVM IR, which cannot begin with %s", fault.Quote(p.Text()))
 	}
 	for p.Kind != irtoken.EOF {
 		p.entity()
 	}
+	// Metadata may be mentioned before it is defined, so these wait for the end.
 	for _, resolve := range []func(){p.checkDefined, p.resolveProfs, p.resolveFlags, p.resolveLocations} {
 		if p.Err == nil {
 			resolve()
 		}
 	}
-	if p.Err == nil {
-		return m, nil
+	if p.Err != nil {
+		return nil, p.readError()
 	}
-	if p.cause == nil {
-		if p.cause = ErrMalformed; p.Err.Truncated {
-			p.cause = ErrTruncated
-		}
+	return m, nil
+}
+
+// readError gives the scanner's error a cause, a line and a column.
+func (p *parser) readError() *ReadError {
+	cause := ErrMalformed
+	switch {
+	case p.cause != nil:
+		cause = p.cause
+	case p.Err.Truncated:
+		cause = ErrTruncated
 	}
-	line, column := (&locator{text: text}).locate(p.Err.Offset)
-	err := fault.AtLine(line, p.cause, "%s", p.Err.Reason)
+	lines := locator{text: p.module.text}
+	line, column := lines.locate(p.Err.Offset)
+	err := fault.AtLine(line, cause, "%s", p.Err.Reason)
 	err.Column = column
-	return nil, err
+	return err
 }
 
 func (p *parser) failWith(cause error, offset int, format string, args ...any) {
@@ -65,12 +75,14 @@ func (p *parser) name(text string) string {
 // atAssignment reports whether "=" follows the token.
 func (p *parser) atAssignment() bool {
 	if rest := p.Source[p.End:]; len(rest) > 3 {
-		// The usual cases need no token: the end of an operand, or a line that starts with a name.
+		// The layout that LLVM prints can be told without scanning another token.
 		switch {
 		case rest[:2] == " =":
 			return true
-		case rest[0] == ',', rest[:3] == "\n  " && (rest[3] == '%' || 'a' <= rest[3] && rest[3] <= 'z'):
-			return false
+		case rest[0] == ',':
+			return false // the end of an operand
+		case rest[:3] == "\n  " && (rest[3] == '%' || 'a' <= rest[3] && rest[3] <= 'z'):
+			return false // the next line starts with a name or a keyword
 		}
 	}
 	return p.Peek().Kind == irtoken.Equals
@@ -92,11 +104,13 @@ func (p *parser) atEntity() bool {
 			next := p.Peek()
 			return next.Is("triple") || next.Is("datalayout")
 		}
+		// A comdat, whose name is a token of its own if it is quoted.
 		return p.Is("$") || p.Source[p.Start] == '$' && p.atAssignment()
 	}
 	return false
 }
 
+// atEntityEnd fails at a token that nothing at the top level can hold.
 func (p *parser) atEntityEnd() bool {
 	if p.Kind == irtoken.Close || p.Kind == irtoken.Label {
 		p.Unexpected("a top-level definition")
@@ -121,10 +135,16 @@ func (p *parser) entity() {
 	case p.Is("attributes"):
 		p.attributeGroup()
 	default:
-		isThinLTO := p.Is("^") // such entries have fields, as in "^0 = flags: 8"
-		for p.Next(); isThinLTO && p.Kind == irtoken.Label || !p.atEntityEnd(); {
-			p.Skip()
-		}
+		p.skipEntity()
+	}
+}
+
+func (p *parser) skipEntity() {
+	// The fields of a ThinLTO entry look like labels, as in "^0 = flags: 8".
+	hasFields := p.Is("^")
+	p.Next()
+	for hasFields && p.Kind == irtoken.Label || !p.atEntityEnd() {
+		p.Skip()
 	}
 }
 
@@ -133,13 +153,14 @@ func (p *parser) global() {
 	if p.Is("@__llvm_fs_discriminator__") {
 		p.module.discriminators = profile.FlowSensitiveDiscriminators
 	}
-	for p.Next(); !p.atEntityEnd(); {
+	p.Next()
+	for !p.atEntityEnd() {
 		switch {
 		case p.Kind == irtoken.MetaName:
 			p.attachment(&g.site, p.Start)
 		case p.Is("alias") || p.Is("ifunc"):
 			g.kind = verify.SiteKind(p.Text())
-			fallthrough
+			p.Skip()
 		default:
 			p.Skip()
 		}
@@ -160,7 +181,8 @@ func (p *parser) declaration() {
 
 // functionName reads from "define" or "declare" to the parameters' parenthesis.
 func (p *parser) functionName(s *site) string {
-	for p.Next(); p.Kind != irtoken.Global; {
+	p.Next()
+	for p.Kind != irtoken.Global {
 		switch {
 		case p.atEntityEnd():
 			p.Unexpected("the function's name")
@@ -172,7 +194,8 @@ func (p *parser) functionName(s *site) string {
 		}
 	}
 	name := p.name(p.Text()[1:])
-	if p.Next(); !p.Is("(") {
+	p.Next()
+	if !p.Is("(") {
 		p.Unexpected("'('")
 	}
 	return name
@@ -183,13 +206,16 @@ func (p *parser) definition() {
 	f.name = p.functionName(&f.site)
 	p.body.reset()
 	p.parameters()
-	for hasData := false; !p.Is("{") || hasData && !p.atBody(); {
+	// After a keyword that takes a constant, a brace may open a struct.
+	hasData := false
+	for !p.Is("{") || hasData && !p.atBody() {
 		switch {
 		case p.atEntityEnd():
 			p.Unexpected("the function's body")
 			return
 		case p.Kind == irtoken.MetaName:
 			from := p.Start
+			// Removing the attachment takes the space before it too.
 			if p.Source[from-1] == ' ' {
 				from--
 			}
@@ -213,16 +239,27 @@ func (p *parser) atBody() bool {
 // parameters reads the list, for the sake of the numbers that it uses up.
 func (p *parser) parameters() {
 	p.Expect("(")
-	for more := !p.Is(")"); more && !p.Accept("..."); more = p.Accept(",") {
-		name := ""
-		for p.Skip(); !p.atListEnd(); p.Skip() {
-			if name = ""; p.Kind == irtoken.Local {
-				name = p.Text()[1:]
-			}
-		}
-		p.body.define(name)
+	more := !p.Is(")")
+	for more && !p.Accept("...") {
+		p.body.define(p.parameter())
+		more = p.Accept(",")
 	}
 	p.Expect(")")
+}
+
+// parameter reads one, and returns its name as written, or "" if it has none.
+func (p *parser) parameter() string {
+	p.Skip() // the start of the type, which can look like a name
+	name := ""
+	for !p.atListEnd() {
+		// Only the last token is the name.
+		name = ""
+		if p.Kind == irtoken.Local {
+			name = p.Text()[1:]
+		}
+		p.Skip()
+	}
+	return name
 }
 
 func (p *parser) atListEnd() bool {

@@ -30,22 +30,33 @@ type target struct {
 	offset int
 }
 
+// maxReusedLabels is the size of the largest map of labels that serves another
+// function. Clearing a map costs as much as it ever held.
+const maxReusedLabels = 256
+
 func (b *body) reset() {
-	if b.named == nil || len(b.named) > 256 { // clearing costs as much as the map ever held
+	if b.named == nil || len(b.named) > maxReusedLabels {
 		b.named = map[string]int{}
 	}
 	clear(b.named)
 	*b = body{
-		blocks: b.blocks[:0], instructions: b.instructions[:0], targets: b.targets[:0], targetEnds: b.targetEnds[:0],
-		named: b.named, numbered: b.numbered[:0],
+		blocks:       b.blocks[:0],
+		instructions: b.instructions[:0],
+		targets:      b.targets[:0],
+		targetEnds:   b.targetEnds[:0],
+		named:        b.named,
+		numbered:     b.numbered[:0],
 	}
 }
 
 // define accounts for a value or block, given its name as written or "" for none.
 // Parameters, results and blocks share one count, which may skip forwards.
 func (b *body) define(name string) (number uint32, numbered bool) {
-	if number, numbered = irtoken.Number(name); name == "" || name == `""` {
-		number, numbered = b.next, true
+	if name == "" || name == `""` {
+		number = b.next
+		numbered = true
+	} else {
+		number, numbered = irtoken.Number(name)
 	}
 	if numbered {
 		b.next = number + 1
@@ -63,7 +74,8 @@ func (b *block) label() string {
 // blocks reads a body from its opening brace on.
 func (p *parser) blocks(f *Function) {
 	p.Expect("{")
-	for more := true; more; more = !p.Is("}") && !p.Is("uselistorder") && p.Kind != irtoken.EOF {
+	p.block() // there is at least one
+	for !p.Is("}") && !p.Is("uselistorder") && p.Kind != irtoken.EOF {
 		p.block()
 	}
 	for p.Accept("uselistorder") {
@@ -74,43 +86,62 @@ func (p *parser) blocks(f *Function) {
 		p.Skip()
 	}
 	p.Expect("}")
-	if p.Err == nil {
-		f.graph, f.hasUnreachable = p.graph(), p.body.hasUnreachable
-		f.blocks, f.instructions = slices.Clone(p.body.blocks), slices.Clone(p.body.instructions)
+	if p.Err != nil {
+		return
 	}
+	f.graph = p.graph()
+	f.hasUnreachable = p.body.hasUnreachable
+	f.blocks = slices.Clone(p.body.blocks)
+	f.instructions = slices.Clone(p.body.instructions)
 }
 
 func (p *parser) block() {
-	b, label := &p.body, ""
+	this := p.blockLabel()
+	ended := false
+	for !ended && p.Err == nil {
+		if p.atDebugRecord() {
+			p.Next()
+			p.Skip() // its operands
+		} else {
+			ended = p.instruction()
+		}
+	}
+	b := &p.body
+	this.end = int32(len(b.instructions))
+	b.blocks = append(b.blocks, this)
+	b.targetEnds = append(b.targetEnds, len(b.targets))
+}
+
+// blockLabel reads the label of the next block, if it has one, and makes the block
+// known to [body.find].
+func (p *parser) blockLabel() block {
+	b := &p.body
+	index := len(b.blocks)
+	label := ""
 	if p.Kind == irtoken.Label {
 		label = p.Text()
 	}
+
 	var this block
 	if number, numbered := b.define(label); numbered {
 		if n := len(b.numbered); n > 0 && number <= b.blocks[b.numbered[n-1]].number {
 			p.Fail(p.Start, "block %d is out of order: numbers must rise", number)
 		}
-		this.number, b.numbered = number, append(b.numbered, len(b.blocks))
+		this.number = number
+		b.numbered = append(b.numbered, index)
 	} else {
 		this.name = p.name(label)
+		// A map that does not grow had the name, which saves looking it up first.
 		before := len(b.named)
-		if b.named[this.name] = len(b.blocks); len(b.named) == before {
+		b.named[this.name] = index
+		if len(b.named) == before {
 			p.Fail(p.Start, "label %s is defined twice", fault.Quote(this.name))
 		}
 	}
 	if label != "" {
 		p.Next()
 	}
-	for ended := false; !ended && p.Err == nil; {
-		if p.atDebugRecord() {
-			p.Next()
-			p.Skip()
-		} else {
-			ended = p.instruction()
-		}
-	}
-	this.end = int32(len(b.instructions))
-	b.blocks, b.targetEnds = append(b.blocks, this), append(b.targetEnds, len(b.targets))
+	return this
 }
 
 func (p *parser) atDebugRecord() bool {
@@ -121,20 +152,24 @@ func (p *parser) graph() *cfg.Graph {
 	b := &p.body
 	targets := make([]int, len(b.targets))
 	for i, t := range b.targets {
-		var found bool
-		if targets[i], found = b.find(t.label); !found {
+		index, found := b.find(t.label)
+		if !found {
 			p.Fail(t.offset, "label %s is not defined", fault.Quote(irtoken.Unquote(t.label)))
 			return nil
 		}
+		targets[i] = index
 	}
-	successors, start := make([][]int, len(b.blocks)), 0
+	successors := make([][]int, len(b.blocks))
+	start := 0
 	for i, end := range b.targetEnds {
-		successors[i], start = targets[start:end], end
+		successors[i] = targets[start:end]
+		start = end
 	}
 	graph, _ := cfg.NewGraph(successors) // there is a block, and every target is one
 	return graph
 }
 
+// find returns the index of the block with a label, given as it is written.
 func (b *body) find(label string) (int, bool) {
 	number, numbered := irtoken.Number(label)
 	if !numbered {

@@ -2,7 +2,6 @@ package llvmir
 
 import (
 	"math"
-	"slices"
 
 	"github.com/pgokit/pgokit/internal/irtoken"
 )
@@ -14,8 +13,8 @@ const (
 	begins     opcodeClass = 1 << iota // it can begin a statement
 	hasResult                          // it takes a number if it is given no name
 	expression                         // it can begin a constant expression too
-	calls
-	terminates
+	calls                              // it has a callee
+	terminates                         // it ends a block
 )
 
 func classify(word string) opcodeClass {
@@ -116,7 +115,8 @@ func (p *parser) instruction() bool {
 		return true
 	}
 	in := instruction{site: site{start: p.Start}}
-	if p.NextNotable(); opcode == "atomicrmw" {
+	p.NextNotable()
+	if opcode == "atomicrmw" {
 		p.Accept("volatile")
 		p.Next() // the operation, which may be spelt like an opcode
 	}
@@ -130,18 +130,28 @@ func (p *parser) instruction() bool {
 	if class&terminates == 0 {
 		return false
 	}
-	p.body.hasUnreachable = p.body.hasUnreachable || opcode == "unreachable"
-	targets := p.body.targets[firstTarget:]
-	if least, most := successorRange(opcode); len(targets) < least && p.Kind == irtoken.EOF {
-		p.Unexpected("a label")
-	} else if len(targets) < least || len(targets) > most {
-		p.Fail(in.start, "%s cannot have %d labels", opcode, len(targets))
-	} else if opcode == "catchswitch" && p.body.unlisted {
-		// The unwind label is written last, but is the first successor.
-		slices.Reverse(targets)
-		slices.Reverse(targets[1:])
+	if opcode == "unreachable" {
+		p.body.hasUnreachable = true
 	}
+	p.settleTargets(opcode, in.start, p.body.targets[firstTarget:])
 	return true
+}
+
+// settleTargets checks how many labels a terminator has, and puts them in the
+// order of its branch weights.
+func (p *parser) settleTargets(opcode string, offset int, targets []target) {
+	least, most := successorRange(opcode)
+	switch {
+	case len(targets) < least && p.Kind == irtoken.EOF:
+		p.Unexpected("a label")
+	case len(targets) < least || len(targets) > most:
+		p.Fail(offset, "%s cannot have %d labels", opcode, len(targets))
+	case opcode == "catchswitch" && p.body.unlisted:
+		// The unwind label is written last, but is the first successor.
+		unwind := targets[len(targets)-1]
+		copy(targets[1:], targets)
+		targets[0] = unwind
+	}
 }
 
 // operands reads the rest of an instruction: its callee, labels and attachments.
@@ -162,7 +172,8 @@ func (p *parser) operands(in *instruction, class opcodeClass) (void bool) {
 		switch {
 		case p.Kind == irtoken.Comma:
 			comma := p.Start
-			if p.Next(); p.Kind == irtoken.MetaName {
+			p.Next()
+			if p.Kind == irtoken.MetaName {
 				p.attachment(&in.site, comma)
 			}
 		case p.Kind == irtoken.MetaName:
@@ -174,7 +185,8 @@ func (p *parser) operands(in *instruction, class opcodeClass) (void bool) {
 				p.Unexpected("a label, such as %entry")
 				return false
 			}
-			p.body.targets, p.body.unlisted = append(p.body.targets, target{p.Text()[1:], p.Start}), lists == 0
+			p.body.targets = append(p.body.targets, target{label: p.Text()[1:], offset: p.Start})
+			p.body.unlisted = lists == 0
 			p.Next()
 		case class&calls != 0:
 			void = p.callToken(in, void)
@@ -205,10 +217,10 @@ func (p *parser) callToken(in *instruction, void bool) bool {
 	case "*": // the result is a typed pointer to a void function
 		return false
 	case "asm", "null", "undef", "poison", "zeroinitializer", "blockaddress", "ptrauth":
-		in.callee = 0
+		in.callee = noCallee
 	default:
 		if classify(word)&expression != 0 {
-			in.callee = 0
+			in.callee = noCallee
 		}
 	}
 	return void

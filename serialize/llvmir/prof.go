@@ -21,8 +21,11 @@ type prof struct {
 
 // An attachment is one "!prof !7" in the text, with the offsets of its parts.
 type attachment struct {
-	from, name, value, end int // from is that of its separator
-	node                   nodeRef
+	from  int // its separator
+	name  int
+	value int
+	end   int
+	node  nodeRef
 }
 
 // attachment reads "!kind node".
@@ -81,12 +84,15 @@ func (m *Module) profOf(s *site) branchweight.Node {
 	return m.original(p)
 }
 
+// setProf takes what comes between the site and the number of a new attachment.
 func (m *Module) setProf(s *site, node branchweight.Node, introduction string) {
 	if s.prof == 0 && node.IsZero() {
 		return
 	}
 	p := m.profFor(s)
-	if p.edit = nil; len(p.written) > 1 || !node.Equal(m.original(p)) {
-		p.edit = &splice{s.end, s.end, introduction, node}
+	if len(p.written) <= 1 && node.Equal(m.original(p)) {
+		p.edit = nil // the text is right as it is
+		return
 	}
+	p.edit = &splice{start: s.end, end: s.end, prefix: introduction, node: node}
 }

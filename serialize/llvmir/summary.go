@@ -50,10 +50,14 @@ func (m *Module) SetSummary(format SummaryFormat, summary profile.Summary) {
 	flags := &m.flags
 	i := slices.IndexFunc(flags.all, func(f flag) bool { return f.key == key })
 	if i < 0 {
-		i, flags.all = len(flags.all), append(flags.all, flag{key: key})
+		i = len(flags.all)
+		flags.all = append(flags.all, flag{key: key})
 	}
 	f := &flags.all[i]
-	f.node, f.replaced = node, f.replaced || !node.Equal(f.node)
+	if !node.Equal(f.node) {
+		f.replaced = true
+	}
+	f.node = node
 }
 
 // namedMetadata reads "!name = !{...}". Lists with one name add up.
@@ -89,12 +93,14 @@ func (p *parser) namedMetadata() {
 // a field, the cutoffs, a cutoff.
 const summaryDepth = 4
 
+// resolveFlags parses the summaries among the flags, and forgets the others.
 func (p *parser) resolveFlags() {
 	flags := &p.module.flags
 	n := nester{parser: p, done: map[nesting]branchweight.Node{}}
 	summaries := flags.all[:0]
 	for _, f := range flags.all {
-		if f.key, _ = p.tuple(f.ref).Operand(1).Text(); f.key == summaryKey || f.key == csSummaryKey {
+		f.key, _ = p.tuple(f.ref).Operand(1).Text()
+		if f.key == summaryKey || f.key == csSummaryKey {
 			f.node = n.numbered(f.ref, summaryDepth)
 			summaries = append(summaries, f)
 		}
@@ -115,10 +121,11 @@ type nesting struct {
 }
 
 func (n nester) numbered(ref nodeRef, depth int) branchweight.Node {
-	tuple, ok := n.done[nesting{ref, depth}]
+	key := nesting{ref: ref, depth: depth}
+	tuple, ok := n.done[key]
 	if !ok {
 		tuple = n.nest(n.tuple(ref), depth, n.module.metadata.nodes[ref].start)
-		n.done[nesting{ref, depth}] = tuple
+		n.done[key] = tuple
 	}
 	return tuple
 }
@@ -130,14 +137,19 @@ func (n nester) nest(tuple branchweight.Node, depth, offset int) branchweight.No
 	md := &n.module.metadata
 	operands := make([]branchweight.Operand, tuple.Len())
 	for i := range operands {
-		switch operands[i] = tuple.Operand(i); operands[i].Kind() {
+		operands[i] = tuple.Operand(i)
+		switch operands[i].Kind() {
 		case branchweight.OperandNode:
 			operands[i] = branchweight.NodeOperand(n.nest(operands[i].Node(), depth-1, offset))
 		case branchweight.OperandMetadata:
 			number, numbered := irtoken.Number(strings.TrimPrefix(operands[i].String(), "!"))
-			if ref := md.find(number); numbered && ref == 0 {
+			if !numbered {
+				continue
+			}
+			ref := md.find(number)
+			if ref == 0 {
 				n.Fail(offset, "!%d is not defined", number)
-			} else if numbered && md.nodes[ref].kind == tupleNode {
+			} else if md.nodes[ref].kind == tupleNode {
 				operands[i] = branchweight.NodeOperand(n.numbered(ref, depth-1))
 			}
 		}

@@ -32,17 +32,7 @@ func (m *Module) Verify(opts *verify.Options) []verify.Diagnostic {
 	for _, f := range m.functions {
 		v.function(f)
 	}
-	seen := map[string]bool{}
-	for _, f := range m.flags.all {
-		site := verify.Site{Kind: verify.ModuleFlag, Repeated: seen[f.key]}
-		offset := cmp.Or(f.start, len(m.text))
-		if f.replaced {
-			v.add(offset, verify.Node(f.node, site, &v.opts))
-		} else {
-			v.add(offset, v.node(f.ref, f.node, site))
-		}
-		seen[f.key] = true
-	}
+	v.flags()
 
 	slices.SortStableFunc(v.found, func(a, b finding) int { return cmp.Compare(a.offset, b.offset) })
 	var diagnostics []verify.Diagnostic
@@ -80,16 +70,32 @@ type check struct {
 
 func (v *verifier) add(offset int, found []verify.Diagnostic) {
 	for _, d := range found {
-		v.found = append(v.found, finding{d, offset})
+		v.found = append(v.found, finding{Diagnostic: d, offset: offset})
 	}
 }
 
 // place says where the findings since the last call lie.
 func (v *verifier) place(function string, b *block) {
-	for ; v.placed < len(v.found); v.placed++ {
-		if v.found[v.placed].Function = function; b != nil {
-			v.found[v.placed].Block = b.label()
+	for i := v.placed; i < len(v.found); i++ {
+		v.found[i].Function = function
+		if b != nil {
+			v.found[i].Block = b.label()
 		}
+	}
+	v.placed = len(v.found)
+}
+
+func (v *verifier) flags() {
+	seen := map[string]bool{}
+	for _, f := range v.module.flags.all {
+		site := verify.Site{Kind: verify.ModuleFlag, Repeated: seen[f.key]}
+		offset := cmp.Or(f.start, len(v.module.text)) // a new flag goes at the end
+		if f.replaced {
+			v.add(offset, verify.Node(f.node, site, &v.opts))
+		} else {
+			v.add(offset, v.node(f.ref, f.node, site))
+		}
+		seen[f.key] = true
 	}
 }
 
@@ -127,24 +133,40 @@ func (v *verifier) site(s *site, site verify.Site) {
 	m := v.module
 	p := m.profs[s.prof-1]
 	if p.edit != nil {
-		offset, node := s.start, p.edit.node
-		if n := len(p.written); n > 0 {
-			offset = p.written[n-1].name
-		}
-		v.add(offset, verify.Node(node, site, &v.opts))
-		hint := m.original(p)
-		if measured, ok := node.Weights(); ok && hint.IsExpected() && !node.IsExpected() && hint.Len() == len(measured)+2 {
-			v.add(offset, verify.Misexpect(hint, measured, &v.opts))
-		}
+		v.editedSite(s, p, site)
 		return
 	}
 	for i, a := range p.written {
 		// A function keeps all its attachments, and an instruction only the last.
-		if site.Repeated = i > 0; site.Kind == verify.Definition || i == len(p.written)-1 {
+		if site.Kind == verify.Definition || i == len(p.written)-1 {
+			site.Repeated = i > 0
 			v.add(a.name, v.node(a.node, m.metadata.parsed(a.node), site))
 		}
 	}
 }
+
+// editedSite checks a new node, and compares it with a hint that it replaces.
+func (v *verifier) editedSite(s *site, p *prof, site verify.Site) {
+	offset := s.start
+	if n := len(p.written); n > 0 {
+		offset = p.written[n-1].name
+	}
+	node := p.edit.node
+	v.add(offset, verify.Node(node, site, &v.opts))
+
+	hint := v.module.original(p)
+	if !hint.IsExpected() || node.IsExpected() {
+		return
+	}
+	const labels = 2 // "branch_weights" and "expected" come before a hint's weights
+	measured, ok := node.Weights()
+	if ok && hint.Len() == labels+len(measured) {
+		v.add(offset, verify.Misexpect(hint, measured, &v.opts))
+	}
+}
+
+// manyOperands is the length from which a node's check costs more than remembering it.
+const manyOperands = 33
 
 // node remembers the checks that can be costly, those of many operands or with
 // messages to spell, lest a long node attached in many places take quadratic time.
@@ -153,11 +175,12 @@ func (v *verifier) node(ref nodeRef, node branchweight.Node, site verify.Site) [
 	if slices.Contains(site.Unreachable, true) {
 		key.unreachable = fmt.Sprint(site.Unreachable)
 	}
-	found, ok := v.costly[key]
-	if !ok {
-		if found = verify.Node(node, site, &v.opts); len(found) > 0 || node.Len() > 32 {
-			v.costly[key] = found
-		}
+	if found, remembered := v.costly[key]; remembered {
+		return found
+	}
+	found := verify.Node(node, site, &v.opts)
+	if len(found) > 0 || node.Len() >= manyOperands {
+		v.costly[key] = found
 	}
 	return found
 }
@@ -168,49 +191,77 @@ func (v *verifier) node(ref nodeRef, node branchweight.Node, site verify.Site) [
 func (v *verifier) deadBlocks(f *Function) []bool {
 	dead := make([]bool, len(f.blocks))
 	for number := range slices.Backward(f.blocks) {
-		b := f.Block(number)
-		ends := f.graph.NumSlots(number) == 0
-		dead[number] = !ends || b.Terminator().Opcode() == "unreachable"
+		if f.graph.NumSlots(number) == 0 {
+			dead[number] = v.isDeadEnd(f.Block(number))
+			continue
+		}
+		// This block and those above it are not marked yet, so a loop is never dead.
+		leadsToLive := false
 		for _, target := range f.graph.Successors(number) {
-			dead[number] = dead[number] && target != number && dead[target]
+			leadsToLive = leadsToLive || !dead[target]
 		}
-		for in := range b.Instructions() {
-			if !dead[number] {
-				break
-			}
-			switch in.Opcode() {
-			case "call":
-				dead[number] = ends && !v.neverReturns(in)
-			case "invoke", "callbr", "landingpad", "catchpad", "cleanuppad", "catchswitch":
-				dead[number] = ends
-			}
-		}
+		dead[number] = !leadsToLive && !hasCalls(f.Block(number))
 	}
 	return dead
+}
+
+// isDeadEnd judges a block without successors.
+func (v *verifier) isDeadEnd(b Block) bool {
+	if b.Terminator().Opcode() != "unreachable" {
+		return false
+	}
+	for in := range b.Instructions() {
+		if in.Opcode() == "call" && v.neverReturns(in) {
+			return false
+		}
+	}
+	return true
+}
+
+// hasCalls reports whether a block calls anything or handles an exception.
+func hasCalls(b Block) bool {
+	for in := range b.Instructions() {
+		switch in.Opcode() {
+		case "call", "invoke", "callbr", "landingpad", "catchpad", "cleanuppad", "catchswitch":
+			return true
+		}
+	}
+	return false
+}
+
+// noReturnFunctions returns the set of the functions that are marked noreturn.
+func (m *Module) noReturnFunctions() map[string]bool {
+	names := map[string]bool{}
+	for _, g := range m.globals {
+		if m.hasNoReturn(g.attributes) {
+			names[g.name] = true
+		}
+	}
+	for _, f := range m.functions {
+		if m.hasNoReturn(f.attributes) {
+			names[f.name] = true
+		}
+	}
+	return names
 }
 
 func (v *verifier) neverReturns(call Instruction) bool {
 	m := v.module
 	if v.noReturn == nil {
-		v.noReturn = map[string]bool{}
-		for _, g := range m.globals {
-			if m.hasNoReturn(g.attributes) {
-				v.noReturn[g.name] = true
-			}
-		}
-		for _, f := range m.functions {
-			if m.hasNoReturn(f.attributes) {
-				v.noReturn[f.name] = true
-			}
-		}
+		v.noReturn = m.noReturnFunctions()
 	}
-	// LLVM knows the attributes of its intrinsics, whether or not they are written.
 	callee, direct := call.Callee()
-	if direct && v.noReturn[callee] || strings.HasPrefix(callee, "llvm.") && strings.HasSuffix(callee, "trap") {
+	if direct && v.noReturn[callee] {
 		return true
 	}
+	// LLVM knows the attributes of its intrinsics, whether or not they are written.
+	if strings.HasPrefix(callee, "llvm.") && strings.HasSuffix(callee, "trap") {
+		return true
+	}
+	// The call's own attributes are not kept, so its text is read again.
 	var own attributes
-	for p := (parser{Scanner: irtoken.At(m.text[:call.end], call.start)}); p.Kind != irtoken.EOF; {
+	p := parser{Scanner: irtoken.At(m.text[:call.end], call.start)}
+	for p.Kind != irtoken.EOF {
 		p.attribute(&own)
 	}
 	return m.hasNoReturn(own)

@@ -26,27 +26,17 @@ type splice struct {
 func (m *Module) WriteTo(w io.Writer) (int64, error) {
 	counted := countingWriter{w: w}
 	out := bufio.NewWriterSize(&counted, 64<<10)
-	nodes := definitions{metadata: &m.metadata, next: m.metadata.highest, numbers: map[string]string{}, newline: "\n"}
-	if line, _, _ := strings.Cut(m.text, "\n"); strings.HasSuffix(line, "\r") {
-		nodes.newline = "\r\n"
+	nodes := definitions{
+		metadata: &m.metadata,
+		next:     m.metadata.highest,
+		numbers:  map[string]string{},
+		newline:  m.newline(),
 	}
 
 	splices, unlisted := m.flagSplices()
 	splices = append(splices, m.profSplices()...)
 	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
-	copied := 0
-	for _, s := range splices {
-		out.WriteString(m.text[copied:s.start])
-		out.WriteString(s.prefix)
-		if !s.node.IsZero() {
-			out.WriteString(nodes.number(s.node))
-		}
-		// What was cut may have been all that kept two tokens apart.
-		if copied = s.end; copied < len(m.text) && !strings.ContainsAny(m.text[copied:copied+1], " \t\r\n,;{}") {
-			out.WriteByte(' ')
-		}
-	}
-	out.WriteString(m.text[copied:])
+	m.writeSpliced(out, splices, &nodes)
 
 	if len(unlisted) > 0 {
 		var numbers []string
@@ -63,6 +53,34 @@ func (m *Module) WriteTo(w io.Writer) (int64, error) {
 	return counted.n, err
 }
 
+// newline returns the line ending of the text's first line.
+func (m *Module) newline() string {
+	line, _, _ := strings.Cut(m.text, "\n")
+	if strings.HasSuffix(line, "\r") {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// writeSpliced writes the text with the splices, which are in its order.
+func (m *Module) writeSpliced(out *bufio.Writer, splices []splice, nodes *definitions) {
+	const separators = " \t\r\n,;{}"
+	copied := 0
+	for _, s := range splices {
+		out.WriteString(m.text[copied:s.start])
+		out.WriteString(s.prefix)
+		if !s.node.IsZero() {
+			out.WriteString(nodes.number(s.node))
+		}
+		copied = s.end
+		// What was cut may have been all that kept two tokens apart.
+		if copied < len(m.text) && strings.IndexByte(separators, m.text[copied]) < 0 {
+			out.WriteByte(' ')
+		}
+	}
+	out.WriteString(m.text[copied:])
+}
+
 func (m *Module) profSplices() []splice {
 	splices := make([]splice, 0, len(m.profs))
 	for _, p := range m.profs {
@@ -72,6 +90,7 @@ func (m *Module) profSplices() []splice {
 		if len(p.written) == 0 {
 			splices = append(splices, *p.edit)
 		}
+		// The last attachment gets the new number, and the others are cut.
 		for i, a := range p.written {
 			if i == len(p.written)-1 && !p.edit.node.IsZero() {
 				splices = append(splices, splice{start: a.value, end: a.end, node: p.edit.node})
@@ -89,13 +108,18 @@ func (m *Module) flagSplices() (splices []splice, unlisted []branchweight.Node) 
 	if m.flags.listed {
 		separator = ", "
 	}
-	for _, f := range slices.SortedStableFunc(slices.Values(m.flags.all), func(a, b flag) int { return cmp.Compare(b.key, a.key) }) {
+	// By falling key, so that ProfileSummary comes before CSProfileSummary, whichever was set first.
+	flags := slices.Clone(m.flags.all)
+	slices.SortStableFunc(flags, func(a, b flag) int { return cmp.Compare(b.key, a.key) })
+	for _, f := range flags {
+		if !f.replaced {
+			continue
+		}
 		switch {
-		case !f.replaced:
 		case f.start > 0:
 			splices = append(splices, splice{start: f.start, end: f.end, node: f.node})
 		case m.flags.insertAt > 0:
-			splices = append(splices, splice{m.flags.insertAt, m.flags.insertAt, separator, f.node})
+			splices = append(splices, splice{start: m.flags.insertAt, end: m.flags.insertAt, prefix: separator, node: f.node})
 			separator = ", "
 		default:
 			unlisted = append(unlisted, f.node)
@@ -124,17 +148,18 @@ func (d *definitions) number(node branchweight.Node) string {
 		}
 	}
 	list := strings.Join(operands, ", ")
-	number, ok := d.numbers[list]
-	if !ok {
-		for d.metadata.find(d.next) != 0 {
-			d.next++ // after the highest number there is, this wraps to 0
-		}
-		number = "!" + strconv.FormatUint(uint64(d.next), 10)
-		d.next++
-		d.numbers[list] = number
-		for _, part := range [...]string{number, " = !{", list, "}", d.newline} {
-			d.text.WriteString(part)
-		}
+	if number, defined := d.numbers[list]; defined {
+		return number
+	}
+
+	for d.metadata.find(d.next) != 0 {
+		d.next++ // after the highest number there is, this wraps to 0
+	}
+	number := "!" + strconv.FormatUint(uint64(d.next), 10)
+	d.next++
+	d.numbers[list] = number
+	for _, part := range [...]string{number, " = !{", list, "}", d.newline} {
+		d.text.WriteString(part)
 	}
 	return number
 }
