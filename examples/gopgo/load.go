@@ -15,7 +15,20 @@ import (
 
 // buildSSA loads the packages that the patterns match, and returns them sorted, in the form that gossa takes.
 func buildSSA(ctx context.Context, tags string, patterns []string) ([]*ssa.Package, error) {
-	config := &packages.Config{Context: ctx, Mode: packages.LoadSyntax, BuildFlags: []string{"-tags=" + tags}}
+	loaded, err := loadPackages(ctx, packages.LoadSyntax, tags, patterns)
+	if err != nil {
+		return nil, err
+	}
+	program, pkgs := ssautil.Packages(loaded, ssa.GlobalDebug)
+	program.Build()
+	return pkgs, nil
+}
+
+// loadPackages returns the packages sorted, unless they or their imports have an error.
+func loadPackages(
+	ctx context.Context, mode packages.LoadMode, tags string, patterns []string,
+) ([]*packages.Package, error) {
+	config := &packages.Config{Context: ctx, Mode: mode, BuildFlags: []string{"-tags=" + tags}}
 	loaded, err := packages.Load(config, patterns...)
 	if err != nil {
 		return nil, err
@@ -32,7 +45,5 @@ func buildSSA(ctx context.Context, tags string, patterns []string) ([]*ssa.Packa
 		return nil, err
 	}
 	slices.SortFunc(loaded, func(a, b *packages.Package) int { return cmp.Compare(a.ID, b.ID) })
-	program, pkgs := ssautil.Packages(loaded, ssa.GlobalDebug)
-	program.Build()
-	return pkgs, nil
+	return loaded, nil
 }
