@@ -150,7 +150,6 @@ func (f *File) internSymbols(draft *samples.Draft) {
 	}
 	for i := range draft.Functions {
 		function := &draft.Functions[i]
-		function.Context = slices.Clone(function.Context) // it is the file's
 		for j, frame := range function.Context {
 			function.Context[j].Sym = number(frame.Sym)
 		}

@@ -77,7 +77,7 @@ func (p *parser) endFunction() {
 	if entries := p.function.Entries(); len(entries) > 0 {
 		p.function.Flush(p.draft.Index(p.context, entries[0].Sym))
 	}
-	p.context = nil
+	p.context = p.context[:0]
 	p.checksums = p.checksums[:0]
 }
 

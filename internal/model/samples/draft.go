@@ -38,8 +38,7 @@ func (d *Draft) Join(fork *Draft) {
 }
 
 // Index returns the place in Functions of the function with that context and
-// symbol. A new one has no entries, and the caller must give it some. The context
-// is kept, and never changed in place.
+// symbol. A new one has no entries, and the caller must give it some.
 func (d *Draft) Index(context []Frame, sym uint32) int {
 	key := keyOf(context, sym)
 	if function, ok := d.indexes[key]; ok {
@@ -49,7 +48,7 @@ func (d *Draft) Index(context []Frame, sym uint32) int {
 		d.indexes = map[functionKey]int{}
 	}
 	d.indexes[key] = len(d.Functions)
-	d.Functions = append(d.Functions, Function{Context: context})
+	d.Functions = append(d.Functions, Function{Context: slices.Clone(context)})
 	return len(d.Functions) - 1
 }
 

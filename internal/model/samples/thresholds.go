@@ -20,5 +20,5 @@ type Thresholds struct {
 
 func (t Thresholds) parallelEntries() int { return cmp.Or(t.ParallelEntries, 1<<14) }
 func (t Thresholds) batchFunctions() int  { return cmp.Or(t.BatchFunctions, 32) }
-func (t Thresholds) foldEntries() int     { return cmp.Or(t.FoldEntries, 1<<17) }
+func (t Thresholds) foldEntries() int     { return cmp.Or(t.FoldEntries, 1<<16) }
 func (t Thresholds) joinRatio() int       { return cmp.Or(t.JoinRatio, 16) }
