@@ -37,6 +37,9 @@ func detect(src *source.Source, want profile.Kind) (Format, error) {
 		if format == 0 && err == nil {
 			format, err = detectText(h, want)
 		}
+		if format == Pprof {
+			err = refuseGzipped(src)
+		}
 		switch {
 		case err != nil:
 			return 0, err
@@ -60,6 +63,9 @@ type head struct {
 func detectBinary(h head) (Format, error) {
 	if len(h.data) == 0 {
 		return 0, &ReadError{Err: fault.ErrEmpty}
+	}
+	if err := refusePacked(h); err != nil {
+		return 0, err
 	}
 	table := formatTable()
 	for format, row := range table {

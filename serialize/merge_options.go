@@ -44,4 +44,5 @@ type Report struct {
 	Merged  int          // inputs that were added
 	Empty   []string     // inputs with nothing in them, which fail nothing
 	Skipped []*ReadError // inputs left out under SkipBadInputs
+	Formats []Format     // of the inputs that were read and added, each once and in rising order
 }

@@ -63,7 +63,7 @@ func (m *Merger[P]) Add(ctx context.Context, name string, weight uint64, r io.Re
 		if err == nil {
 			err = m.sum(kind).add(src, format, max(weight, 1), opts, onLoss)
 		}
-		return outcome{kind: kind, size: src.Offset(), err: err}
+		return outcome{kind: kind, format: format, size: src.Offset(), err: err}
 	})
 }
 
@@ -84,9 +84,10 @@ func (m *Merger[P]) AddProfile(ctx context.Context, name string, weight uint64, 
 
 // An outcome is what became of one input.
 type outcome struct {
-	kind profile.Kind
-	size int64 // bytes read
-	err  error
+	kind   profile.Kind
+	format Format // 0 for a profile in memory
+	size   int64  // bytes read
+	err    error
 }
 
 // An adder adds one input to the sums, or else adds nothing.
@@ -128,6 +129,9 @@ func (m *Merger[P]) runAndRecord(ctx context.Context, name string, run adder) (s
 	switch {
 	case failure == nil:
 		m.report.Merged++
+		if result.format != 0 && !slices.Contains(m.report.Formats, result.format) {
+			m.report.Formats = append(m.report.Formats, result.format)
+		}
 		m.kind = result.kind
 		m.kinds.Add(name, result.kind.String()+" data")
 		m.losses = append(m.losses, losses...)
@@ -217,6 +221,7 @@ func (m *Merger[P]) end(ctx context.Context) (Report, error) {
 		Merged:  m.report.Merged,
 		Empty:   slices.Sorted(slices.Values(m.report.Empty)),
 		Skipped: slices.SortedFunc(slices.Values(m.report.Skipped), compareErrors),
+		Formats: slices.Sorted(slices.Values(m.report.Formats)),
 	}, err
 }
 

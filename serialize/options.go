@@ -65,6 +65,11 @@ type WriteOptions struct {
 	// spelled as that release looks them up. What it cannot read is left out, and
 	// reported. By default the output is for the release that made the data.
 	LLVM int
+	// GCC is the major release, from 11 to 16, that will read a Sample. It settles
+	// the format; another in Format is an error. Names, discriminators and counts
+	// that the release would misread are changed so that it does not, and reported.
+	// Without it, each of GCC's formats gets the changes that all its readers need.
+	GCC int
 
 	// IndexedVersion is the version of InstrIndexed, from 7 to 14. The default is
 	// the profile's OldestVersion, which the compiler that made the data can read;

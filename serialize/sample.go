@@ -26,7 +26,11 @@ func (sampleModel) read(src *source.Source, format Format, opts *ReadOptions, on
 }
 
 func (sampleModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLoss loss.Func) error {
-	return opts.Format.row().sample.write(w, sampleData(p.(*profile.Sample)), opts, onLoss)
+	if err := checkSampleReaders(opts); err != nil {
+		return err
+	}
+	data, opts := forLLVM(sampleData(p.(*profile.Sample)), *opts, onLoss)
+	return opts.Format.row().sample.write(w, data, opts, onLoss)
 }
 
 func (sampleModel) newAccumulator(workers int) accumulator {

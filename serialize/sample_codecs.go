@@ -61,7 +61,7 @@ func readGCOV(in *samplewire.Input, d *samples.Draft, _ *ReadOptions) error {
 }
 
 func gcovWriter(version samplegcov.Version) sampleWriter {
-	return func(w io.Writer, p *samples.Profile, _ *WriteOptions, onLoss loss.Func) error {
-		return samplegcov.Write(w, p, samplegcov.Target{Version: version}, onLoss)
+	return func(w io.Writer, p *samples.Profile, opts *WriteOptions, onLoss loss.Func) error {
+		return samplegcov.Write(w, p, samplegcov.Target{Version: version, GCC: opts.GCC}, onLoss)
 	}
 }

@@ -26,6 +26,9 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 	}
 	opts = copyOf(opts)
 	model := modelOf(p.Kind())
+	if p.Kind() == profile.KindSample {
+		opts.Format = cmp.Or(opts.Format, formatForGCC(opts.GCC))
+	}
 	opts.Format = cmp.Or(opts.Format, model.standard)
 	switch {
 	case !opts.Format.holds(p.Kind()):

@@ -33,6 +33,8 @@ type mergeJob struct {
 	// These are set when the job starts.
 	losses *cli.LossLog
 	stderr io.Writer
+
+	inputFormats []serialize.Format // set by mergeInputs
 }
 
 func (d dialect) setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
@@ -44,6 +46,7 @@ func (d dialect) setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
 	job.oneKindFlags.declare(flags, profile.KindSample,
 		func(flags *flag.FlagSet) { job.transforms.sample.declare(flags, opener) },
 		job.declareSampleOutputFlags,
+		job.declareGCCFlags,
 	)
 	job.oneKindFlags.declare(flags, profile.KindInstr,
 		job.transforms.declareInstrFlags,
@@ -63,6 +66,7 @@ func (job *mergeJob) steps() []mergeStep {
 	return []mergeStep{
 		job.transform,
 		job.chooseFormat,
+		job.aimAtGCC,
 		job.shrink, // last, since it measures what will be written
 	}
 }

@@ -72,6 +72,7 @@ func (job *mergeJob) mergeInputs(ctx context.Context, files []serialize.File) (p
 	job.merge.OnProgress = update
 	merged, report, err := job.mergeFiles(ctx, files)
 	erase()
+	job.inputFormats = report.Formats
 	for _, l := range lost {
 		job.losses.Add(l)
 	}

@@ -35,7 +35,7 @@ func formatFlags() map[string]formatFlag {
 		"gcc": {usage: "write GCC's AutoFDO format, in the version that LLVM reads", formats: byKind{
 			profile.KindSample: serialize.SampleGCOV,
 		}},
-		"gcc2": {usage: "write GCC's AutoFDO format, in version 2, which GCC 12 reads", formats: byKind{
+		"gcc2": {usage: "write GCC's AutoFDO format, in version 2, for GCC 12 to 15; --gcc-release is better", formats: byKind{
 			profile.KindSample: serialize.SampleGCOV2,
 		}},
 		"pprof": {usage: "write pprof (the default for call graphs)", formats: byKind{

@@ -56,7 +56,7 @@ func (t Target) fit(p *samples.Profile, onLoss loss.Func) (*samples.Profile, err
 			"which GCC 13 to 15 need; name the release to write for either", n)
 	}
 	if t.Version != VersionLLVM {
-		p = withCountsThatFit(p, onLoss)
+		p = withCountsUpTo(p, t.countBits(), onLoss)
 	}
 	return p, nil
 }
@@ -202,14 +202,22 @@ func renamed(p *samples.Profile, shorten func(string) string, reason string, onL
 	return q.Draft().Finish(0, onLoss).Profile()
 }
 
-// maxCount is the largest count to give GCC. Its counts are signed, and from about
-// 2^60 its arithmetic goes wrong. This leaves room for it to add up 256 of them.
-const maxCount = 1 << 52
+// countBits returns the power of two that the target's counts must not exceed.
+func (t Target) countBits() int {
+	if t.Version == Version3 {
+		// GCC 16 goes wrong from about 2^60. This leaves room for it to add up counts.
+		return 52
+	}
+	// Earlier releases get a branch's probability wrong if it was taken more than
+	// about 2^37 times. Its count may be the sum of a few lines.
+	return 35
+}
 
-// withCountsThatFit scales down each function that has a count above maxCount.
-func withCountsThatFit(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+// withCountsUpTo scales down each function that has a count above a power of two.
+func withCountsUpTo(p *samples.Profile, bits int, onLoss loss.Func) *samples.Profile {
+	limit := uint64(1) << bits
 	// Totals are not written.
-	isTooLarge := func(e samples.Entry) bool { return e.Count > maxCount && !e.Key.IsRecord() }
+	isTooLarge := func(e samples.Entry) bool { return e.Count > limit && !e.Key.IsRecord() }
 	needsScaling := func(f samples.Function) bool { return slices.ContainsFunc(f.Entries, isTooLarge) }
 	if !slices.ContainsFunc(p.Functions, needsScaling) {
 		return p
@@ -218,8 +226,8 @@ func withCountsThatFit(p *samples.Profile, onLoss loss.Func) *samples.Profile {
 	for _, f := range d.Functions {
 		if needsScaling(f) {
 			onLoss.Report(loss.Cut, p.Symbols[f.Root().Sym].Ref(), 1,
-				"counts were brought down to 2^52, since GCC misreads much larger ones")
-			scaleDown(f.Entries)
+				"counts were brought down to 2^%d, since GCC misreads much larger ones", bits)
+			scaleDown(f.Entries, limit)
 		}
 	}
 	return d.Finish(0, onLoss).Profile()
@@ -227,8 +235,8 @@ func withCountsThatFit(p *samples.Profile, onLoss loss.Func) *samples.Profile {
 
 // scaleDown keeps the ratios of the counts, and none becomes 0. A saturated count
 // has no ratio to keep, so it is only cut, and does not flatten the others.
-func scaleDown(entries []samples.Entry) {
-	largest := uint64(maxCount)
+func scaleDown(entries []samples.Entry, limit uint64) {
+	largest := limit
 	for _, e := range entries {
 		if e.Count != math.MaxUint64 && !e.Key.IsRecord() {
 			largest = max(largest, e.Count)
@@ -236,7 +244,7 @@ func scaleDown(entries []samples.Entry) {
 	}
 	for i := range entries {
 		if e := &entries[i]; e.Count > 0 && !e.Key.IsRecord() {
-			e.Count = min(max(sat.MulDiv(e.Count, maxCount, largest), 1), maxCount)
+			e.Count = min(max(sat.MulDiv(e.Count, limit, largest), 1), limit)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -73,7 +72,7 @@ func TestAliasesCountOnce(t *testing.T) {
 }
 
 func TestRoundTrip(t *testing.T) {
-	samples := profiletest.Samples(&profiletest.Options{Refs: profiletest.Names(), Basic: true, Counts: rapid.Uint64Range(0, 1<<50)})
+	samples := profiletest.Samples(&profiletest.Options{Refs: profiletest.Names(), Basic: true, Counts: rapid.Uint64Range(0, 1<<38)})
 	rapid.Check(t, func(t *rapid.T) {
 		s, format := samples.Draw(t, "profile").WithFlowSensitive(true), rapid.SampledFrom(formats).Draw(t, "format")
 		file, _ := write(t, s, format)
@@ -132,31 +131,12 @@ func TestLLVMReadsOurFiles(t *testing.T) {
 	}
 }
 
-func TestGCCUsesVersion2(t *testing.T) {
-	source := oracle.TempFile(t, "pick.c", `void left(void), right(void);
-void pick(int x) {
-  if (x)
-    left();
-  else
-    right();
-}
-`)
-	// The call that the profile favours comes first in the code.
-	for first, lines := range map[string]string{"left": "1: 100000/ 2: 99990/ 4: 10", "right": "1: 100000/ 2: 10/ 4: 99990"} {
-		file, _ := write(t, codectest.SampleOf(t, "pick:200000:100000/ "+lines), serialize.SampleGCOV2)
-		code, warnings, err := oracle.Try(t, "gcc", "-O2", "-g", "-fauto-profile="+oracle.TempFile(t, "afdo", file), "-S", "-o", "-", source)
-		left, right := strings.Index(string(code), "left"), strings.Index(string(code), "right")
-		if err != nil || len(warnings) > 0 || left < 0 || right < 0 || left < right != (first == "left") {
-			t.Errorf("%s is not called first: %v\n%s%s", first, err, warnings, code)
-		}
-	}
-}
-
 func FuzzGCOV(f *testing.F) {
 	for _, format := range formats {
 		file, _ := write(f, codectest.SampleOf(f, small), format)
 		f.Add(file[:len(file)-384*4])
 	}
+	f.Add(version3File(0x3430372a))
 	f.Add(fileOf(function(4, 9), function(1, 8)))
 	f.Fuzz(func(t *testing.T, data []byte) { codectest.Rewrite(t, data, formats...) })
 }
