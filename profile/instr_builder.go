@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/model/instrmerge"
 )
@@ -36,6 +37,10 @@ func (b *InstrBuilder) check(ok bool, format string, args ...any) bool {
 // AddRecord adds a record. It needs a name, not a bare GUID, and at least one
 // counter. Files keep marks in the two largest values of the first counter, so
 // that one saturates just below them.
+//
+// Keep a hash of your own below 2^60. To LLVM, bit 60 marks a context-sensitive record,
+// which a file's summary leaves out. Unless [InstrContextSensitive] is set, Build
+// reports such a record as a [LossVersion].
 func (b *InstrBuilder) AddRecord(function funcref.Ref, hash uint64, counters ...uint64) *InstrRecordBuilder {
 	_, named := function.Name()
 	b.check(named, "the record of %v has no name", function)
@@ -101,8 +106,21 @@ func (b *InstrBuilder) Build(opts *MergeOptions) (*Instr, error) {
 	}
 	var sum instrmerge.Merger
 	sum.AddProfile("", 1, &draft)
-	built, err := sum.Result(0, lossFunc(orZero(opts).OnLoss))
+	onLoss := lossFunc(orZero(opts).OnLoss)
+	built, err := sum.Result(0, onLoss)
+	if err == nil && b.header.Flags&instr.Context == 0 {
+		reportContextBits(built.Profile(), onLoss)
+	}
 	return (*Instr)(built), err
+}
+
+func reportContextBits(p *instr.Profile, onLoss loss.Func) {
+	for _, r := range p.Records {
+		if r.IsContext() {
+			onLoss.Report(loss.Version, r.Function, 1,
+				"bit 60 of the hash %#x means context-sensitive, so a file's summary leaves the record out", r.Hash)
+		}
+	}
 }
 
 func (r *InstrRecordBuilder) extra() *instr.Extra {
