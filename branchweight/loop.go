@@ -155,8 +155,7 @@ func (l Loop) Rotate() (guard []uint32, rotated Loop) {
 		skip = leave - stay
 	default:
 		skip = 1
-		// LLVM stops doubling at 32 bits, even where the one skip is then all that leaves.
-		for leave < 128 && (stay < 1<<31 || leave == skip) {
+		for leave < 128 {
 			stay *= 2
 			leave *= 2
 		}

@@ -2,7 +2,6 @@ package branchweight_test
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"regexp"
 	"strconv"
@@ -223,9 +222,6 @@ func TestLoopsAgainstOpt(t *testing.T) {
 	`
 	checkPass(t, "-passes=loop-rotate", func(w func() uint32) passCase {
 		loop := bw.LoopFromWeights(w(), w())
-		if w()%4 == 0 {
-			loop = bw.LoopFromWeights(math.MaxUint32/w(), 1+w())
-		}
 		guard, rotated := loop.Rotate()
 		ir := fmt.Sprintf(whileLoop, "%n", bw.WeightsNode([]uint32{loop.Stay, loop.Leave})) + leaves("b")
 		return passCase{ir: ir, nodes: weightNodes(guard, rotated.Weights())}

@@ -223,7 +223,7 @@ func TestRotationKeepsTheBodysCount(t *testing.T) {
 		if stay < leave {
 			checkWeights(t, guard, trips, complement(trips))
 			enter = trips
-		} else if stay < 1<<24 && enter.Cmp(big.NewRat(127, 128)) < 0 {
+		} else if enter.Cmp(big.NewRat(127, 128)) < 0 {
 			t.Fatalf("the guard %v skips too often", guard)
 		}
 		checkWeights(t, rotated.Weights(), sub(trips, enter), enter)
