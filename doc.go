@@ -15,14 +15,15 @@
 //   - [github.com/pgokit/pgokit/funcref] names a function by its name or
 //     its MD5 GUID.
 //   - [github.com/pgokit/pgokit/profile/annotate] turns a function's
-//     samples and its graph into weights.
+//     samples or counters, and its graph, into weights.
 //   - [github.com/pgokit/pgokit/profile/rematch] repairs a profile that is
 //     older than the code.
 //   - [github.com/pgokit/pgokit/profile/gossa] does both for go/ssa.
 //   - [github.com/pgokit/pgokit/branchweight] has probabilities, the
-//     fitting of counts into 32 bits, and the !prof node as a value.
+//     fitting of counts into 32 bits, the !prof node as a value, and its upkeep
+//     through transformations.
 //   - [github.com/pgokit/pgokit/branchweight/cfg] has block frequencies,
-//     count inference, and a total order of definitions and uses.
+//     count inference, counter plans, loops, and a total order of definitions and uses.
 //   - [github.com/pgokit/pgokit/verify] checks !prof nodes, flow and profiles.
 //   - [github.com/pgokit/pgokit/serialize/llvmir] reads, verifies and
 //     annotates textual LLVM IR.
@@ -30,5 +31,6 @@
 //     that uses any of these.
 //
 // The programs under examples use only these packages. The shortest,
-// examples/quickstart, goes from two profiles to verified metadata.
+// examples/quickstart, goes from two profiles to verified metadata. If you write a
+// compiler, read examples/tinyc.
 package pgokit

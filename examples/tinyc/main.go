@@ -1,0 +1,147 @@
+// Tinyc compiles a very small language to LLVM IR, with profile-guided optimization.
+// It shows what a compiler has to do for that, in pgo.go and in optimize below.
+//
+// Usage:
+//
+//	tinyc [-generate | -use PROFILE] FILE > OUT.ll
+//
+// The language is a part of Go: functions whose values are ints, bools and other
+// functions; "=", ":=", "if", "for" and "return"; the binary operators but for shifts,
+// "&^", "&&" and "||"; and println of one int. Division by zero is undefined.
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/annotate"
+	"github.com/pgokit/pgokit/serialize"
+	"github.com/pgokit/pgokit/serialize/llvmir"
+)
+
+func main() {
+	cli.Main(func(context.Context) int { return run(os.Args[1:], os.Stdout, os.Stderr) })
+}
+
+func run(args []string, stdout, stderr io.Writer) int {
+	flags := flag.NewFlagSet("tinyc", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.Usage = func() {
+		fmt.Fprintln(stderr, "usage: tinyc [-generate | -use PROFILE] FILE > OUT.ll")
+		flags.PrintDefaults()
+	}
+	b := build{warnings: stderr}
+	flags.BoolVar(&b.generate, "generate", false, "count what the program does, with LLVM's runtime")
+	flags.StringVar(&b.use, "use", "", "optimize by this indexed `profile`")
+	err := flags.Parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		return 2
+	case flags.NArg() != 1 || b.generate && b.use != "":
+		flags.Usage()
+		return 2
+	}
+	if err := b.run(flags.Arg(0), stdout); err != nil {
+		cli.Complain(stderr, "tinyc", err)
+		return 1
+	}
+	return 0
+}
+
+// A build is one run of the compiler.
+type build struct {
+	generate bool
+	use      string
+	warnings io.Writer
+}
+
+func (b *build) run(path string, out io.Writer) error {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	program, err := compile(path, source)
+	if err != nil {
+		return err
+	}
+	var summary branchweight.Node
+	switch {
+	case b.generate:
+		for _, f := range program {
+			err = errors.Join(err, f.instrument())
+		}
+	case b.use != "":
+		summary, err = b.optimize(program)
+	}
+	if err != nil {
+		return err
+	}
+	ir := emit(program, summary)
+	if err := check(ir); err != nil {
+		return err
+	}
+	_, err = out.Write(ir)
+	return err
+}
+
+// optimize applies the profile to the program, and returns the module's summary flag.
+func (b *build) optimize(program []*function) (branchweight.Node, error) {
+	file, err := os.Open(b.use)
+	if err != nil {
+		return branchweight.Node{}, err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	info, err := file.Stat()
+	if err != nil {
+		return branchweight.Node{}, err
+	}
+	counts, err := serialize.OpenInstr(file, info.Size(), &serialize.ReadOptions{Name: b.use})
+	if err != nil {
+		return branchweight.Node{}, err
+	}
+	summary, err := counts.Summary()
+	if err != nil {
+		return branchweight.Node{}, err
+	}
+
+	byGUID := map[funcref.GUID]*function{}
+	for _, f := range program {
+		byGUID[funcref.Name(f.name).GUID()] = f
+	}
+	for _, f := range program {
+		flow, err := f.annotate(counts)
+		switch {
+		case errors.Is(err, funcref.ErrNotFound), errors.Is(err, profile.ErrHashMismatch):
+			fmt.Fprintf(b.warnings, "tinyc: warning: %s is new or changed, and gets no weights\n", f.name)
+		case err != nil:
+			return branchweight.Node{}, err
+		case flow.Adjusted:
+			fmt.Fprintf(b.warnings, "tinyc: warning: the counters of %s do not add up, and were adjusted\n", f.name)
+		}
+		f.promoteCalls(byGUID, summary.HotThreshold())
+	}
+	return annotate.SummaryNode(annotate.InstrProf, summary), nil
+}
+
+// check reads the output back, and verifies its profile metadata.
+func check(ir []byte) error {
+	module, err := llvmir.Read(bytes.NewReader(ir), nil)
+	if err != nil {
+		return err
+	}
+	if findings := module.Verify(nil); len(findings) > 0 {
+		return fmt.Errorf("the output does not verify: %v", findings)
+	}
+	return nil
+}
