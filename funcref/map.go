@@ -4,9 +4,12 @@ import (
 	"errors"
 	"iter"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/fault"
 )
 
-// The errors of every lookup by Ref, here and in the profile models.
+// The causes of a failed lookup by Ref, here and in the profile models, for
+// errors.Is. The error itself names the function.
 var (
 	// ErrNotFound means that there is no entry for the function.
 	ErrNotFound = errors.New("function not found")
@@ -55,10 +58,10 @@ func (m *Map[V]) find(r Ref) (entry[V], int, error) {
 	return entry[V]{}, 0, ErrNotFound
 }
 
-// Lookup returns the value for r, or [ErrNotFound] or [ErrAmbiguous].
+// Lookup returns the value for r. The error wraps [ErrNotFound] or [ErrAmbiguous].
 func (m *Map[V]) Lookup(r Ref) (V, error) {
 	e, _, err := m.find(r)
-	return e.value, err
+	return e.value, fault.About(r, err)
 }
 
 // Set stores the value for r. The entry's key is a name as soon as any call has
@@ -67,7 +70,7 @@ func (m *Map[V]) Lookup(r Ref) (V, error) {
 func (m *Map[V]) Set(r Ref, value V) error {
 	old, i, err := m.find(r)
 	if errors.Is(err, ErrAmbiguous) {
-		return err
+		return fault.About(r, err)
 	}
 	if m.entries == nil {
 		m.entries, m.collisions = map[GUID]entry[V]{}, map[GUID][]entry[V]{}
@@ -91,11 +94,11 @@ func (m *Map[V]) Set(r Ref, value V) error {
 	return nil
 }
 
-// Delete removes the entry for r, or returns [ErrNotFound] or [ErrAmbiguous].
+// Delete removes the entry for r. The error wraps [ErrNotFound] or [ErrAmbiguous].
 func (m *Map[V]) Delete(r Ref) error {
 	_, i, err := m.find(r)
 	if err != nil {
-		return err
+		return fault.About(r, err)
 	}
 	m.len--
 	others := m.collisions[r.guid]

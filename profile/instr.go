@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/model/instrmerge"
@@ -12,7 +13,7 @@ import (
 
 // ErrHashMismatch means that a function is in an [Instr], but not with the hash
 // asked for: its code has changed since it was profiled.
-var ErrHashMismatch = instr.ErrHashMismatch
+var ErrHashMismatch = cause("function hash mismatch")
 
 // An Instr is an LLVM instrumentation profile: one [InstrRecord] for each name
 // and function hash. Make one with an [InstrBuilder], or read one with package
@@ -72,8 +73,8 @@ func (p *Instr) view(records []instr.Record) iter.Seq[InstrRecord] {
 	}
 }
 
-// Lookup returns the record of a function with the given hash. The error is
-// [funcref.ErrNotFound] or [funcref.ErrAmbiguous], or wraps [ErrHashMismatch].
+// Lookup returns the record of a function with the given hash. The error wraps
+// [funcref.ErrNotFound], [funcref.ErrAmbiguous] or [ErrHashMismatch].
 func (p *Instr) Lookup(function funcref.Ref, hash uint64) (InstrRecord, error) {
 	record, err := p.data().Lookup(function, hash)
 	if err != nil {
@@ -86,7 +87,7 @@ func (p *Instr) Lookup(function funcref.Ref, hash uint64) (InstrRecord, error) {
 // of its hashes, in order.
 func (p *Instr) LookupAll(function funcref.Ref) ([]InstrRecord, error) {
 	records, err := p.data().Function(function)
-	return slices.Collect(p.view(records)), err
+	return slices.Collect(p.view(records)), fault.About(function, err)
 }
 
 // BinaryIDs yields, sorted, copies of the build IDs of the profiled binaries.

@@ -16,20 +16,20 @@ type InstrFlags uint32
 const (
 	// InstrIR means IR-level instrumentation (-fprofile-generate). Without it,
 	// the front end placed the counters (-fprofile-instr-generate).
-	InstrIR = InstrFlags(instr.IR >> instr.PublicShift)
+	InstrIR InstrFlags = 1 << 24
 	// InstrContextSensitive means that there are records from after inlining
 	// (-fcs-profile-generate). It implies InstrIR.
-	InstrContextSensitive = InstrFlags(instr.Context >> instr.PublicShift)
+	InstrContextSensitive InstrFlags = 1 << 25
 	// InstrEntryFirst means that the first counter counts a function's entries.
-	InstrEntryFirst = InstrFlags(instr.EntryFirst >> instr.PublicShift)
+	InstrEntryFirst InstrFlags = 1 << 26
 	// InstrLoopEntries means that the entries of loops have counters.
-	InstrLoopEntries = InstrFlags(instr.LoopEntries >> instr.PublicShift)
+	InstrLoopEntries InstrFlags = 1 << 23
 	// InstrByteCoverage means that a counter counts the runs that reached it.
-	InstrByteCoverage = InstrFlags(instr.ByteCoverage >> instr.PublicShift)
+	InstrByteCoverage InstrFlags = 1 << 28
 	// InstrEntryOnly means that only the entries of functions have counters.
-	InstrEntryOnly = InstrFlags(instr.EntryOnly >> instr.PublicShift)
+	InstrEntryOnly InstrFlags = 1 << 29
 	// InstrTemporal means that the order of first calls was recorded. A trace implies it.
-	InstrTemporal = InstrFlags(instr.Temporal >> instr.PublicShift)
+	InstrTemporal InstrFlags = 1 << 31
 )
 
 // String lists the flags, such as "ir, entry-first", or returns "none".
@@ -43,9 +43,9 @@ type Mark uint8
 
 // The marks. In a merge, hot beats warm.
 const (
-	MarkNone = Mark(instr.Unmarked)
-	MarkWarm = Mark(instr.Warm)
-	MarkHot  = Mark(instr.Hot)
+	MarkNone Mark = 0
+	MarkWarm Mark = 1
+	MarkHot  Mark = 2
 )
 
 // String returns "none", "warm" or "hot".
@@ -61,9 +61,9 @@ type ValueKind uint8
 
 // The kinds of value site, numbered as in files and in "VP" metadata.
 const (
-	ValueCallTarget = ValueKind(instr.CallTarget) // the callees of an indirect call
-	ValueMemOpSize  = ValueKind(instr.MemOpSize)  // the sizes of a memcpy, memset or the like
-	ValueVTable     = ValueKind(instr.VTable)     // the vtables behind a virtual call
+	ValueCallTarget ValueKind = 0 // the callees of an indirect call
+	ValueMemOpSize  ValueKind = 1 // the sizes of a memcpy, memset or the like
+	ValueVTable     ValueKind = 2 // the vtables behind a virtual call
 )
 
 // String returns "call-target", "memop-size" or "vtable".

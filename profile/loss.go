@@ -36,25 +36,25 @@ type LossKind uint8
 // The kinds of loss.
 const (
 	// LossSaturated is a count that stopped at its largest value.
-	LossSaturated = LossKind(loss.Saturated)
+	LossSaturated LossKind = 1
 	// LossConflict is a variant of a function that was dropped, because its
 	// checksum or shape disagrees with a heavier one.
-	LossConflict = LossKind(loss.Conflict)
+	LossConflict LossKind = 2
 	// LossAmbiguous is a bare GUID left unnamed, because two names share it.
-	LossAmbiguous = LossKind(loss.Ambiguous)
+	LossAmbiguous LossKind = 3
 	// LossSkippedInput is an unreadable input that a merge left out.
-	LossSkippedInput = LossKind(loss.SkippedInput)
+	LossSkippedInput LossKind = 4
 	// LossCut is data past what a format holds, such as 255 values at a site.
-	LossCut = LossKind(loss.Cut)
+	LossCut LossKind = 5
 	// LossUnstored is a flag, section or field that the destination has no place for.
-	LossUnstored = LossKind(loss.Unstored)
+	LossUnstored LossKind = 6
 	// LossVersion is data labelled with a version or flag that gives it another meaning.
-	LossVersion = LossKind(loss.Version)
+	LossVersion LossKind = 7
 	// LossRemoved is data that a transform was asked to remove.
-	LossRemoved = LossKind(loss.Removed)
+	LossRemoved LossKind = 8
 	// LossRepeated is a value that one input lists twice at a site, which hints at
 	// damage or a race. Its counts are added up.
-	LossRepeated = LossKind(loss.Repeated)
+	LossRepeated LossKind = 9
 )
 
 // String returns a short, stable name, such as "saturated".

@@ -11,7 +11,10 @@ import (
 )
 
 // ErrIncompatible is the cause of every [MixError].
-var ErrIncompatible = fault.ErrIncompatible
+var ErrIncompatible = cause("profiles cannot be merged")
+
+// cause gives the same error for the same text, and so one that the models return too.
+func cause(text string) error { return fault.Cause(text) }
 
 // A MixError names two inputs of kinds that cannot be merged. Use it as
 // *MixError, with errors.As. Its fields are:

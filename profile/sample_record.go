@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
@@ -168,23 +169,23 @@ func (r SampleRecord) InlineesAt(at Location) iter.Seq[SampleRecord] {
 	}
 }
 
-// Inlinee returns the record of a function inlined at a location, or
-// [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
+// Inlinee returns the record of a function inlined at a location. The error
+// wraps [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
 func (r SampleRecord) Inlinee(at Location, callee funcref.Ref) (SampleRecord, error) {
 	key := samples.Record.At(at.packed())
 	entries := r.entries()
 	// The callee can be ambiguous only where something is inlined.
 	rest := r.childrenFrom(key, 0)
 	if len(rest) == 0 || entries[rest[0]].Key != key {
-		return SampleRecord{}, funcref.ErrNotFound
+		return SampleRecord{}, fault.About(callee, funcref.ErrNotFound)
 	}
 	sym, err := r.data.FindSymbol(callee)
 	if err != nil {
-		return SampleRecord{}, err
+		return SampleRecord{}, fault.About(callee, err)
 	}
 	rest = r.childrenFrom(key, sym)
 	if len(rest) == 0 || entries[rest[0]].Key != key || entries[rest[0]].Sym != sym {
-		return SampleRecord{}, funcref.ErrNotFound
+		return SampleRecord{}, fault.About(callee, funcref.ErrNotFound)
 	}
 	return r.firstInlinee(rest), nil
 }

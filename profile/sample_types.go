@@ -48,19 +48,19 @@ type SampleFlags uint32
 // The flags of a Sample. An empty profile has neither of the first two.
 const (
 	// SampleContextSensitive means that records are keyed by calling context.
-	SampleContextSensitive = SampleFlags(samples.ContextSensitive)
+	SampleContextSensitive SampleFlags = 1 << 0
 	// SampleProbeBased means that offsets are pseudo-probe IDs. A checksum implies it.
-	SampleProbeBased = SampleFlags(samples.ProbeBased)
+	SampleProbeBased SampleFlags = 1 << 1
 	// SampleFlowSensitive means that discriminators have bits from late compiler passes.
-	SampleFlowSensitive = SampleFlags(samples.FlowSensitive)
+	SampleFlowSensitive SampleFlags = 1 << 2
 	// SamplePreInlined means that inlining was decided when the profile was
 	// made. [AttributeShouldBeInlined] implies it.
-	SamplePreInlined = SampleFlags(samples.PreInlined)
+	SamplePreInlined SampleFlags = 1 << 3
 	// SamplePartial means that a function without samples need not be cold.
-	SamplePartial = SampleFlags(samples.Partial)
+	SamplePartial SampleFlags = 1 << 4
 	// SampleUniqueNames means that names keep their ".__uniq." suffixes. It
 	// follows from the names, unless some are hidden behind GUIDs.
-	SampleUniqueNames = SampleFlags(samples.UniqueNames)
+	SampleUniqueNames SampleFlags = 1 << 5
 )
 
 // String lists the flags, such as "probe-based, partial", or returns "none".
@@ -82,8 +82,8 @@ const (
 	// AttributeWasInlined means that the call was inlined in the profiled binary.
 	AttributeWasInlined Attributes = 1
 	// AttributeShouldBeInlined tells the compiler to inline the call.
-	AttributeShouldBeInlined Attributes = samples.ShouldBeInlined
+	AttributeShouldBeInlined Attributes = 2
 	// AttributeDuplicatedInBase means that an inlinee's counts are also in the
 	// function's own top-level record.
-	AttributeDuplicatedInBase Attributes = samples.DuplicatedInBase
+	AttributeDuplicatedInBase Attributes = 4
 )

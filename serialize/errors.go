@@ -15,25 +15,29 @@ type ReadError = fault.ReadError
 // The causes of a [ReadError], for errors.Is.
 var (
 	// ErrEmpty is an input of no bytes, or of only blank lines and comments.
-	ErrEmpty = fault.ErrEmpty
+	ErrEmpty = cause("empty input")
 	// ErrTruncated is an input that ends too early.
-	ErrTruncated = fault.ErrTruncated
+	ErrTruncated = cause("truncated input")
 	// ErrMalformed is an input that breaks its format's rules.
-	ErrMalformed = fault.ErrMalformed
+	ErrMalformed = cause("malformed input")
 	// ErrUnsupported is a version or feature of a format that is not handled.
 	// It wraps [errors.ErrUnsupported].
-	ErrUnsupported = fault.ErrUnsupported
+	ErrUnsupported = unsupported("unsupported version or feature")
 	// ErrLimit is an input past one of the limits in [ReadOptions].
-	ErrLimit = fault.ErrLimit
+	ErrLimit = cause("limit exceeded")
 	// ErrUnknownFormat is an input that is no profile at all.
-	ErrUnknownFormat = fault.ErrUnknownFormat
+	ErrUnknownFormat = cause("unrecognized format")
 	// ErrWrongKind is a profile of another model than was asked for. [Write]
 	// returns it too, for a format of another model.
-	ErrWrongKind = fault.ErrWrongKind
+	ErrWrongKind = cause("wrong kind of profile")
 	// ErrNeedsExecutable is a raw profile whose records are in the program that wrote it.
-	ErrNeedsExecutable = fault.ErrNeedsExecutable
+	ErrNeedsExecutable = cause("profile needs its executable")
 )
 
 // ErrUnrepresentable is the cause when a writer refuses a profile that the
 // format cannot hold. Nothing has been written then.
-var ErrUnrepresentable = fault.ErrUnrepresentable
+var ErrUnrepresentable = cause("not representable")
+
+// These give the same error for the same text, so the causes above are those of the codecs.
+func cause(text string) error       { return fault.Cause(text) }
+func unsupported(text string) error { return fault.Unsupported(text) }

@@ -17,6 +17,9 @@ func (c *checker) callGraph(g *profile.CallGraph) {
 		c.warnf(RuleSaturated, "the sum of the weights is at the limit of 64 bits, past which Go finds the wrong hot set; expected smaller weights")
 	}
 	var elided []string
+	if g == nil {
+		return
+	}
 	for _, name := range (*callgraph.Graph)(g).Names() {
 		if name == "" {
 			c.warnf(RuleUnmatchableName, "some edges have a function without a name; expected a profile with all its symbols")

@@ -107,12 +107,3 @@ func (p *printer) showFunction(in *input, function funcref.Ref) error {
 type finder[R any] interface {
 	LookupAll(funcref.Ref) ([]R, error)
 }
-
-// findAll returns the records of a function. Its error names the function.
-func findAll[R any](in finder[R], function funcref.Ref) ([]R, error) {
-	records, err := in.LookupAll(function)
-	if err != nil {
-		return nil, fmt.Errorf("%v: %w", function, err)
-	}
-	return records, nil
-}

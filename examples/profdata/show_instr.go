@@ -63,7 +63,7 @@ func (p *printer) showInstrFunction(in *input, function funcref.Ref) error {
 	if err != nil {
 		return err
 	}
-	records, err := findAll(source, function)
+	records, err := source.LookupAll(function)
 	for _, r := range records {
 		p.showInstrRecord(r)
 	}

@@ -39,7 +39,7 @@ func (p *printer) showSampleFunction(in *input, function funcref.Ref) error {
 	if err != nil {
 		return err
 	}
-	records, err := findAll(source, function)
+	records, err := source.LookupAll(function)
 	for _, r := range records {
 		p.printf("%s: total %d, head %d", p.key(r.Function(), r.Context()), r.Total(), r.Head())
 		p.showSampleBody(r, "  ")

@@ -13,15 +13,15 @@ import (
 
 // The causes that callers branch on.
 var (
-	ErrEmpty           = errors.New("empty input")
-	ErrTruncated       = errors.New("truncated input")
-	ErrMalformed       = errors.New("malformed input")
+	ErrEmpty           = Cause("empty input")
+	ErrTruncated       = Cause("truncated input")
+	ErrMalformed       = Cause("malformed input")
 	ErrUnsupported     = Unsupported("unsupported version or feature")
-	ErrLimit           = errors.New("limit exceeded")
-	ErrUnknownFormat   = errors.New("unrecognized format")
-	ErrWrongKind       = errors.New("wrong kind of profile")
-	ErrNeedsExecutable = errors.New("profile needs its executable")
-	ErrUnrepresentable = errors.New("not representable")
+	ErrLimit           = Cause("limit exceeded")
+	ErrUnknownFormat   = Cause("unrecognized format")
+	ErrWrongKind       = Cause("wrong kind of profile")
+	ErrNeedsExecutable = Cause("profile needs its executable")
+	ErrUnrepresentable = Cause("not representable")
 )
 
 // A ReadError says where and why an input could not be read.
@@ -119,10 +119,36 @@ func detail(cause error, format string, args []any) error {
 	return fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))
 }
 
-// Unsupported is like errors.New for an error that is also errors.ErrUnsupported.
-func Unsupported(text string) error { return &unsupportedError{text: text} }
+// Cause is like errors.New, except that equal texts give equal errors. So a public
+// package can declare a cause with its text in sight, for the documentation.
+func Cause(text string) error { return causeError(text) }
 
-type unsupportedError struct{ text string }
+type causeError string
 
-func (e *unsupportedError) Error() string { return e.text }
-func (e *unsupportedError) Unwrap() error { return errors.ErrUnsupported }
+func (e causeError) Error() string { return string(e) }
+
+// Unsupported is like [Cause] for an error that is also errors.ErrUnsupported.
+func Unsupported(text string) error { return unsupportedError(text) }
+
+type unsupportedError string
+
+func (e unsupportedError) Error() string { return string(e) }
+func (e unsupportedError) Unwrap() error { return errors.ErrUnsupported }
+
+// About returns a cause with its subject in front, such as the function that was
+// not found. A cause that is nil, or has a subject, is returned as it is. Many
+// lookups fail as a matter of course, so the text is made only when it is asked for.
+func About[Subject fmt.Stringer](subject Subject, cause error) error {
+	if _, has := errors.AsType[*aboutError[Subject]](cause); has || cause == nil {
+		return cause
+	}
+	return &aboutError[Subject]{subject: subject, cause: cause}
+}
+
+type aboutError[Subject fmt.Stringer] struct {
+	subject Subject
+	cause   error
+}
+
+func (e *aboutError[Subject]) Error() string { return e.subject.String() + ": " + e.cause.Error() }
+func (e *aboutError[Subject]) Unwrap() error { return e.cause }

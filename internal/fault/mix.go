@@ -1,14 +1,13 @@
 package fault
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 )
 
 // ErrIncompatible is the cause of every MixError.
-var ErrIncompatible = errors.New("profiles cannot be merged")
+var ErrIncompatible = Cause("profiles cannot be merged")
 
 // A MixError names two inputs of kinds that cannot be merged.
 type MixError struct {

@@ -5,17 +5,17 @@ package instr
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
 )
 
 // ErrHashMismatch is a lookup that found the function, but not the hash.
-var ErrHashMismatch = errors.New("function hash mismatch")
+var ErrHashMismatch = fault.Cause("function hash mismatch")
 
 // A Handle keeps a Profile out of sight of the users of package profile.
 type Handle struct{ p Profile }
@@ -136,7 +136,7 @@ func (p *Profile) nameOf(guid funcref.GUID) (funcref.Ref, error) {
 func (p *Profile) Lookup(function funcref.Ref, hash uint64) (*Record, error) {
 	records, err := p.Function(function)
 	if err != nil {
-		return nil, err
+		return nil, fault.About(function, err)
 	}
 	i, found := slices.BinarySearchFunc(records, hash, func(r Record, h uint64) int { return cmp.Compare(r.Hash, h) })
 	if !found {

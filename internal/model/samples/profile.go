@@ -47,8 +47,13 @@ type Profile struct {
 // pointer to one converts to the other, but only code in this module gets further.
 type Handle struct{ data Profile }
 
-// Profile returns what h holds.
-func (h *Handle) Profile() *Profile { return &h.data }
+// Profile returns what h holds. A nil Handle holds an empty profile.
+func (h *Handle) Profile() *Profile {
+	if h == nil {
+		return new(Profile)
+	}
+	return &h.data
+}
 
 // Equal reports whether p and o have the same content.
 func (p *Profile) Equal(o *Profile) bool {
