@@ -10,8 +10,14 @@ import (
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
+
+// instrAdvice points to LLVM, since only it knows where it put its counters.
+const instrAdvice = `An instrumentation profile is applied by the release of LLVM that made it, to the IR that was instrumented:
+  profdata merge PROFILE -o MERGED.profdata
+  opt -passes=pgo-instr-use -pgo-test-profile-file=MERGED.profdata -S FILE -o OUT.ll`
 
 func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 	profilePath := flags.String("profile", "", "the sample profile, a `file` in any format")
@@ -29,6 +35,9 @@ func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 		losses := cli.NewLossLog(c.stderr, "irprof:")
 		defer losses.Close()
 		samples, err := cli.Read[*profile.Sample](c.ctx, c.opener, c.opener.ReadOptions(*profilePath, losses))
+		if errors.Is(err, serialize.ErrWrongKind) {
+			return fmt.Errorf("%w\n%s", err, instrAdvice)
+		}
 		if err != nil {
 			return err
 		}
