@@ -1,10 +1,13 @@
 // Package cfg analyses the caller's control-flow graph.
 //
 // A [Graph] is block numbers and successor slots, and nothing else, so any IR can
-// be described by one. Three things can be asked of it:
+// be described by one. These things can be asked of it:
 //
 //   - [Graph.Frequencies]: how often each block runs per call, given branch weights;
 //   - [Graph.Infer]: which block and edge counts best explain noisy samples;
+//   - [Graph.PlaceCounters]: what to count, so as to know every count exactly;
+//   - [Graph.Loops], [Graph.Predecessors] and [Graph.StaticWeights]: its structure,
+//     and what that suggests of its branches;
 //   - [Graph.Dominators]: a total order of definitions and uses, and the predicate
 //     that covers each use.
 //

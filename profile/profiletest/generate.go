@@ -1,6 +1,7 @@
 // Package profiletest helps to test code that makes or uses profiles. It has
-// generators for [pgregory.net/rapid], options for [github.com/google/go-cmp/cmp],
-// and [CheckOrder], a test that any encoder is deterministic.
+// generators of profiles, graphs and flows for [pgregory.net/rapid], options for
+// [github.com/google/go-cmp/cmp], and [CheckOrder], a test that any encoder is
+// deterministic.
 //
 // The values that a generator draws from a seed may change between releases.
 package profiletest
