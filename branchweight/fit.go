@@ -23,7 +23,7 @@ func Fit(counts []uint64) []uint32 { return AppendFit(nil, counts) }
 func AppendFit(dst []uint32, counts []uint64) []uint32 {
 	dst = slices.Grow(dst, len(counts))
 	var total uint128
-	var raised uint64
+	var raised uint64 // the sum with every zero raised to one
 	for _, c := range counts {
 		var carry uint64
 		total.lo, carry = bits.Add64(total.lo, c, 0)
@@ -52,7 +52,10 @@ func scale(count, budget uint64, total uint128) uint64 {
 	// Dividing by the total's top 64 bits gives the quotient, or one more.
 	shift := bits.Len64(total.hi)
 	hi, lo := bits.Mul64(count, budget)
-	quotient, _ := bits.Div64(hi>>shift, hi<<(64-shift)|lo>>shift, total.hi<<(64-shift)|total.lo>>shift)
+	divisor := total.hi<<(64-shift) | total.lo>>shift
+	quotient, _ := bits.Div64(hi>>shift, hi<<(64-shift)|lo>>shift, divisor)
+
+	// It is one more if quotient * total exceeds the product, so that subtracting borrows.
 	backHi, backLo := bits.Mul64(quotient, total.lo)
 	_, borrow := bits.Sub64(lo, backLo, 0)
 	_, borrow = bits.Sub64(hi, backHi+quotient*total.hi, borrow)

@@ -31,7 +31,7 @@ type Node struct {
 
 // NewNode returns the node that has exactly these operands.
 func NewNode(operands ...Operand) Node {
-	return Node{append([]Operand{}, operands...)}
+	return Node{operands: append([]Operand{}, operands...)} // not nil, even if there are none
 }
 
 // WeightsNode returns measured branch weights: one for each successor slot, in
@@ -51,11 +51,12 @@ func weightsNode(weights []uint32, head ...Operand) Node {
 	if len(weights) == 0 {
 		return Node{}
 	}
-	operands := append(make([]Operand, 0, len(head)+len(weights)), head...)
+	operands := make([]Operand, 0, len(head)+len(weights))
+	operands = append(operands, head...)
 	for _, weight := range weights {
 		operands = append(operands, IntOperand(32, uint64(weight)))
 	}
-	return Node{operands}
+	return Node{operands: operands}
 }
 
 // NoEntryCount is the entry count of a function that the profile does not cover.
@@ -65,10 +66,11 @@ const NoEntryCount uint64 = math.MaxUint64
 // followed by the GUIDs of any functions that ThinLTO should import with it.
 func EntryCountNode(count uint64, imports ...uint64) Node {
 	operands := []Operand{StringOperand(TagEntryCount), IntOperand(64, count)}
-	for _, guid := range slices.Compact(slices.Sorted(slices.Values(imports))) {
+	sorted := slices.Sorted(slices.Values(imports))
+	for _, guid := range slices.Compact(sorted) {
 		operands = append(operands, IntOperand(64, guid))
 	}
-	return Node{operands}
+	return Node{operands: operands}
 }
 
 // UnknownNode returns the marker by which the named pass says that it has no
@@ -110,7 +112,7 @@ func (n Node) Weights() ([]uint32, bool) {
 	}
 	operands := n.operands[1:]
 	if len(operands) > 1 && operands[0].kind == OperandString {
-		operands = operands[1:]
+		operands = operands[1:] // past the origin
 	}
 	if !allIntegers(operands) {
 		return nil, false

@@ -14,7 +14,8 @@ func (p *nodeParser) integer(depth int) (Operand, bool) {
 	if !ok || p.Kind != irtoken.Word || depth > maxNesting {
 		return Operand{}, false
 	}
-	word, start := p.Text(), p.Start
+	word := p.Text()
+	start := p.Start
 	p.Next()
 	if integer, ok := parseLiteral(word, width); ok {
 		return integer, true
@@ -33,6 +34,7 @@ func (p *nodeParser) integer(depth int) (Operand, bool) {
 	return Operand{}, false
 }
 
+// integerType reads a type such as i32, and returns its width.
 func (p *nodeParser) integerType() (uint32, bool) {
 	digits, isInt := strings.CutPrefix(p.Text(), "i")
 	width, isNumber := irtoken.Number(digits)
@@ -47,6 +49,7 @@ func (p *nodeParser) integerType() (uint32, bool) {
 	return width, true
 }
 
+// arithmetic reads what follows the operator in "add nuw (i32 1, i32 2)".
 func (p *nodeParser) arithmetic(operator string, width uint32, depth int) (Operand, bool) {
 	for p.Is("nuw") || p.Is("nsw") {
 		p.Next()
@@ -80,18 +83,26 @@ func (p *nodeParser) arithmetic(operator string, width uint32, depth int) (Opera
 	return IntOperand(int(width), a&lowBits(width)), p.Accept(")")
 }
 
+// conversion reads what follows the operator in "trunc (i64 1 to i32)" or
+// "ptrtoint (ptr null to i32)".
 func (p *nodeParser) conversion(width uint32, depth int) (Operand, bool) {
+	if !p.Accept("(") {
+		return Operand{}, false
+	}
 	var from Operand
-	ok := p.Accept("(")
+	var ok bool
 	if p.Accept("ptr") {
-		ok = ok && p.Accept("null")
-	} else if ok {
+		ok = p.Accept("null")
+	} else {
 		from, ok = p.integer(depth + 1)
 	}
-	if ok = ok && p.Accept("to"); ok {
-		_, ok = p.integerType()
+	if !ok || !p.Accept("to") {
+		return Operand{}, false
 	}
-	return IntOperand(int(width), from.value&lowBits(width)), ok && p.Accept(")")
+	if _, ok := p.integerType(); !ok {
+		return Operand{}, false
+	}
+	return IntOperand(int(width), from.value&lowBits(width)), p.Accept(")")
 }
 
 // parseLiteral wraps a number of any length to its type, as LLVM's parser does.
@@ -107,31 +118,42 @@ func parseLiteral(word string, width uint32) (Operand, bool) {
 	digits, negative := strings.CutPrefix(word, "-")
 	base := uint64(10)
 	if strings.HasPrefix(word, "u0x") || strings.HasPrefix(word, "s0x") {
-		digits, base = strings.ToLower(word[len("u0x"):]), 16
+		digits = strings.ToLower(word[len("u0x"):])
+		base = 16
 	}
-	var magnitude uint64
-	var huge bool
+	magnitude, wrapped, ok := parseWrapping(digits, base)
+	if !ok {
+		return Operand{}, false
+	}
+	if word[0] == 's' && magnitude != 0 && !wrapped {
+		// The highest bit that is set is the sign.
+		negative = true
+		magnitude = -uint64(signExtend(magnitude, uint32(bits.Len64(magnitude))))
+	}
+
+	value := magnitude
+	fits := magnitude <= lowBits(width)
+	if negative && magnitude != 0 {
+		value = -magnitude
+		fits = width <= 64 && magnitude <= 1<<(width-1)
+	}
+	integer := IntOperand(int(width), value&lowBits(width))
+	if wrapped || !fits {
+		integer.text = word
+	}
+	return integer, true
+}
+
+// parseWrapping returns the low 64 bits of a number, and whether it has more.
+func parseWrapping(digits string, base uint64) (value uint64, wrapped, ok bool) {
 	for _, c := range []byte(digits) {
 		digit := strings.IndexByte("0123456789abcdef"[:base], c)
 		if digit < 0 {
-			return Operand{}, false
+			return 0, false, false
 		}
-		high, low := bits.Mul64(magnitude, base)
-		magnitude = low + uint64(digit)
-		huge = huge || high != 0 || magnitude < low
+		high, low := bits.Mul64(value, base)
+		value = low + uint64(digit)
+		wrapped = wrapped || high != 0 || value < low
 	}
-	if word[0] == 's' && magnitude != 0 && !huge {
-		// The highest bit that is set is the sign.
-		negative, magnitude = true, -uint64(signExtend(magnitude, uint32(bits.Len64(magnitude))))
-	}
-
-	value, fits := magnitude, magnitude <= lowBits(width)
-	if negative && magnitude != 0 {
-		value, fits = -magnitude, width <= 64 && magnitude <= 1<<(width-1)
-	}
-	integer := IntOperand(int(width), value&lowBits(width))
-	if huge || !fits {
-		integer.text = word
-	}
-	return integer, digits != ""
+	return value, wrapped, digits != ""
 }

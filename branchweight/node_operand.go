@@ -39,7 +39,8 @@ func StringOperand(text string) Operand { return Operand{kind: OperandString, te
 // [Operand.Truncated].
 func IntOperand(bits int, value uint64) Operand {
 	o := Operand{kind: OperandInt, bits: uint32(min(max(bits, 1), maxIntBits))}
-	if o.value = value & lowBits(o.bits); o.value != value {
+	o.value = value & lowBits(o.bits)
+	if o.value != value {
 		o.text = strconv.FormatUint(value, 10)
 	}
 	return o
@@ -88,7 +89,8 @@ func (o Operand) Node() Node {
 
 // Equal reports whether o and p print alike.
 func (o Operand) Equal(p Operand) bool {
-	return o.kind == p.kind && o.bits == p.bits && o.value == p.value && o.text == p.text && o.Node().Equal(p.Node())
+	return o.kind == p.kind && o.bits == p.bits && o.value == p.value && o.text == p.text &&
+		o.Node().Equal(p.Node())
 }
 
 // String returns the operand as LLVM spells it, so the weight 2³²−1 is "i32 -1".
@@ -104,18 +106,24 @@ func (o Operand) appendText(b []byte) []byte {
 	case OperandNode:
 		return o.node.appendText(b)
 	case OperandInt:
-		b = append(strconv.AppendUint(append(b, 'i'), uint64(o.bits), 10), ' ')
-		switch {
-		case o.Truncated():
-		case o.bits == 1:
-			return strconv.AppendBool(b, o.value != 0)
-		case o.bits > 64:
-			return strconv.AppendUint(b, o.value, 10)
-		default:
-			return strconv.AppendInt(b, signExtend(o.value, o.bits), 10)
-		}
+		return o.appendInteger(b)
 	}
 	return append(b, o.text...)
+}
+
+func (o Operand) appendInteger(b []byte) []byte {
+	b = append(b, 'i')
+	b = strconv.AppendUint(b, uint64(o.bits), 10)
+	b = append(b, ' ')
+	switch {
+	case o.Truncated():
+		return append(b, o.text...)
+	case o.bits == 1:
+		return strconv.AppendBool(b, o.value != 0)
+	case o.bits > 64:
+		return strconv.AppendUint(b, o.value, 10)
+	}
+	return strconv.AppendInt(b, signExtend(o.value, o.bits), 10)
 }
 
 // signExtend reads the low n bits of value, 1 to 64 of them, as a signed number.

@@ -66,7 +66,7 @@ const maxNesting = 32
 // only add, sub, mul, and, or, xor, trunc, zext, bitcast and a ptrtoint of null
 // are folded. Other constants are checked for no more than matching brackets.
 func ParseNode(text string) (Node, error) {
-	p := nodeParser{irtoken.At(text, 0)}
+	p := nodeParser{Scanner: irtoken.At(text, 0)}
 	p.Accept("distinct")
 	if !p.Accept("!") {
 		p.Unexpected("'!{'")
@@ -76,7 +76,7 @@ func ParseNode(text string) (Node, error) {
 		p.Unexpected("the end of the text")
 	}
 	if p.Err != nil {
-		return Node{}, &SyntaxError{p.Err.Offset, p.Err.Reason}
+		return Node{}, &SyntaxError{Offset: p.Err.Offset, Reason: p.Err.Reason}
 	}
 	return n, nil
 }
@@ -101,24 +101,39 @@ func (p *nodeParser) operand(depth int) Operand {
 	switch {
 	case p.Accept("null"):
 		return Operand{}
-	case p.Kind == irtoken.MetaName:
-		if p.Next(); !p.Is("(") {
+	case p.Kind == irtoken.MetaName: // as in !DIExpression()
+		p.Next()
+		if !p.Is("(") {
 			p.Unexpected("'('")
 		}
-	case !p.Accept("!"):
-		return p.constant()
-	case p.Kind == irtoken.String:
-		defer p.Next()
-		return StringOperand(irtoken.Unquote(p.Text()))
-	case !p.Is("{"):
-		if _, ok := irtoken.Number(p.Text()); !ok || p.Kind != irtoken.Word {
-			p.Unexpected("a string, a number or '{' after '!'")
-		}
-		defer p.Next()
-		return Operand{kind: OperandMetadata, text: "!" + p.Text()}
-	case depth < maxNesting:
-		return NodeOperand(p.tuple(depth + 1))
+		return p.bracketedMetadata(start)
+	case p.Accept("!"):
+		return p.metadata(start, depth)
 	}
+	return p.constant()
+}
+
+// metadata reads what follows the "!" at start: a string, a tuple or a number.
+func (p *nodeParser) metadata(start, depth int) Operand {
+	text := p.Text()
+	switch {
+	case p.Kind == irtoken.String:
+		p.Next()
+		return StringOperand(irtoken.Unquote(text))
+	case p.Is("{") && depth < maxNesting:
+		return NodeOperand(p.tuple(depth + 1))
+	case p.Is("{"):
+		return p.bracketedMetadata(start)
+	}
+	if _, ok := irtoken.Number(text); !ok || p.Kind != irtoken.Word {
+		p.Unexpected("a string, a number or '{' after '!'")
+	}
+	p.Next()
+	return Operand{kind: OperandMetadata, text: "!" + text}
+}
+
+// bracketedMetadata skips a group in brackets, and keeps as text all from start on.
+func (p *nodeParser) bracketedMetadata(start int) Operand {
 	p.Skip()
 	return Operand{kind: OperandMetadata, text: p.spelling(start)}
 }
@@ -129,9 +144,8 @@ func (p *nodeParser) constant() Operand {
 	if integer, ok := p.integer(0); ok || p.Err != nil {
 		return integer
 	}
-	p.Scanner = start
-	if first := p.Text(); p.Kind != irtoken.Local && p.Kind != irtoken.Open &&
-		(p.Kind != irtoken.Word || first[0] < 'a' || first[0] > 'z') {
+	p.Scanner = start // read it again, as text
+	if !p.atType() {
 		p.Unexpected("an operand, such as i32 1")
 	}
 	p.Skip()
@@ -142,6 +156,15 @@ func (p *nodeParser) constant() Operand {
 		p.Skip()
 	}
 	return Operand{kind: OperandConstant, text: p.spelling(start.Start)}
+}
+
+// atType reports whether the token can begin a type: %name, a bracket or a keyword.
+func (p *nodeParser) atType() bool {
+	if p.Kind == irtoken.Word {
+		first := p.Text()[0]
+		return 'a' <= first && first <= 'z'
+	}
+	return p.Kind == irtoken.Local || p.Kind == irtoken.Open
 }
 
 func (p *nodeParser) atOperandEnd() bool {

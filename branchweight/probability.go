@@ -23,10 +23,10 @@ const one = uint64(Denominator)
 // "Nearest" rounds halves up. There is no value for "unknown".
 type Probability struct{ n uint32 }
 
-func clamp(n uint64) Probability { return Probability{uint32(min(n, one))} }
+func clamp(n uint64) Probability { return Probability{n: uint32(min(n, one))} }
 
 // One returns the probability of what always happens.
-func One() Probability { return Probability{Denominator} }
+func One() Probability { return Probability{n: Denominator} }
 
 // FromNumerator returns n/[Denominator].
 func FromNumerator(n uint32) Probability { return clamp(uint64(n)) }
@@ -64,7 +64,7 @@ func Ratio(n, d uint64) Probability {
 		return One()
 	}
 	quotient, remainder := share(n, d, one)
-	if remainder >= d-remainder {
+	if remainder >= d-remainder { // at least half, without overflow
 		quotient++
 	}
 	return clamp(quotient)
@@ -95,7 +95,7 @@ func (p Probability) Complement() Probability { return One().Sub(p) }
 func (p Probability) Add(q Probability) Probability { return clamp(uint64(p.n) + uint64(q.n)) }
 
 // Sub returns p - q.
-func (p Probability) Sub(q Probability) Probability { return Probability{p.n - min(p.n, q.n)} }
+func (p Probability) Sub(q Probability) Probability { return Probability{n: p.n - min(p.n, q.n)} }
 
 // Mul returns the probability nearest to p * q.
 func (p Probability) Mul(q Probability) Probability {
