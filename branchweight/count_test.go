@@ -246,7 +246,7 @@ func TestCountsOfOtherNodes(t *testing.T) {
 		{bw.MergeCalls(branch, branch), bw.Node{}},
 		{bw.MergeCalls(sizes, targets(1, 1, 1)), bw.Node{}},
 		{bw.MergeCalls(sizes, sizes), sizes.Scale(2, 1)},
-		{bw.MergeCalls(targets(3, 0, 3), targets(2, 0, 2)), targets(5, 0, 3, 0, 2)},
+		{bw.MergeCalls(targets(3, 0, 3), targets(2, 0, 2)), targets(5, 0, 3)},
 	} {
 		if !c.got.Equal(c.want) {
 			t.Errorf("case %d: got %v, want %v", i, c.got, c.want)

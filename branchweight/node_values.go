@@ -1,7 +1,6 @@
 package branchweight
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -35,15 +34,19 @@ type ValueProfile struct {
 // ValueProfileNode returns the node for p, with its values in the order that
 // LLVM relies on: by falling count, and equal counts by rising value. A profile
 // without values has no valid node, so it gives the zero Node.
+//
+// No value is listed twice, which LLVM 23 rejects: the counts of a repeated value are
+// added. The call target or vtable 0 stands for any that is unknown. It keeps only its
+// largest count, and comes last among equal counts.
 func ValueProfileNode(p ValueProfile) Node {
 	if len(p.Values) == 0 {
 		return Node{}
 	}
-	operands := append(make([]Operand, 0, 3+2*len(p.Values)),
+	values := p.Kind.distinct(p.Values)
+	p.Kind.sortByCount(values)
+	operands := append(make([]Operand, 0, 3+2*len(values)),
 		StringOperand(TagValueProfile), IntOperand(32, uint64(p.Kind)), IntOperand(64, p.Total))
-	for _, v := range slices.SortedFunc(slices.Values(p.Values), func(a, b ValueCount) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Value, b.Value))
-	}) {
+	for _, v := range values {
 		operands = append(operands, IntOperand(64, v.Value), IntOperand(64, v.Count))
 	}
 	return Node{operands}

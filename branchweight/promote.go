@@ -46,9 +46,7 @@ func Promote(n Node, opts *PromoteOptions) ([]Promotion, Node) {
 		return nil, n
 	}
 	p = p.tidy()
-	slices.SortFunc(p.Values, func(a, b ValueCount) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Value, b.Value))
-	})
+	p.Kind.sortByCount(p.Values)
 	first := 0 // the marks of earlier promotions sort before it
 	for first < len(p.Values) && p.Values[first].Count == AlreadyPromoted {
 		first++

@@ -8,9 +8,47 @@ import (
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
-// unknownTarget is the value of every call target or vtable whose name the profile
-// lacks. It may be listed several times, and each is another target.
+// unknownTarget is the value of every call target or vtable whose name the profile lacks.
 const unknownTarget = 0
+
+func (k ValueKind) isUnknown(value uint64) bool { return value == unknownTarget && k != ValueMemOpSize }
+
+// distinct returns the values, each once, in rising order.
+//
+// Several unknown targets are different functions. Their sum would pass for one hot
+// function, and stand in the way of those that can be promoted, so only the largest
+// stays. The others are still in the total.
+func (k ValueKind) distinct(values []ValueCount) []ValueCount {
+	var result []ValueCount
+	byValue := func(a, b ValueCount) int { return cmp.Compare(a.Value, b.Value) }
+	for _, v := range slices.SortedFunc(slices.Values(values), byValue) {
+		if len(result) == 0 || result[len(result)-1].Value != v.Value {
+			result = append(result, v)
+			continue
+		}
+		last := &result[len(result)-1]
+		if k.isUnknown(v.Value) || last.Count == AlreadyPromoted || v.Count == AlreadyPromoted {
+			last.Count = max(last.Count, v.Count)
+		} else {
+			last.Count = min(sat.Add(last.Count, v.Count), maxCount)
+		}
+	}
+	return result
+}
+
+// sortByCount puts values in the order that LLVM tries them in. It gives up at an
+// unknown target, so that comes last among equal counts.
+func (k ValueKind) sortByCount(values []ValueCount) {
+	slices.SortFunc(values, func(a, b ValueCount) int {
+		if a.Count != b.Count {
+			return cmp.Compare(b.Count, a.Count)
+		}
+		if k.isUnknown(a.Value) || k.isUnknown(b.Value) {
+			return cmp.Compare(b.Value, a.Value)
+		}
+		return cmp.Compare(a.Value, b.Value)
+	})
+}
 
 // tidy returns a profile that arithmetic is safe on: each value is listed once, and
 // the counts sum to no more than the total, which is at most maxCount. A total that
@@ -31,18 +69,10 @@ func (p ValueProfile) merge(q ValueProfile) ValueProfile {
 	sum := ValueProfile{Kind: p.Kind}
 	sum.Total, _ = bits.Div64(total.hi, total.lo, divisor)
 
-	slices.SortFunc(values, func(a, b ValueCount) int { return cmp.Compare(a.Value, b.Value) })
-	for _, v := range values {
-		v = v.scale(1, divisor)
-		last := len(sum.Values) - 1
-		distinct := v.Value == unknownTarget && p.Kind != ValueMemOpSize
-		if last < 0 || sum.Values[last].Value != v.Value || distinct {
-			sum.Values = append(sum.Values, v)
-			continue
-		}
-		// Only AlreadyPromoted saturates, and so it stays.
-		sum.Values[last].Count = sat.Add(sum.Values[last].Count, v.Count)
+	for i, v := range values {
+		values[i] = v.scale(1, divisor)
 	}
+	sum.Values = p.Kind.distinct(values)
 	sum.Total = max(sum.Total, listedSum(sum.Values).lo)
 	return sum
 }

@@ -9,8 +9,8 @@ import (
 // Options adjust the checks. A nil *Options means the zero value.
 type Options struct {
 	// LLVM is the major release that will read the data. Zero means 22, and always
-	// will. The rules of 14, 16, 19 and 22 are known; any other release gets those of
-	// the nearest older one, or of 14.
+	// will. The rules of 14, 16, 19, 22 and 23 are known; any other release gets
+	// those of the nearest older one, or of 14.
 	LLVM int
 
 	// Position is where the thing being checked lies. Each finding starts from it.

@@ -102,7 +102,7 @@ func (c *checker) instructionNode(node branchweight.Node, site Site) {
 	case branchweight.TagValueProfile:
 		c.valueProfile(node, site)
 	case branchweight.TagUnknown:
-		if _, most := site.weightRange(); most == 0 {
+		if _, most := site.weightRange(c.LLVM); most == 0 {
 			c.errorSince22(RuleNotAllowed, `"unknown" is not allowed on %s; expected it only where weights could be`, site.describe())
 		}
 		c.unknownMarker(node)

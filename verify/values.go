@@ -17,33 +17,56 @@ func (c *checker) valueProfile(node branchweight.Node, site Site) {
 		c.errorSince22(RuleNotAllowed, "a value profile of kind %d is not allowed on %s; expected it on call, invoke or callbr", kind, site.describe())
 	}
 	for i := 2; i < node.Len(); i++ {
-		if operand := node.Operand(i); operand.Kind() != branchweight.OperandInt {
+		operand := node.Operand(i)
+		isValue := i%2 == 1
+		switch {
+		case operand.Kind() == branchweight.OperandInt:
+		case isValue && c.LLVM >= 23:
+			c.errorf(RuleValueType, "operand %d is %s; expected a value, which is an integer constant", i, brief(operand))
+		default:
 			c.warnf(RuleValueType, "operand %d is %s, so LLVM ignores the value profile or crashes; expected an i64", i, brief(operand))
 		}
 	}
 	c.truncatedIntegers(node)
+	c.repeatedValues(node)
 	if values, ok := node.ValueProfile(); ok {
 		c.valueCounts(values)
+	}
+}
+
+func (c *checker) repeatedValues(node branchweight.Node) {
+	kind, _ := node.Operand(1).Uint64()
+	seen := make(map[uint64]bool, node.Len()/2)
+	for i := 3; i < node.Len(); i += 2 {
+		value, ok := node.Operand(i).Uint64()
+		if !ok {
+			continue
+		}
+		// LLVM 22 itself lists every target whose name the profile lacks as 0.
+		isUnknown := value == 0 && kind != uint64(branchweight.ValueMemOpSize)
+		switch {
+		case seen[value] && c.LLVM >= 23:
+			c.errorf(RuleValueRepeated, "the value %d is listed again; expected each value once", value)
+		case seen[value] && !isUnknown:
+			c.warnf(RuleValueRepeated,
+				"the value %d is listed again, so LLVM may test for it twice; expected each value once", value)
+		}
+		seen[value] = true
 	}
 }
 
 func (c *checker) valueCounts(p branchweight.ValueProfile) {
 	var sum uint64
 	previous := branchweight.AlreadyPromoted
-	seen := make(map[uint64]bool, len(p.Values))
 	for _, v := range p.Values {
-		// Every target whose name the profile lacks is listed as 0.
-		if seen[v.Value] && (v.Value != 0 || p.Kind == branchweight.ValueMemOpSize) {
-			c.warnf(RuleValueRepeated, "the value %d is listed again, so LLVM may test for it twice; expected each value once", v.Value)
-		}
-		seen[v.Value] = true
 		if v.Count == branchweight.AlreadyPromoted {
 			continue
 		}
 		if v.Count > previous {
 			c.warnf(RuleValueOrder, "the count %d follows %d, and LLVM stops at the first cold value; expected falling counts", v.Count, previous)
 		}
-		sum, previous = sat.Add(sum, v.Count), v.Count
+		sum = sat.Add(sum, v.Count)
+		previous = v.Count
 	}
 	if sum > p.Total {
 		c.warnf(RuleValueTotal, "the counts sum to %d but the total is %d, so LLVM's remainder underflows; expected a total of at least the sum", sum, p.Total)

@@ -8,7 +8,10 @@ import (
 )
 
 // weightRange returns how many weights the site takes: 0 and 0 if it takes none.
-func (s Site) weightRange() (least, most int) {
+func (s Site) weightRange(release int) (least, most int) {
+	if s.Kind == Br && s.Successors == 1 && release >= 23 {
+		return 0, 0
+	}
 	switch s.Kind {
 	case Br, Switch, IndirectBr, CallBr:
 		return max(s.Successors, 0), max(s.Successors, 0)
@@ -68,9 +71,9 @@ func (c *checker) branchWeights(node branchweight.Node, site Site) {
 func (s Site) isCallCount(n int) bool { return n == 1 && (s.Kind == Call || s.Kind == Invoke) }
 
 func (c *checker) weightCount(n int, site Site) bool {
-	switch least, most := site.weightRange(); {
+	switch least, most := site.weightRange(c.LLVM); {
 	case most == 0:
-		c.errorf(RuleNotAllowed, "branch weights are not allowed on %s; expected them on a branch, select or call", site.describe())
+		c.errorf(RuleNotAllowed, "branch weights are not allowed on %s; expected them on a conditional branch, select or call", site.describe())
 	case site.Kind == CallBr && c.LLVM < 16:
 		c.errorf(RuleNotAllowed, "branch weights on callbr need LLVM 16; expected none for LLVM %d", c.LLVM)
 	case least <= n && n <= most:

@@ -12,12 +12,12 @@ import (
 )
 
 func verifyCommand(flags *flag.FlagSet) func(console, []string) error {
-	release := flags.Int("llvm", 22, "apply the rules of LLVM `release` 14, 16, 19 or 22")
+	release := flags.Int("llvm", 22, "apply the rules of LLVM `release` 14, 16, 19, 22 or 23")
 	asJSON := flags.Bool("json", false, "print the findings as one JSON array")
 
 	return func(c console, files []string) error {
-		if !slices.Contains([]int{14, 16, 19, 22}, *release) {
-			return fmt.Errorf("--llvm=%d: the known releases are 14, 16, 19 and 22", *release)
+		if !slices.Contains([]int{14, 16, 19, 22, 23}, *release) {
+			return fmt.Errorf("--llvm=%d: the known releases are 14, 16, 19, 22 and 23", *release)
 		}
 		found, unreadable := []verify.Diagnostic{}, false
 		for _, path := range files {

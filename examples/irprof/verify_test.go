@@ -42,7 +42,7 @@ func TestVerifyCommand(t *testing.T) {
 		{"verify -", 1, "<stdin>:2:29: error: ", ""},
 		{"verify a.bc ./-short.ll", 2, "[weight-count]", "llvm-dis"},
 		{"verify absent.ll", 2, "", "absent.ll"},
-		{"verify --llvm=17 hint.ll", 2, "", "14, 16, 19 and 22"},
+		{"verify --llvm=17 hint.ll", 2, "", "14, 16, 19, 22 and 23"},
 		{"verify --fast hint.ll", 2, "", "-fast"},
 		{"verify", 2, "", "no input file"},
 		{"verify -h", 0, "", "-llvm release"},

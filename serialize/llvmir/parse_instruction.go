@@ -118,6 +118,7 @@ func (p *parser) instruction() bool {
 	p.NextNotable()
 	if opcode == "atomicrmw" {
 		p.Accept("volatile")
+		p.Accept("elementwise")
 		p.Next() // the operation, which may be spelt like an opcode
 	}
 	firstTarget := len(p.body.targets)
