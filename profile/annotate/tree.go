@@ -124,6 +124,12 @@ func (t *tree) solve(hints []hint) error {
 	if err != nil {
 		return err
 	}
+	// In a loop that cannot be left, calls may end on such a node. An edge has what arrives.
+	for _, h := range hints {
+		for slot, node := range successors[h.node] {
+			t.flow.Edges[h.node][slot] = t.flow.Edges[node][0]
+		}
+	}
 	for _, m := range t.members {
 		m.takePart(t.flow)
 	}
