@@ -38,9 +38,12 @@ type Site struct {
 	Callee funcref.Ref
 	// Indirect marks a call of a function that is chosen at run time.
 	Indirect bool
-	// Borrowed marks a jump, phi or the like, whose position often belongs to
-	// another block. Its samples are matched, but do not give its block a count.
+	// Borrowed marks a phi or the like, whose position often belongs to another
+	// block. Its samples are matched, but do not give its block a count.
 	Borrowed bool
+	// Jump marks a branch or jump, whose position is less sure than that of other
+	// code. Its samples count only a little, and only if no other site is there.
+	Jump bool
 	// Duplication is the site's [profile.DiscriminatorParts.Duplication]: the
 	// factor by which its samples exceed its block's count. Zero means one.
 	Duplication uint32

@@ -253,3 +253,11 @@ func TestHintsMustFitTheGraph(t *testing.T) {
 		}
 	}
 }
+
+func TestLoopIsEnteredThoughItsTestSaysNothing(t *testing.T) {
+	// Whether block 0 goes into the loop or past it, only the jump in block 1 shows.
+	body := bodyOf(t, "f", [][]int{{1, 4}, {2}, {3, 4}, {2}, {}}, lines{1}, nil, lines{3}, lines{4})
+	body.Sites[1] = []Site{{Location: at(2), Jump: true}}
+	r := annotated(t, read(t, "f:0:0\n 1: 100\n 2: 80\n 3: 2000\n 4: 2000\n"), body)
+	check(t, "weights", r.Weights[:3], [][]uint32{{80, 20}, nil, {2000, 80}})
+}

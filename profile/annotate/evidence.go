@@ -14,9 +14,8 @@ import (
 const (
 	// A shared line, if only one of its blocks can have run that often.
 	soleWeight = 0.5
-	// The test at the top of a loop is copied to its bottom, and the line then has
-	// the count of the busier copy, not their sum.
-	rotatedWeight = 0.01
+	// A line that only one jump has.
+	jumpWeight = 0.01
 	// A shared line, as a hint of what one of its blocks did.
 	sharedWeight = 0.01
 	// The same, if another block is known to account for the count.
@@ -31,7 +30,9 @@ const (
 type evidence struct {
 	own    [][]observation // by node
 	maxima [][]share
-	sums   []sum
+	sums   [][]share
+	// loopBodies gives, for the test at the top of a loop, the node that it guards.
+	loopBodies map[int]int
 	// exceeded holds the nodes to which some flow gave more than their shared lines allow.
 	exceeded map[int]bool
 }
@@ -50,9 +51,6 @@ type share struct {
 	duplication uint64
 }
 
-// A sum is a probe that several nodes share.
-type sum []share
-
 func (e *evidence) observe(node int, count uint64, weight float64) {
 	e.own[node] = append(e.own[node], observation{count: count, weight: weight})
 }
@@ -60,28 +58,15 @@ func (e *evidence) observe(node int, count uint64, weight float64) {
 // gather adds the samples of one member.
 func (e *evidence) gather(m member) {
 	f := m.function
-	rotated := f.rotatedTests()
+	for header, body := range f.topTests() {
+		if e.loopBodies == nil {
+			e.loopBodies = map[int]int{}
+		}
+		e.loopBodies[m.heads[header]] = m.heads[body]
+	}
 	for _, l := range f.lines {
-		count, ok := m.counts[l]
-		if !ok || len(l.uses) == 0 {
-			continue
-		}
-		if u := l.uses[0]; len(l.uses) == 1 {
-			weight := 1.0
-			if rotated[u.block] {
-				weight = rotatedWeight
-			}
-			e.observe(m.heads[u.block], count/u.duplication, weight)
-			continue
-		}
-		shares := make([]share, len(l.uses))
-		for i, u := range l.uses {
-			shares[i] = share{node: m.heads[u.block], count: count / u.duplication, duplication: u.duplication}
-		}
-		if f.probed {
-			e.sums = append(e.sums, shares)
-		} else {
-			e.maxima = append(e.maxima, shares)
+		if count, ok := m.counts[l]; ok {
+			e.gatherLine(m, l, count)
 		}
 	}
 	for _, c := range f.calls {
@@ -95,6 +80,25 @@ func (e *evidence) gather(m member) {
 			node = m.caller
 		}
 		e.observe(node, m.head, 1)
+	}
+}
+
+func (e *evidence) gatherLine(m member, l *line, count uint64) {
+	switch {
+	case len(l.uses) == 1:
+		e.observe(m.heads[l.uses[0].block], count/l.uses[0].duplication, 1)
+	case len(l.uses) > 1:
+		shares := make([]share, len(l.uses))
+		for i, u := range l.uses {
+			shares[i] = share{node: m.heads[u.block], count: count / u.duplication, duplication: u.duplication}
+		}
+		if m.function.probed {
+			e.sums = append(e.sums, shares)
+		} else {
+			e.maxima = append(e.maxima, shares)
+		}
+	case len(l.jumps) == 1:
+		e.observe(m.heads[l.jumps[0].block], count/l.jumps[0].duplication, jumpWeight)
 	}
 }
 
@@ -126,6 +130,7 @@ func (e *evidence) counts(last *cfg.Flow) []cfg.Count {
 	for node, observations := range e.own {
 		counts[node] = consensus(observations)
 	}
+	e.doubtTopTests(counts)
 	if len(e.maxima) > 0 {
 		e.addMaxima(counts, last)
 	}
@@ -133,6 +138,18 @@ func (e *evidence) counts(last *cfg.Flow) []cfg.Count {
 		e.addSums(counts, last)
 	}
 	return counts
+}
+
+// doubtTopTests allows for loop rotation, which copies the test at the top of a loop to
+// its bottom. The line then has the count of the busier copy, and not their sum. If that
+// is the body's count, it says nothing of how often the loop was entered.
+func (e *evidence) doubtTopTests(counts []cfg.Count) {
+	for header, body := range e.loopBodies {
+		turns := consensus(e.own[body])
+		if turns.Known && !exceeds(counts[header].Value, turns.Value) {
+			counts[header] = cfg.Count{}
+		}
+	}
 }
 
 // consensus returns the count that most of a node's observations agree on. Single

@@ -25,8 +25,8 @@ type function struct {
 	// than the calls.
 	loopsToEntry bool
 	// returns says that every block leads to one without successors.
-	returns bool
-	rotated []bool // see rotatedTests
+	returns    bool
+	loopBodies map[int]int // see topTests
 
 	instances []*instance
 	// base is the instance that has the function's own records, and any inlined
@@ -46,6 +46,7 @@ type scope struct {
 // A line is one location of a scope.
 type line struct {
 	uses     []use // by rising block, one for each
+	jumps    []use // the same for the sites that are jumps
 	direct   *funcref.Map[*callGroup]
 	indirect *callGroup
 }
@@ -112,19 +113,27 @@ func (f *function) addSite(block, index int) {
 	if site.isCall() {
 		f.calls = append(f.calls, call{block: block, site: index, callee: site.Callee, group: l.addCall(block, site)})
 	}
-	if site.Borrowed {
-		return
+	switch {
+	case site.Borrowed:
+	case site.Jump:
+		l.jumps = f.addUse(l.jumps, block, site)
+	default:
+		l.uses = f.addUse(l.uses, block, site)
 	}
-	if len(l.uses) == 0 || l.uses[len(l.uses)-1].block != block {
-		l.uses = append(l.uses, use{block: block})
+}
+
+func (f *function) addUse(uses []use, block int, site *Site) []use {
+	if len(uses) == 0 || uses[len(uses)-1].block != block {
+		uses = append(uses, use{block: block})
 	}
-	u := &l.uses[len(l.uses)-1]
+	u := &uses[len(uses)-1]
 	duplication := uint64(max(site.Duplication, 1))
 	if f.probed {
 		u.duplication += duplication
 	} else {
 		u.duplication = max(u.duplication, duplication)
 	}
+	return uses
 }
 
 func (s *scope) inlinee(at profile.Location, callee funcref.Ref) *scope {
@@ -217,27 +226,28 @@ func allReturn(g *cfg.Graph, predecessors [][]cfg.Edge) bool {
 	return len(found) == g.NumBlocks()
 }
 
-// rotatedTests marks the headers of loops that test at the top and jump back from the
-// bottom. An optimizer rotates those, which spoils the counts of their lines.
-func (f *function) rotatedTests() []bool {
-	if f.rotated != nil {
-		return f.rotated
+// topTests returns the loops that test at the top and jump back from the bottom: for
+// each header, the successor that stays in the loop.
+func (f *function) topTests() map[int]int {
+	if f.loopBodies != nil || f.probed || f.Graph.NumBlocks() == 1 {
+		return f.loopBodies
 	}
+	f.loopBodies = map[int]int{}
 	g := f.Graph
-	marked := make([]bool, g.NumBlocks())
-	f.rotated = marked
-	if f.probed || g.NumBlocks() == 1 {
-		return marked
-	}
 	loops := g.Loops()
-	for latch := range marked {
+	for latch := range g.NumBlocks() {
 		if g.NumSlots(latch) != 1 {
 			continue
 		}
 		header := g.Successor(latch, 0)
-		if g.NumSlots(header) == 2 && loops.Contains(header, latch) {
-			marked[header] = !loops.Contains(header, g.Successor(header, 0)) || !loops.Contains(header, g.Successor(header, 1))
+		if g.NumSlots(header) != 2 || !loops.Contains(header, latch) {
+			continue
+		}
+		for slot, to := range g.Successors(header) {
+			if !loops.Contains(header, g.Successor(header, 1-slot)) {
+				f.loopBodies[header] = to
+			}
 		}
 	}
-	return marked
+	return f.loopBodies
 }

@@ -136,6 +136,7 @@ func (d *describer) site(in Instruction) (annotate.Site, bool) {
 		site.Duplication = d.module.discriminators.Decode(frame.Discriminator).Duplication
 		// Line 0 gathers whatever the compiler merged or made up.
 		site.Borrowed = frame.Line == 0 || !in.leavesSamples()
+		site.Jump = in.Opcode() == "br"
 	case callee == "llvm.pseudoprobe":
 		site.Location, ok = blockProbe(in, frame)
 	default:
@@ -166,10 +167,10 @@ var markers = [...]string{
 }
 
 // leavesSamples reports whether the instruction is likely to become machine code in
-// its own block. A br is not: many become a select, or fall through.
+// its own block.
 func (in Instruction) leavesSamples() bool {
 	switch in.Opcode() {
-	case "br", "phi", "unreachable", "alloca", "landingpad":
+	case "phi", "unreachable", "alloca", "landingpad":
 		return false
 	}
 	callee, _ := in.Callee()
