@@ -24,7 +24,6 @@
 package annotate
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -45,25 +44,7 @@ var ErrProbeBased = fault.Unsupported("annotate: the profile counts pseudo-probe
 // The error is [ErrProbeBased], or wraps [funcref.ErrNotFound],
 // [funcref.ErrAmbiguous] or, if the body does not fit its graph, a [*cfg.GraphError].
 func Function(p *profile.Sample, body Body) (*Result, error) {
-	m, err := newMatcher(p, []Body{body})
-	if err != nil {
-		return nil, err
-	}
-	// The samples of inlined code are in contexts of the inlinees.
-	sources := []funcref.Ref{body.Function}
-	if m.profile.Flags()&profile.SampleContextSensitive != 0 {
-		sources = body.holds()
-	}
-	for _, function := range sources {
-		records, err := m.profile.LookupAll(function)
-		if err != nil && !errors.Is(err, funcref.ErrNotFound) {
-			return nil, failed(function, err)
-		}
-		for _, record := range records {
-			m.add(record)
-		}
-	}
-	results, err := m.results()
+	results, err := FunctionsFrom(p, []Body{body})
 	if err != nil {
 		return nil, err
 	}
@@ -84,14 +65,14 @@ func Function(p *profile.Sample, body Body) (*Result, error) {
 // and has an entry count of 0 if the profile's symbol list shows that it never ran.
 // A small function that was inlined without a trace gets the count of its calls.
 func Functions(p *profile.Sample, bodies []Body) ([]*Result, error) {
-	m, err := newMatcher(p, bodies)
+	m, err := newMatcher(p.Flags(), bodies)
 	if err != nil {
 		return nil, err
 	}
-	for record := range m.profile.Records() {
+	for record := range p.Records() {
 		m.add(record)
 	}
-	m.markCold()
+	m.markCold(p)
 	return m.results()
 }
 

@@ -110,21 +110,3 @@ func (b *Body) check() error {
 }
 
 func misfit(block int, reason string) error { return &cfg.GraphError{Block: block, Reason: reason} }
-
-// holds returns the function and those inlined into it, each once.
-func (b *Body) holds() []funcref.Ref {
-	var set funcref.Map[struct{}]
-	_ = set.Set(b.Function, struct{}{}) // an ambiguous GUID is there already, by its names
-	for _, sites := range b.Sites {
-		for _, site := range sites {
-			for _, call := range site.Inlined {
-				_ = set.Set(call.Callee, struct{}{})
-			}
-		}
-	}
-	var refs []funcref.Ref
-	for ref := range set.All() {
-		refs = append(refs, ref)
-	}
-	return refs
-}

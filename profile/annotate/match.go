@@ -13,7 +13,6 @@ import (
 // sides are trees of inlined calls. A record follows a body's tree as far as that
 // goes, and from there starts again at the top of the callee's own body.
 type matcher struct {
-	profile   *profile.Sample
 	functions []*function
 	byName    funcref.Map[[]*function] // clones of a function share its name
 	err       error
@@ -30,20 +29,17 @@ func (in *instance) top() place { return place{instance: in, scope: in.function.
 // line returns nil if the place has no site at a location.
 func (p place) line(at profile.Location) *line { return p.scope.lines[p.function.key(at)] }
 
-func newMatcher(p *profile.Sample, bodies []Body) (*matcher, error) {
-	if p == nil {
-		p = &profile.Sample{}
-	}
+func newMatcher(flags profile.SampleFlags, bodies []Body) (*matcher, error) {
 	hasProbes := slices.ContainsFunc(bodies, func(b Body) bool { return b.Checksum != 0 })
-	if p.Flags()&profile.SampleProbeBased != 0 && !hasProbes {
+	if flags&profile.SampleProbeBased != 0 && !hasProbes {
 		return nil, ErrProbeBased
 	}
-	m := &matcher{profile: p}
+	m := &matcher{}
 	for _, body := range bodies {
 		if err := body.check(); err != nil {
 			return nil, failed(body.Function, err)
 		}
-		f := newFunction(body, p.Flags())
+		f := newFunction(body, flags)
 		m.functions = append(m.functions, f)
 		if err := m.byName.Set(body.Function, append(m.named(body.Function), f)); err != nil {
 			return nil, failed(body.Function, err)
@@ -248,12 +244,12 @@ func (p place) addOutlined(call InlinedCall, record summary) {
 
 // markCold marks the functions that were in the profiled binary, and that the profile
 // does not mention even as a call's target. A partial profile proves no such thing.
-func (m *matcher) markCold() {
-	if m.profile.Flags()&profile.SamplePartial != 0 {
+func (m *matcher) markCold(p *profile.Sample) {
+	if p.Flags()&profile.SamplePartial != 0 {
 		return
 	}
 	found := false
-	for name := range m.profile.SymbolList() {
+	for name := range p.SymbolList() {
 		for _, f := range m.named(funcref.Name(name)) {
 			f.cold = true
 			found = true
@@ -262,7 +258,7 @@ func (m *matcher) markCold() {
 	if !found {
 		return
 	}
-	for name := range m.profile.Refs() {
+	for name := range p.Refs() {
 		functions, _ := m.byName.Lookup(name) // an ambiguous target is no fault of a body
 		for _, f := range functions {
 			f.cold = false
