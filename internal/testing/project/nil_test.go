@@ -33,6 +33,9 @@ func takersOfProfiles(t *testing.T) map[string]any {
 		"profile.Merge": func(ctx context.Context, p profile.Profile) (profile.Profile, error) {
 			return profile.Merge(ctx, []profile.Input[profile.Profile]{{Profile: p}}, nil)
 		},
+		"annotate.FunctionsFrom": func(p *profile.Sample, bodies []annotate.Body) ([]*annotate.Result, error) {
+			return annotate.FunctionsFrom(p, bodies)
+		},
 		"profile.CallGraphBlend.Add":  new(profile.CallGraphBlend).Add,
 		"annotate.Function":           annotate.Function,
 		"annotate.Functions":          annotate.Functions,
