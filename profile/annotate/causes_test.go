@@ -149,11 +149,12 @@ func TestCopyOfALargeFunctionIsPooled(t *testing.T) {
 	f.addCall(0, 1, "g")
 	f.addCall(0, 2, "g")
 	g := bodyOf(t, "g", ifThen, lines{1}, lines{2}, make(lines, freeSites+2*sitesPerLine))
-	m, err := newMatcher(read(t, "f:0:0\n 1: g:0\n  1: 50\n  2: 5\n 2: g:0\n  1: 50\n  2: 25\n"), []Body{f, g})
+	p := read(t, "f:0:0\n 1: g:0\n  1: 50\n  2: 5\n 2: g:0\n  1: 50\n  2: 25\n")
+	m, err := newMatcher(p.Flags(), []Body{f, g})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for record := range m.profile.Records() {
+	for record := range p.Records() {
 		m.add(record)
 	}
 	results, err := m.results()
