@@ -47,3 +47,28 @@ func ExampleInstr_Lookup() {
 	// !{!"VP", i32 0, i64 1000, i64 8639367929250344347, i64 900, i64 -5544797119323389905, i64 90} []
 	// function hash mismatch: draw has no record with hash 0x9999
 }
+
+func ExampleInstr_Supplement() {
+	// The training run never reached decode, which production spends its time in.
+	var training profile.InstrBuilder
+	training.AddFlags(profile.InstrIR)
+	training.AddRecord(funcref.Name("main"), 1, 5000)
+	training.AddRecord(funcref.Name("decode"), 2, make([]uint64, 12)...)
+	counts, err := training.Build(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var production profile.SampleBuilder
+	production.AddFunction(funcref.Name("decode"), 900, 10).AddCount(profile.Location{Offset: 1}, 900)
+	samples, err := production.Build(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	for record := range counts.Supplement(samples, nil).Records() {
+		fmt.Println(record.Function(), record.Mark())
+	}
+	// Output:
+	// decode hot
+	// main none
+}

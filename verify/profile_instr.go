@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -15,19 +16,6 @@ const (
 	implausibleCounter = 1 << 56
 )
 
-// newestIndexedVersion returns the last version of the indexed format that a release reads.
-func newestIndexedVersion(release int) int {
-	switch {
-	case release >= 22:
-		return 13
-	case release >= 19:
-		return 12
-	case release >= 16:
-		return 9
-	}
-	return 7
-}
-
 func (c *checker) instr(p *profile.Instr) {
 	var ran, plain bool
 	for r := range p.Records() {
@@ -35,19 +23,22 @@ func (c *checker) instr(p *profile.Instr) {
 		plain = plain || !r.ContextSensitive()
 	}
 	if !ran && p.TracesSeen() == 0 {
-		c.errorf(RuleNoSamples, "the profile has %s and no counter above 0; expected a run that reached instrumented code", plural(p.Len(), "record"))
+		c.errorf(RuleNoSamples,
+			"the profile has %s and no counter above 0; expected a run that reached instrumented code",
+			plural(p.Len(), "record"))
 	}
-	if version, newest := max(p.Version(), p.OldestVersion()), newestIndexedVersion(c.LLVM); version > newest {
-		c.errorf(RuleTooNew, "the profile belongs to indexed version %d; expected at most %d for LLVM %d", version, newest, c.LLVM)
-	}
+	c.instrRelease((*instr.Handle)(p).Profile())
 	switch flags := p.Flags(); {
 	case flags&profile.InstrEntryOnly != 0:
-		c.errorf(RuleCoverageOnly, "the profile covers only the entries of functions, and LLVM refuses to optimize with it; expected counters for blocks")
+		c.errorf(RuleCoverageOnly, "the profile covers only the entries of functions, "+
+			"and LLVM refuses to optimize with it; expected counters for blocks")
 	case flags&profile.InstrByteCoverage != 0:
-		c.warnf(RuleCoverageOnly, "the counters say only whether a block ran, so LLVM cannot tell hot from warm; expected counts")
+		c.warnf(RuleCoverageOnly,
+			"the counters say only whether a block ran, so LLVM cannot tell hot from warm; expected counts")
 	}
 	if !plain && p.Len() > 0 {
-		c.warnf(RuleContextOnly, "every record is context-sensitive, so nothing guides inlining; expected a merge with the profile of the first round")
+		c.warnf(RuleContextOnly, "every record is context-sensitive, so nothing guides inlining; "+
+			"expected a merge with the profile of the first round")
 	}
 	c.totalCount(p.Summary())
 	c.distinctGUIDs(func(yield func(funcref.Ref) bool) {
@@ -62,9 +53,12 @@ func (c *checker) instr(p *profile.Instr) {
 		c.within(r.Function())
 		switch largest := largestInstrCount(r); {
 		case largest >= saturatedCounter:
-			c.warnf(RuleSaturated, "a count has stopped at its limit, so its ratio to the others is lost; expected smaller counts")
+			c.warnf(RuleSaturated,
+				"a count has stopped at its limit, so its ratio to the others is lost; expected smaller counts")
 		case largest > implausibleCounter:
-			c.warnf(RuleCountTooLarge, "a count is %d, which suggests damaged memory or too large a merge weight; expected at most 2^56", largest)
+			c.warnf(RuleCountTooLarge,
+				"a count is %d, which suggests damaged memory or too large a merge weight; expected at most 2^56",
+				largest)
 		}
 	}
 }
@@ -74,7 +68,7 @@ func largestInstrCount(r profile.InstrRecord) uint64 {
 		return 0 // the counters mean nothing
 	}
 	largest := slices.Max(r.Counters())
-	for _, kind := range []profile.ValueKind{profile.ValueCallTarget, profile.ValueMemOpSize, profile.ValueVTable} {
+	for kind := range profile.ValueVTable + 1 {
 		for _, values := range r.Sites(kind) {
 			if len(values) > 0 {
 				largest = max(largest, values[0].Count)

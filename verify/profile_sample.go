@@ -47,7 +47,8 @@ func (c *checker) sample(p *profile.Sample) {
 		c.errorf(RuleNoSamples, "the profile has %s and no samples; expected a count above 0", plural(p.Len(), "record"))
 	}
 	if all.hasVTables && c.LLVM < 22 {
-		c.errorf(RuleTooNew, "the profile has vtable counts, which need LLVM 22; expected none for LLVM %d", c.LLVM)
+		c.errorf(RuleTooNew, "the profile has vtable counts, which need LLVM 22; "+
+			"expected none for LLVM %d, as after %s", c.LLVM, c.remedy())
 	}
 	c.totalCount(p.Summary())
 	c.distinctGUIDs(p.Refs())

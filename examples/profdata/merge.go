@@ -21,6 +21,7 @@ type mergeJob struct {
 	failureMode failureMode
 	merge       serialize.MergeOptions
 
+	instrEdits instrEdits
 	transforms transforms
 
 	output    string
@@ -49,6 +50,7 @@ func (d dialect) setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
 		job.declareGCCFlags,
 	)
 	job.oneKindFlags.declare(flags, profile.KindInstr,
+		job.instrEdits.declare,
 		job.transforms.declareInstrFlags,
 		job.declareInstrOutputFlags,
 	)
@@ -64,6 +66,8 @@ type mergeStep func(context.Context, profile.Profile) (profile.Profile, error)
 // steps lists what happens between merging and writing, in order.
 func (job *mergeJob) steps() []mergeStep {
 	return []mergeStep{
+		job.supplement, // first, since it goes by the thresholds of the whole profile
+		job.limitTraces,
 		job.transform,
 		job.chooseFormat,
 		job.aimAtGCC,

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
@@ -48,10 +50,20 @@ func formatFlags() map[string]formatFlag {
 func (job *mergeJob) declareOutputFlags(flags *flag.FlagSet) {
 	flags.StringVar(&job.output, "o", "-", "write to this `file`; - is standard output")
 	alias(flags, "output", "o")
+	flags.Func("llvm", "write for this `release` of LLVM, from 14 to 23 (default: the one that made the data)", job.setLLVM)
 	for name, format := range formatFlags() {
 		switchFlag(flags, name, format.usage, func() { job.format = name })
 	}
 	flags.BoolVar(&job.write.Compress, "compress-all-sections", false, "compress the output (extbinary, pprof)")
+}
+
+func (job *mergeJob) setLLVM(text string) error {
+	release, err := strconv.Atoi(text)
+	if err != nil || !isKnownRelease(release) {
+		return errors.New("expected a release from 14 to 23")
+	}
+	job.write.LLVM = release
+	return nil
 }
 
 func (job *mergeJob) declareSampleOutputFlags(flags *flag.FlagSet) {

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
@@ -22,20 +21,23 @@ const (
 // A verifyJob is what the flags of verify ask for.
 type verifyJob struct {
 	opener  *cli.Opener
+	flags   *flag.FlagSet
 	release int
 	asJSON  bool
 }
 
 func setUpVerify(flags *flag.FlagSet, opener *cli.Opener) action {
-	job := &verifyJob{opener: opener}
-	flags.IntVar(&job.release, "llvm", 22, "check for LLVM `release` 14, 16, 19 or 22")
+	job := &verifyJob{opener: opener, flags: flags}
+	flags.IntVar(&job.release, "llvm", 22, "check that this `release` of LLVM, from 14 to 23, will use the files")
 	flags.BoolVar(&job.asJSON, "json", false, "print the findings as one JSON array")
 	return job.run
 }
 
-func (job *verifyJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
-	if len(paths) == 0 || !slices.Contains([]int{14, 16, 19, 22}, job.release) {
-		fmt.Fprintln(stderr, "usage: profdata verify [--llvm=14|16|19|22] [--json] FILE...")
+func isKnownRelease(llvm int) bool { return 14 <= llvm && llvm <= 23 }
+
+func (job *verifyJob) run(_ context.Context, paths []string, stdout, stderr io.Writer) error {
+	if len(paths) == 0 || !isKnownRelease(job.release) {
+		fmt.Fprintln(stderr, "usage: profdata verify [--llvm=14..23] [--json] FILE...")
 		return errTrouble
 	}
 	var status error
@@ -47,14 +49,11 @@ func (job *verifyJob) run(ctx context.Context, paths []string, stdout, stderr io
 	defer losses.Close()
 	found := []verify.Diagnostic{}
 	for _, path := range paths {
-		opts := job.opener.ReadOptions(path, losses)
-		opts.DropMemProf = true
-		p, err := cli.Read[profile.Profile](ctx, job.opener, opts)
+		inFile, err := job.check(path, losses)
 		if err != nil {
 			trouble(err)
-			continue
 		}
-		found = append(found, verify.Profile(p, &verify.Options{LLVM: job.release, Position: verify.Position{Input: path}})...)
+		found = append(found, inFile...)
 	}
 	if err := job.print(stdout, found); err != nil {
 		trouble(err)
@@ -63,6 +62,33 @@ func (job *verifyJob) run(ctx context.Context, paths []string, stdout, stderr io
 		return errFindings
 	}
 	return status
+}
+
+func (job *verifyJob) check(path string, losses *cli.LossLog) ([]verify.Diagnostic, error) {
+	r, err := job.opener.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close() //nolint:errcheck // only read
+	opts := job.opener.ReadOptions(path, losses)
+	opts.DropMemProf = true
+	file, err := readChecked(r, opts)
+	if err != nil {
+		return nil, err
+	}
+	var found []verify.Diagnostic
+	// One of Go's profiles is not meant for LLVM, unless the command line says so.
+	if file.profile.Kind() != profile.KindCallGraph || job.namesRelease() {
+		found = file.check(job.release, path)
+	}
+	rules := &verify.Options{LLVM: job.release, Position: verify.Position{Input: path}}
+	return append(found, verify.Profile(file.profile, rules)...), nil
+}
+
+func (job *verifyJob) namesRelease() bool {
+	given := false
+	job.flags.Visit(func(f *flag.Flag) { given = given || f.Name == "llvm" })
+	return given
 }
 
 func (job *verifyJob) print(stdout io.Writer, found []verify.Diagnostic) error {

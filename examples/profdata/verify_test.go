@@ -25,7 +25,7 @@ func TestVerifyCommand(t *testing.T) {
 		"unrun good":        {1, "unrun: error: "},
 		"cut unrun":         {2, "[no-samples]\nprofdata: cut:2"},
 		"absent":            {2, "absent"},
-		"--llvm=17 good":    {2, "usage"},
+		"--llvm=13 good":    {2, "usage"},
 		"":                  {2, "usage"},
 	} {
 		var stdout, stderr strings.Builder
