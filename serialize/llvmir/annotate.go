@@ -35,8 +35,11 @@ type Annotation struct {
 // it had, and so does all of a function that the profile does not mention, or whose
 // samples all miss its lines.
 //
-// The annotations are those of the functions that the profile mentions, in the
-// order of the text.
+// A slot without samples gets the least weight, not zero, unless it unwinds or ends
+// the program. A probe-based profile needs IR from -fpseudo-probe-for-profiling.
+//
+// The annotations are those of the functions that the profile says something of, in
+// the order of the text.
 func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotation, error) {
 	maxTargets := cmp.Or(cmp.Or(opts, &AnnotateOptions{}).MaxTargets, 3)
 	describer := newDescriber(m, p)
@@ -70,16 +73,11 @@ func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotatio
 func (f *Function) apply(r *annotate.Result, sampled [][]Instruction, maxTargets int) {
 	f.SetProf(branchweight.EntryCountNode(min(r.EntryCount, branchweight.NoEntryCount-1)))
 	for b, weights := range r.Weights {
-		for slot := range weights {
-			if f.impossible(b, slot) {
-				weights[slot] = 0 // whatever the noise in the samples suggests
-			}
-		}
+		r.Weights[b] = f.finalWeights(b, weights)
 		end := f.Block(b).Terminator()
-		if weights == nil || slices.Max(weights) == 0 {
-			r.Weights[b] = nil
-		} else if slices.Contains([]string{"br", "switch", "indirectbr", "invoke", "callbr"}, end.Opcode()) {
-			end.SetProf(branchweight.WeightsNode(weights))
+		takesWeights := slices.Contains([]string{"br", "switch", "indirectbr", "invoke", "callbr"}, end.Opcode())
+		if r.Weights[b] != nil && takesWeights {
+			end.SetProf(branchweight.WeightsNode(r.Weights[b]))
 		}
 	}
 	// An instruction has one !prof. On an invoke, targets come before branch
@@ -93,4 +91,42 @@ func (f *Function) apply(r *annotate.Result, sampled [][]Instruction, maxTargets
 			in.SetProf(branchweight.WeightsNode([]uint32{uint32(min(call.Count, math.MaxUint32))}))
 		}
 	}
+}
+
+// negligible is how many samples a branch needs for each of its unsampled slots, before
+// a weight of 1 on those changes its probabilities by under 1%.
+const negligible = 100
+
+// finalWeights returns the weights that LLVM is to see for a block, or nil.
+//
+// A slot without samples is rare, but LLVM would take a zero for "never", and give all
+// that follows it the same frequency. So it gets the weight 1, unless it unwinds or
+// ends the program. On a branch with few samples, the others are scaled up so that the
+// rare slots share half a sample.
+func (f *Function) finalWeights(block int, weights []uint32) []uint32 {
+	counts := make([]uint64, len(weights))
+	var total uint64
+	var rare []int
+	for slot, weight := range weights {
+		switch {
+		case f.impossible(block, slot): // whatever the noise in the samples suggests
+		case weight == 0 && !f.unlikely(block, slot):
+			rare = append(rare, slot)
+		default:
+			counts[slot] = uint64(weight)
+			total += uint64(weight)
+		}
+	}
+	if total == 0 {
+		return nil
+	}
+	if total < negligible*uint64(len(rare)) {
+		for slot := range counts {
+			counts[slot] *= 2 * uint64(len(rare))
+		}
+	}
+	for _, slot := range rare {
+		counts[slot] = 1
+	}
+	return branchweight.Fit(counts)
 }

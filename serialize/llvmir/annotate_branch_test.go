@@ -55,8 +55,8 @@ func TestGoldenBranchesWithoutSamples(t *testing.T) {
 		"same_predicate": "[95 5]",
 		"seen_field":     "[10 990]",
 		"same_field":     "[1 99][]",
-		"cleanup":        "[30 70][0 70 30]",
-		"constants":      "[0 100][0 100]",
+		"cleanup":        "[30 70][1 70 30]",
+		"constants":      "[1 100][1 100]",
 		"four_turns":     "[400 100]",
 		"seven_bytes":    "[100 600]",
 		"may_break":      "[][]",
@@ -188,5 +188,14 @@ func TestAnnotateFromProbes(t *testing.T) {
 	stale := readSamples(t, strings.Replace(probeSamples, "77", "78", 1))
 	if got := branchWeights(t, read(t, probedChoice), stale)["work"]; got != "[]" {
 		t.Errorf("another checksum gives %s", got)
+	}
+}
+
+func TestUnsampledSlotIsRareNotImpossible(t *testing.T) {
+	for samples, want := range map[int]string{1000: "[1 1000]", 3: "[1 6]"} {
+		p := readSamples(t, fmt.Sprintf("work:0:0\n 1.1: 0\n 1.2: %d\n", samples))
+		if got := branchWeights(t, read(t, fmt.Sprintf(choice, "", 2, 4)), p)["work"]; got != want {
+			t.Errorf("%d samples give %s, want %s", samples, got, want)
+		}
 	}
 }
