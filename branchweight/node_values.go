@@ -31,6 +31,9 @@ type ValueProfile struct {
 	Values []ValueCount
 }
 
+// valueHeadLen is the number of operands before the pairs: the tag, the kind and the total.
+const valueHeadLen = 3
+
 // ValueProfileNode returns the node for p, with its values in the order that
 // LLVM relies on: by falling count, and equal counts by rising value. A profile
 // without values has no valid node, so it gives the zero Node.
@@ -44,25 +47,29 @@ func ValueProfileNode(p ValueProfile) Node {
 	}
 	values := p.Kind.distinct(p.Values)
 	p.Kind.sortByCount(values)
-	operands := append(make([]Operand, 0, 3+2*len(values)),
-		StringOperand(TagValueProfile), IntOperand(32, uint64(p.Kind)), IntOperand(64, p.Total))
+	operands := make([]Operand, 0, valueHeadLen+2*len(values))
+	operands = append(operands, StringOperand(TagValueProfile), IntOperand(32, uint64(p.Kind)), IntOperand(64, p.Total))
 	for _, v := range values {
 		operands = append(operands, IntOperand(64, v.Value), IntOperand(64, v.Count))
 	}
-	return Node{operands}
+	return Node{operands: operands}
 }
 
 // ValueProfile returns the value profile in n, with its values in n's order. It
 // returns false unless n holds a kind, a total and one or more whole pairs, all
 // integers.
 func (n Node) ValueProfile() (ValueProfile, bool) {
-	if n.Tag() != TagValueProfile || n.Len() < 5 || n.Len()%2 == 0 ||
-		!allIntegers(n.operands[1:]) || n.operands[1].value > math.MaxUint32 {
+	inPairs := n.Len() - valueHeadLen
+	if n.Tag() != TagValueProfile || inPairs < 2 || inPairs%2 != 0 || !allIntegers(n.operands[1:]) {
 		return ValueProfile{}, false
 	}
-	p := ValueProfile{Kind: ValueKind(n.operands[1].value), Total: n.operands[2].value}
-	for pair := range slices.Chunk(n.operands[3:], 2) {
-		p.Values = append(p.Values, ValueCount{pair[0].value, pair[1].value})
+	kind := n.operands[1].value
+	if kind > math.MaxUint32 {
+		return ValueProfile{}, false
+	}
+	p := ValueProfile{Kind: ValueKind(kind), Total: n.operands[2].value}
+	for pair := range slices.Chunk(n.operands[valueHeadLen:], 2) {
+		p.Values = append(p.Values, ValueCount{Value: pair[0].value, Count: pair[1].value})
 	}
 	return p, true
 }

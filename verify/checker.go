@@ -27,7 +27,7 @@ type Options struct {
 
 const (
 	defaultLLVM = 22
-	maxPerRule  = 10
+	maxPerRule  = 10 // findings of one call; further ones are only counted
 )
 
 // A checker collects the findings of one call.
@@ -61,9 +61,15 @@ func (c *checker) report(severity Severity, rule Rule, format string, args ...an
 		c.tallies = map[Rule]tally{}
 	}
 	t := c.tallies[rule]
-	if t.breaches++; t.breaches <= maxPerRule {
+	t.breaches++
+	if t.breaches <= maxPerRule {
 		t.last = len(c.found)
-		c.found = append(c.found, Diagnostic{c.Position, severity, rule, fmt.Sprintf(format, args...)})
+		c.found = append(c.found, Diagnostic{
+			Position: c.Position,
+			Severity: severity,
+			Rule:     rule,
+			Message:  fmt.Sprintf(format, args...),
+		})
 	}
 	c.tallies[rule] = t
 }

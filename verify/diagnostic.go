@@ -38,28 +38,34 @@ type Diagnostic struct {
 // String returns "input:line:column: severity: message [rule]", less the parts
 // that are not known. Without a line, the function and block precede the message.
 func (d Diagnostic) String() string {
-	var file, within string
-	if d.Line > 0 {
-		file = ":" + strconv.Itoa(d.Line)
-		if d.Column > 0 {
-			file += ":" + strconv.Itoa(d.Column)
-		}
-	} else {
-		if d.Function != "" {
-			within = "in " + printable(d.Function) + ": "
-		}
-		if d.Block != "" {
-			within += "block " + printable(d.Block) + ": "
+	var parts []string
+	if file := d.inFile(); file != "" {
+		parts = append(parts, file)
+	}
+	parts = append(parts, string(d.Severity))
+	if d.Line <= 0 && d.Function != "" {
+		parts = append(parts, "in "+printable(d.Function))
+	}
+	if d.Line <= 0 && d.Block != "" {
+		parts = append(parts, "block "+printable(d.Block))
+	}
+	parts = append(parts, fmt.Sprintf("%s [%s]", d.Message, d.Rule))
+	return strings.Join(parts, ": ")
+}
+
+// inFile returns "input:line:column", less the parts that are not known.
+func (p Position) inFile() string {
+	var parts []string
+	if p.Input != "" {
+		parts = append(parts, fault.Printable(p.Input))
+	}
+	if p.Line > 0 {
+		parts = append(parts, strconv.Itoa(p.Line))
+		if p.Column > 0 {
+			parts = append(parts, strconv.Itoa(p.Column))
 		}
 	}
-	file = fault.Printable(d.Input) + file
-	if d.Input == "" {
-		file = strings.TrimPrefix(file, ":")
-	}
-	if file != "" {
-		file += ": "
-	}
-	return fmt.Sprintf("%s%s: %s%s [%s]", file, d.Severity, within, d.Message, d.Rule)
+	return strings.Join(parts, ":")
 }
 
 // printable quotes a name that could break a line of output.

@@ -42,7 +42,8 @@ func Flow(g *cfg.Graph, blocks []uint64, edges [][]uint64, opts *Options) []Diag
 			}
 		}
 	}
-	entered, canExit := reachable(taken, []int{0}), reachable(predecessors, exits)
+	entered := reachable(taken, []int{0})
+	canExit := reachable(predecessors, exits)
 
 	for b, count := range blocks {
 		c.Position.Block = strconv.Itoa(b)
@@ -50,11 +51,14 @@ func Flow(g *cfg.Graph, blocks []uint64, edges [][]uint64, opts *Options) []Diag
 		for _, edge := range edges[b] {
 			outflow.add(edge)
 		}
-		switch in := inflow[b]; {
+		in := inflow[b]
+		switch {
 		case !c.agree(count, in) && (b != 0 || in.exceeds(count)):
 			c.warnf(RuleFlowIn, "the edges in sum to %v; expected the block's count, %d", in, count)
 		case !entered[b] && !c.agree(count, wideSum{}):
-			c.warnf(RuleFlowDisconnected, "the block has count %d, but every path from the entry has an edge with count 0; expected a path that is taken", count)
+			c.warnf(RuleFlowDisconnected,
+				"the block has count %d, but every path from the entry has an edge with count 0; "+
+					"expected a path that is taken", count)
 		}
 		if g.NumSlots(b) > 0 && !c.agree(count, outflow) && (canExit[b] || outflow.exceeds(count)) {
 			c.warnf(RuleFlowOut, "the edges out sum to %v; expected the block's count, %d", outflow, count)
@@ -63,6 +67,7 @@ func Flow(g *cfg.Graph, blocks []uint64, edges [][]uint64, opts *Options) []Diag
 	return c.findings()
 }
 
+// flowFits checks that there is a count for each block and each edge.
 func (c *checker) flowFits(g *cfg.Graph, blocks []uint64, edges [][]uint64) bool {
 	switch {
 	case g == nil || g.NumBlocks() == 0:
@@ -74,7 +79,8 @@ func (c *checker) flowFits(g *cfg.Graph, blocks []uint64, edges [][]uint64) bool
 		for b := range edges {
 			if len(edges[b]) != g.NumSlots(b) {
 				c.Position.Block = strconv.Itoa(b)
-				c.errorf(RuleFlowShape, "the block has %s; expected %d, one for each slot", plural(len(edges[b]), "edge count"), g.NumSlots(b))
+				c.errorf(RuleFlowShape, "the block has %s; expected %d, one for each slot",
+					plural(len(edges[b]), "edge count"), g.NumSlots(b))
 			}
 		}
 	}
@@ -82,12 +88,14 @@ func (c *checker) flowFits(g *cfg.Graph, blocks []uint64, edges [][]uint64) bool
 }
 
 func (c *checker) agree(count uint64, sum wideSum) bool {
-	larger, smaller := sum, count
+	larger := sum
+	smaller := count
 	if !sum.exceeds(count) {
-		larger, smaller = wideSum{low: count}, sum.low
+		larger = wideSum{low: count}
+		smaller = sum.low
 	}
 	low, borrow := bits.Sub64(larger.low, smaller, 0)
-	difference := wideSum{larger.high - borrow, low}
+	difference := wideSum{high: larger.high - borrow, low: low}
 	return !difference.exceeds(c.Slack) || difference.float() <= c.Tolerance*larger.float()
 }
 
@@ -96,7 +104,8 @@ func reachable(next [][]int, work []int) []bool {
 	seen := make([]bool, len(next))
 	for len(work) > 0 {
 		node := work[len(work)-1]
-		if work = work[:len(work)-1]; !seen[node] {
+		work = work[:len(work)-1]
+		if !seen[node] {
 			seen[node] = true
 			work = append(work, next[node]...)
 		}
@@ -119,5 +128,7 @@ func (s wideSum) float() float64 { return math.Ldexp(float64(s.high), 64) + floa
 
 func (s wideSum) String() string {
 	sum := new(big.Int).SetUint64(s.high)
-	return sum.Lsh(sum, 64).Add(sum, new(big.Int).SetUint64(s.low)).String()
+	sum.Lsh(sum, 64)
+	sum.Add(sum, new(big.Int).SetUint64(s.low))
+	return sum.String()
 }

@@ -20,19 +20,23 @@ func Misexpect(hint branchweight.Node, measured []uint32, opts *Options) []Diagn
 	}
 	c := newChecker(opts)
 	if len(measured) != len(expected) {
-		c.errorf(RuleWeightCount, "the profile has %s; expected %d, as the hint has", plural(len(measured), "weight"), len(expected))
+		c.errorf(RuleWeightCount, "the profile has %s; expected %d, as the hint has",
+			plural(len(measured), "weight"), len(expected))
 		return c.findings()
 	}
-	likely, unlikely := slices.Max(expected), slices.Min(expected)
+	likely := slices.Max(expected)
 	slot := slices.Index(expected, likely)
-	share := branchweight.Ratio(uint64(likely), sat.Add(uint64(likely), sat.Mul(uint64(unlikely), uint64(len(expected)-1))))
+	// LLVM takes every other successor to have the smallest weight.
+	others := sat.Mul(uint64(slices.Min(expected)), uint64(len(expected)-1))
+	share := branchweight.Ratio(uint64(likely), sat.Add(uint64(likely), others))
 	total := sumWeights(measured)
 	threshold := share.Scale(total)
 	if c.Tolerance > 0 {
 		threshold = uint64(float64(threshold) * (1 - c.Tolerance))
 	}
 	if taken := uint64(measured[slot]); likely > 0 && taken < threshold {
-		c.warnf(RuleMisexpect, "the hint favours successor %d, which was taken %.2f%% (%d / %d) of the time; expected at least %d",
+		c.warnf(RuleMisexpect, "the hint favours successor %d, which was taken %.2f%% (%d / %d) of the time; "+
+			"expected at least %d",
 			slot, 100*float64(taken)/float64(total), taken, total, threshold)
 	}
 	return c.findings()

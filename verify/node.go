@@ -80,7 +80,8 @@ func (c *checker) tagged(node branchweight.Node, example string) bool {
 	case node.Operand(0).Kind() != branchweight.OperandString:
 		c.errorf(RuleMissingTag, "the first operand is %s; expected a tag such as !%q", brief(node.Operand(0)), example)
 	case node.Len() == 1:
-		c.errorf(RuleMissingOperand, "nothing follows the tag %s; expected at least one operand", brief(node.Operand(0)))
+		c.errorf(RuleMissingOperand, "nothing follows the tag %s; expected at least one operand",
+			brief(node.Operand(0)))
 	default:
 		return true
 	}
@@ -103,20 +104,24 @@ func (c *checker) instructionNode(node branchweight.Node, site Site) {
 		c.valueProfile(node, site)
 	case branchweight.TagUnknown:
 		if _, most := site.weightRange(c.LLVM); most == 0 {
-			c.errorSince22(RuleNotAllowed, `"unknown" is not allowed on %s; expected it only where weights could be`, site.describe())
+			c.errorSince22(RuleNotAllowed, `"unknown" is not allowed on %s; expected it only where weights could be`,
+				site.describe())
 		}
 		c.unknownMarker(node)
 	default:
-		c.errorSince22(RuleWrongTag, `the tag is %s; expected "branch_weights", "VP" or "unknown" on an instruction`, brief(node.Operand(0)))
+		c.errorSince22(RuleWrongTag, `the tag is %s; expected "branch_weights", "VP" or "unknown" on an instruction`,
+			brief(node.Operand(0)))
 	}
 }
 
 func (c *checker) unknownMarker(node branchweight.Node) {
 	if pass, _ := node.Operand(1).Text(); pass == "" {
-		c.errorSince22(RuleUnknownMarker, `"unknown" is followed by %s; expected the name of a pass`, brief(node.Operand(1)))
+		c.errorSince22(RuleUnknownMarker, `"unknown" is followed by %s; expected the name of a pass`,
+			brief(node.Operand(1)))
 	}
 	if node.Len() > 2 {
-		c.errorSince22(RuleUnknownMarker, `"unknown" is followed by %d operands; expected only the name of a pass`, node.Len()-1)
+		c.errorSince22(RuleUnknownMarker, `"unknown" is followed by %d operands; expected only the name of a pass`,
+			node.Len()-1)
 	}
 }
 
@@ -127,13 +132,15 @@ func (c *checker) functionNode(node branchweight.Node, site Site) {
 	if !c.tagged(node, branchweight.TagEntryCount) {
 		return
 	}
-	switch tag := node.Tag(); {
+	tag := node.Tag()
+	switch {
 	case tag == branchweight.TagEntryCount || tag == branchweight.TagSyntheticEntryCount:
 		c.entryCount(node)
 	case tag == branchweight.TagUnknown && c.LLVM >= 22:
 		c.unknownMarker(node)
 	case tag == branchweight.TagUnknown:
-		c.errorf(RuleWrongTag, `"unknown" on a function needs LLVM 22; expected "function_entry_count" for LLVM %d`, c.LLVM)
+		c.errorf(RuleWrongTag, `"unknown" on a function needs LLVM 22; expected "function_entry_count" for LLVM %d`,
+			c.LLVM)
 	default:
 		c.errorf(RuleWrongTag, `the tag is %s; expected "function_entry_count" on a function`, brief(node.Operand(0)))
 	}
@@ -141,7 +148,7 @@ func (c *checker) functionNode(node branchweight.Node, site Site) {
 
 func (c *checker) entryCount(node branchweight.Node) {
 	switch count := node.Operand(1); count.Kind() {
-	case branchweight.OperandInt:
+	case branchweight.OperandInt: // as it should be
 	case branchweight.OperandConstant:
 		c.warnf(RuleEntryCountType, "the entry count is %s, which LLVM reads as garbage; expected an i64", brief(count))
 	default:
@@ -149,7 +156,8 @@ func (c *checker) entryCount(node branchweight.Node) {
 	}
 	for i := 2; i < node.Len(); i++ {
 		if guid := node.Operand(i); guid.Kind() != branchweight.OperandInt {
-			c.warnf(RuleEntryCountType, "operand %d is %s; expected the i64 GUID of a function to import", i, brief(guid))
+			c.warnf(RuleEntryCountType, "operand %d is %s; expected the i64 GUID of a function to import",
+				i, brief(guid))
 		}
 	}
 	c.truncatedIntegers(node)

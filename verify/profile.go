@@ -30,14 +30,17 @@ func Profile(p profile.Profile, opts *Options) []Diagnostic {
 // within makes a function the position of the findings that follow.
 func (c *checker) within(function funcref.Ref) {
 	name, named := function.Name()
-	if c.Position.Function = name; !named {
-		c.Position.Function = function.String()
+	if !named {
+		name = function.String()
 	}
+	c.Position.Function = name
 }
 
 func (c *checker) totalCount(s profile.Summary) {
 	if s.TotalCount == math.MaxUint64 {
-		c.warnf(RuleSaturated, "the sum of all counts does not fit in 64 bits, so LLVM's hot and cold thresholds are wrong; expected smaller counts")
+		c.warnf(RuleSaturated,
+			"the sum of all counts does not fit in 64 bits, so LLVM's hot and cold thresholds are wrong; "+
+				"expected smaller counts")
 	}
 }
 
@@ -53,7 +56,8 @@ func (c *checker) distinctGUIDs(functions iter.Seq[funcref.Ref]) {
 		if other, ok := first[function.GUID()]; !ok {
 			first[function.GUID()] = function
 		} else if !other.Equal(function) {
-			c.warnf(RuleAmbiguousGUID, "%s and %s share the GUID %v, so LLVM confuses them; expected one name for each GUID",
+			c.warnf(RuleAmbiguousGUID, "%s and %s share the GUID %v, so LLVM confuses them; "+
+				"expected one name for each GUID",
 				brief(other), brief(function), function.GUID())
 		}
 	}

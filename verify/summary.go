@@ -8,9 +8,11 @@ import (
 
 // The behaviours of a module flag that constrain its value.
 const (
-	behaviourRequire = 3
-	behaviourMax     = 7
-	behaviourMin     = 8 // since LLVM 15
+	behaviourRequire      = 3
+	behaviourAppend       = 5
+	behaviourAppendUnique = 6
+	behaviourMax          = 7
+	behaviourMin          = 8 // since LLVM 15
 )
 
 // lastCutoff is the share, in millionths, at which LLVM looks up its cold threshold.
@@ -26,16 +28,53 @@ func (c *checker) moduleFlag(flag branchweight.Node, site Site) {
 		c.errorf(RuleRepeated, "the module has a %s flag already; expected one at most", key)
 	}
 	value := flag.Operand(2)
-	switch isNode := isTuple(value) || value.Kind() == branchweight.OperandMetadata; {
+	switch {
 	case flag.Len() != 3:
-		c.errorf(RuleSummaryFlag, "the %s flag has %s; expected a behaviour, the key and a value", key, plural(flag.Len(), "operand"))
-	case behaviour == 0, behaviour > behaviourMin, behaviour == behaviourMin && c.LLVM < 16,
-		behaviour >= behaviourMax && value.Kind() != branchweight.OperandInt,
-		behaviour > 4 && behaviour < behaviourMax && !isNode, // the two that append
-		behaviour == behaviourRequire && value.Node().Len() != 2:
-		c.errorf(RuleSummaryFlag, "the %s flag has the behaviour %s, which does not suit its value; expected i32 1", key, brief(flag.Operand(0)))
+		c.errorf(RuleSummaryFlag, "the %s flag has %s; expected a behaviour, the key and a value",
+			key, plural(flag.Len(), "operand"))
+	case !c.behaviourSuits(behaviour, value):
+		c.errorf(RuleSummaryFlag, "the %s flag has the behaviour %s, which does not suit its value; expected i32 1",
+			key, brief(flag.Operand(0)))
 	case behaviour != behaviourRequire && !site.Repeated:
 		c.summary(value.Node())
+	}
+}
+
+// behaviourSuits reports whether a module flag may have both a behaviour and a value.
+func (c *checker) behaviourSuits(behaviour uint64, value branchweight.Operand) bool {
+	switch behaviour {
+	case behaviourRequire:
+		return value.Node().Len() == 2 // the key of another flag, and its value
+	case behaviourAppend, behaviourAppendUnique:
+		return isTuple(value) || value.Kind() == branchweight.OperandMetadata
+	case behaviourMax:
+		return isInteger(value)
+	case behaviourMin:
+		return isInteger(value) && c.LLVM >= 16
+	}
+	return behaviour > 0 && behaviour < behaviourMin
+}
+
+// A summaryField is a pair of a key and a value, in a summary.
+type summaryField struct {
+	key      string
+	value    string // what is valid, for a message
+	valid    func(branchweight.Operand) bool
+	optional bool
+}
+
+func summaryFields() []summaryField {
+	return []summaryField{
+		{key: "ProfileFormat", value: `"InstrProf", "CSInstrProf" or "SampleProfile"`, valid: isSummaryFormat},
+		{key: "TotalCount", value: "an integer", valid: isInteger},
+		{key: "MaxCount", value: "an integer", valid: isInteger},
+		{key: "MaxInternalCount", value: "an integer", valid: isInteger},
+		{key: "MaxFunctionCount", value: "an integer", valid: isInteger},
+		{key: "NumCounts", value: "an integer", valid: isInteger},
+		{key: "NumFunctions", value: "an integer", valid: isInteger},
+		{key: "IsPartialProfile", value: "an integer", valid: isInteger, optional: true},
+		{key: "PartialProfileRatio", value: "a double", valid: isDouble, optional: true},
+		{key: "DetailedSummary", value: "a list of cutoffs", valid: isTuple},
 	}
 }
 
@@ -43,22 +82,7 @@ func (c *checker) moduleFlag(flag branchweight.Node, site Site) {
 // up at the first surprise.
 func (c *checker) summary(fields branchweight.Node) {
 	next := 0
-	for _, want := range []struct {
-		key, value string
-		optional   bool
-		valid      func(branchweight.Operand) bool
-	}{
-		{"ProfileFormat", `"InstrProf", "CSInstrProf" or "SampleProfile"`, false, isSummaryFormat},
-		{"TotalCount", "an integer", false, isInteger},
-		{"MaxCount", "an integer", false, isInteger},
-		{"MaxInternalCount", "an integer", false, isInteger},
-		{"MaxFunctionCount", "an integer", false, isInteger},
-		{"NumCounts", "an integer", false, isInteger},
-		{"NumFunctions", "an integer", false, isInteger},
-		{"IsPartialProfile", "an integer", true, isInteger},
-		{"PartialProfileRatio", "a double", true, isDouble},
-		{"DetailedSummary", "a list of cutoffs", false, isTuple},
-	} {
+	for _, want := range summaryFields() {
 		field := fields.Operand(next).Node()
 		if want.optional && field.Tag() != want.key {
 			continue
@@ -68,36 +92,47 @@ func (c *checker) summary(fields branchweight.Node) {
 			if next < fields.Len() {
 				found = outline(fields.Operand(next))
 			}
-			c.warnf(RuleSummaryShape, "field %d of the summary is %s, so LLVM ignores the summary; expected %q and %s", next, found, want.key, want.value)
+			c.warnf(RuleSummaryShape, "field %d of the summary is %s, so LLVM ignores the summary; expected %q and %s",
+				next, found, want.key, want.value)
 			return
 		}
 		c.truncatedIntegers(field)
 		next++
 	}
 	if next < fields.Len() {
-		c.warnf(RuleSummaryShape, `the summary has %s after "DetailedSummary"; expected none`, plural(fields.Len()-next, "field"))
+		c.warnf(RuleSummaryShape, `the summary has %s after "DetailedSummary"; expected none`,
+			plural(fields.Len()-next, "field"))
 	}
-	c.cutoffs(fields.Operand(next - 1).Node().Operand(1).Node())
+	detailed := fields.Operand(next - 1).Node()
+	c.cutoffs(detailed.Operand(1).Node())
 }
 
 func (c *checker) cutoffs(list branchweight.Node) {
 	var previous uint64
 	for i := range list.Len() {
 		entry := list.Operand(i).Node()
-		if entry.Len() != 3 || !isInteger(entry.Operand(0)) || !isInteger(entry.Operand(1)) || !isInteger(entry.Operand(2)) {
-			c.warnf(RuleSummaryShape, "cutoff %d is %s, so LLVM ignores the summary; expected three integers", i, outline(list.Operand(i)))
+		if !isCutoff(entry) {
+			c.warnf(RuleSummaryShape, "cutoff %d is %s, so LLVM ignores the summary; expected three integers",
+				i, outline(list.Operand(i)))
 			return
 		}
 		c.truncatedIntegers(entry)
 		share, _ := entry.Operand(0).Uint64()
 		if share < previous {
-			c.warnf(RuleSummaryCutoffs, "the cutoff %d follows %d, which misleads LLVM's binary search; expected rising cutoffs", share, previous)
+			c.warnf(RuleSummaryCutoffs, "the cutoff %d follows %d, which misleads LLVM's binary search; "+
+				"expected rising cutoffs", share, previous)
 		}
 		previous = share
 	}
 	if previous < lastCutoff {
-		c.warnf(RuleSummaryCutoffs, "the cutoffs end at %d, which aborts LLVM's optimizer; expected them to reach %d", previous, lastCutoff)
+		c.warnf(RuleSummaryCutoffs, "the cutoffs end at %d, which aborts LLVM's optimizer; expected them to reach %d",
+			previous, lastCutoff)
 	}
+}
+
+// isCutoff reports whether a tuple is a share, a count and a number of counts.
+func isCutoff(entry branchweight.Node) bool {
+	return entry.Len() == 3 && isInteger(entry.Operand(0)) && isInteger(entry.Operand(1)) && isInteger(entry.Operand(2))
 }
 
 // outline spells an operand without the tuples nested in it. A module may share

@@ -7,14 +7,18 @@ import (
 
 func (c *checker) valueProfile(node branchweight.Node, site Site) {
 	if node.Len() < 5 || node.Len()%2 == 0 {
-		c.errorSince22(RuleValueShape, `"VP" is followed by %s; expected a kind, a total and one or more pairs of value and count`,
+		c.errorSince22(RuleValueShape, `"VP" is followed by %s; `+
+			`expected a kind, a total and one or more pairs of value and count`,
 			plural(node.Len()-1, "operand"))
 	}
-	switch kind, ok := node.Operand(1).Uint64(); {
+	kind, ok := node.Operand(1).Uint64()
+	switch {
 	case !ok || kind > uint64(branchweight.ValueVTable):
-		c.errorSince22(RuleValueKind, "the kind is %s; expected 0 (call targets), 1 (memory operation sizes) or 2 (vtables)", brief(node.Operand(1)))
+		c.errorSince22(RuleValueKind, "the kind is %s; "+
+			"expected 0 (call targets), 1 (memory operation sizes) or 2 (vtables)", brief(node.Operand(1)))
 	case kind != uint64(branchweight.ValueVTable) && site.Kind != Call && site.Kind != Invoke && site.Kind != CallBr:
-		c.errorSince22(RuleNotAllowed, "a value profile of kind %d is not allowed on %s; expected it on call, invoke or callbr", kind, site.describe())
+		c.errorSince22(RuleNotAllowed, "a value profile of kind %d is not allowed on %s; "+
+			"expected it on call, invoke or callbr", kind, site.describe())
 	}
 	for i := 2; i < node.Len(); i++ {
 		operand := node.Operand(i)
@@ -22,9 +26,11 @@ func (c *checker) valueProfile(node branchweight.Node, site Site) {
 		switch {
 		case operand.Kind() == branchweight.OperandInt:
 		case isValue && c.LLVM >= 23:
-			c.errorf(RuleValueType, "operand %d is %s; expected a value, which is an integer constant", i, brief(operand))
+			c.errorf(RuleValueType, "operand %d is %s; expected a value, which is an integer constant",
+				i, brief(operand))
 		default:
-			c.warnf(RuleValueType, "operand %d is %s, so LLVM ignores the value profile or crashes; expected an i64", i, brief(operand))
+			c.warnf(RuleValueType, "operand %d is %s, so LLVM ignores the value profile or crashes; expected an i64",
+				i, brief(operand))
 		}
 	}
 	c.truncatedIntegers(node)
@@ -63,12 +69,14 @@ func (c *checker) valueCounts(p branchweight.ValueProfile) {
 			continue
 		}
 		if v.Count > previous {
-			c.warnf(RuleValueOrder, "the count %d follows %d, and LLVM stops at the first cold value; expected falling counts", v.Count, previous)
+			c.warnf(RuleValueOrder, "the count %d follows %d, and LLVM stops at the first cold value; "+
+				"expected falling counts", v.Count, previous)
 		}
 		sum = sat.Add(sum, v.Count)
 		previous = v.Count
 	}
 	if sum > p.Total {
-		c.warnf(RuleValueTotal, "the counts sum to %d but the total is %d, so LLVM's remainder underflows; expected a total of at least the sum", sum, p.Total)
+		c.warnf(RuleValueTotal, "the counts sum to %d but the total is %d, so LLVM's remainder underflows; "+
+			"expected a total of at least the sum", sum, p.Total)
 	}
 }

@@ -60,14 +60,16 @@ func TestCoveragePipelines(t *testing.T) {
 			if output, err := merge.CombinedOutput(); err != nil || len(output) > 0 {
 				t.Fatalf("%s: %v: %s", profdata, err, output)
 			}
-			return string(oracle.Run(t, llvmCov, "export", target+"/debug/shapes", "--instr-profile", merged, "--format", "lcov"))
+			program := target + "/debug/shapes"
+			return string(oracle.Run(t, llvmCov, "export", program, "--instr-profile", merged, "--format", "lcov"))
 		})
 	})
 
 	t.Run("grcov", func(t *testing.T) {
 		sameReport(t, "DA:7,", func(profdata string) string {
 			t.Setenv("RUSTC", rustcWithTools(t, map[string]string{"llvm-profdata": profdata, "llvm-cov": llvmCov}))
-			report := oracle.Run(t, "grcov", target, "-b", target+"/debug", "-s", ".", "-t", "lcov", "--keep-only", "src/*")
+			report := oracle.Run(t, "grcov", target, "-b", target+"/debug", "-s", ".",
+				"-t", "lcov", "--keep-only", "src/*")
 			// Its order of files and functions changes from run to run.
 			return strings.Join(slices.Sorted(strings.Lines(string(report))), "")
 		})

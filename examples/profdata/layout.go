@@ -35,7 +35,8 @@ func (c *layoutChoice) isLLVM() bool { return c.dialect == llvmDialect || len(c.
 // write gives report the output, and flushes it. The operands are the command's.
 func (c *layoutChoice) write(operands []string, stdout io.Writer, report func(*bufio.Writer) error) error {
 	if own := c.own.given(); len(own) > 0 && c.isLLVM() {
-		return fmt.Errorf("--%s is not for llvm-profdata's layout, which the program's name or another flag asks for", own[0])
+		return fmt.Errorf("--%s is not for llvm-profdata's layout, which the program's name or another flag asks for",
+			own[0])
 	}
 	if c.output == cli.Stdio {
 		return writeBuffered(stdout, report)

@@ -144,7 +144,8 @@ func (p *printer) showTotal(name string, total, onlyThere uint64) {
 }
 
 func (p *printer) showSets(name string, s profile.OverlapSets) {
-	p.field(name, "%s (%d in both, %d only in base, %d only in test)", percent(s.Ratio()), s.Both, s.BaseOnly, s.TestOnly)
+	p.field(name, "%s (%d in both, %d only in base, %d only in test)",
+		percent(s.Ratio()), s.Both, s.BaseOnly, s.TestOnly)
 }
 
 func (p *printer) showMoved(o profile.Overlap) {

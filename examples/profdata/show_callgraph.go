@@ -32,7 +32,9 @@ func (p *printer) showEdges(title string, edges []profile.CallEdge) {
 		p.printf("\n%16s %7s  %s\n", "Weight", "Offset", title)
 	}
 	for _, e := range edges {
-		p.printf("%16d %7d  %s -> %s\n", e.Weight, e.Offset, p.name(funcref.Name(e.Caller)), p.name(funcref.Name(e.Callee)))
+		caller := p.name(funcref.Name(e.Caller))
+		callee := p.name(funcref.Name(e.Callee))
+		p.printf("%16d %7d  %s -> %s\n", e.Weight, e.Offset, caller, callee)
 	}
 }
 

@@ -144,7 +144,7 @@ func instrFlagSets() []string {
 func sampleFlagSets() []string {
 	sets := []string{"--all-functions --detailed-summary --hot-func-list", "--json", "--function=main"}
 	if *eachFlag {
-		sets = append(sets, "", "--all-functions", "--detailed-summary", "--hot-func-list", "--topn=1", "--counts",
+		sets = append(sets, "", "--all-functions", "--detailed-summary", "--hot-func-list", "--topn=100", "--counts",
 			"--function=a", "--show-format=json", "--profile-isfs --fs-discriminator-pass=Base")
 	}
 	return sets

@@ -49,7 +49,11 @@ func Read(r io.Reader, opts *ReadOptions) (*Module, error) {
 	if opts == nil {
 		opts = new(ReadOptions)
 	}
-	input := source.New(r, source.Limits{MaxSize: opts.MaxSize, MaxInlineDepth: opts.MaxInlineDepth, MaxNameLength: opts.MaxNameLength})
+	input := source.New(r, source.Limits{
+		MaxSize:        opts.MaxSize,
+		MaxInlineDepth: opts.MaxInlineDepth,
+		MaxNameLength:  opts.MaxNameLength,
+	})
 	text, err := readText(input)
 	if err != nil {
 		return nil, fault.Named(opts.Name, err)

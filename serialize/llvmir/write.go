@@ -119,7 +119,8 @@ func (m *Module) flagSplices() (splices []splice, unlisted []branchweight.Node) 
 		case f.start > 0:
 			splices = append(splices, splice{start: f.start, end: f.end, node: f.node})
 		case m.flags.insertAt > 0:
-			splices = append(splices, splice{start: m.flags.insertAt, end: m.flags.insertAt, prefix: separator, node: f.node})
+			at := m.flags.insertAt
+			splices = append(splices, splice{start: at, end: at, prefix: separator, node: f.node})
 			separator = ", "
 		default:
 			unlisted = append(unlisted, f.node)

@@ -33,6 +33,7 @@ func (opts *OverlapOptions) selectsCount(largest uint64) bool {
 }
 
 func printOverlapHeading(w *bufio.Writer, opts *OverlapOptions) {
-	fmt.Fprintf(w, "Profile overlap information for base_profile: %s and test_profile: %s\n", opts.BaseName, opts.TestName)
+	fmt.Fprintf(w, "Profile overlap information for base_profile: %s and test_profile: %s\n",
+		opts.BaseName, opts.TestName)
 	fmt.Fprintln(w, "Program level:")
 }

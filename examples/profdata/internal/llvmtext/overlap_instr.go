@@ -86,7 +86,8 @@ func printScore(w *bufio.Writer, part string, s profile.OverlapScore, functions 
 		fmt.Fprintf(w, "  Mismatched count percentage (%s): %.3f%%\n", part, percentOf(s.Mismatched, s.TestTotal))
 	}
 	if functions.TestOnly > 0 {
-		fmt.Fprintf(w, "  Percentage of %s profile only in test_profile: %.3f%%\n", part, percentOf(s.TestOnly, s.TestTotal))
+		fmt.Fprintf(w, "  Percentage of %s profile only in test_profile: %.3f%%\n",
+			part, percentOf(s.TestOnly, s.TestTotal))
 	}
 	fmt.Fprintf(w, "  %s profile base count sum: %d\n", part, s.BaseTotal)
 	fmt.Fprintf(w, "  %s profile test count sum: %d\n", part, s.TestTotal)
