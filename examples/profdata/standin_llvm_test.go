@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -260,6 +261,24 @@ func TestProductionProfilesAsLLVM(t *testing.T) {
 	} {
 		if !compareWithLLVM(t, args...) {
 			t.Errorf("LLVM fails with %q", args)
+		}
+	}
+}
+
+// TestEveryFlagOfLLVMIsKnown checks that each is implemented, accepted, or refused by name.
+func TestEveryFlagOfLLVMIsKnown(t *testing.T) {
+	flagName := regexp.MustCompile(`(?m)^ +--?([a-z][a-z0-9-]*)`)
+	for _, command := range []string{"merge", "show", "overlap"} {
+		help := oracle.Run(t, llvmProfdata, command, "--help-hidden")
+		matches := flagName.FindAllStringSubmatch(string(help), -1)
+		if len(matches) < 10 {
+			t.Errorf("%s has only %d flags", command, len(matches))
+		}
+		for _, match := range matches {
+			_, _, stderr := runAsLLVM(t, command, "--"+match[1])
+			if strings.Contains(stderr, "not defined") {
+				t.Errorf("%s: %s", command, stderr)
+			}
 		}
 	}
 }

@@ -15,7 +15,7 @@ const (
 	chunkSize      = 64 << 10 // a chunk is handed on once it is this full
 	chunksAhead    = 16       // how many chunks of a batch may wait for their turn
 	numBatches     = 512      // enough to keep the cores evenly busy, and few enough to cost nothing
-	batchesPerCore = 2        // how many may be under way
+	batchesPerCore = 4        // how many may be under way
 )
 
 // A spool is where a goroutine hands on its text.
