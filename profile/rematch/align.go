@@ -65,6 +65,7 @@ type row struct {
 
 type aligner struct {
 	old, today *function
+	habit      habit
 	links      []link
 	rows       []row
 	best       int // the last link of the best chain so far
@@ -81,8 +82,8 @@ type step struct {
 }
 
 // align returns the best chain for some of an old function's spots, and its score.
-func align(old, today *function, spots []int) ([]step, score) {
-	a := aligner{old: old, today: today, links: []link{{old: -1, now: -1}}}
+func align(old, today *function, spots []int, h habit) ([]step, score) {
+	a := aligner{old: old, today: today, habit: h, links: []link{{old: -1, now: -1}}}
 	if len(spots) > 0 {
 		length := line(old.spots[spots[len(spots)-1]].at)
 		a.room = today.lastLine() - length
@@ -148,7 +149,7 @@ func (a *aligner) attach(l *link, beam []int) bool {
 		if previous.before <= best || previous.now >= l.now {
 			continue
 		}
-		if s := previous.before + previous.stepTo(l); s > best {
+		if s := previous.before + a.stepScore(previous, l); s > best {
 			best = s
 			l.previous = from
 		}
@@ -191,14 +192,17 @@ func (a *aligner) countWithShift(links []int, shift int) int {
 	return n
 }
 
-func (l *link) stepTo(next *link) score {
-	if next.now <= l.now {
+// stepScore returns the cost of following one link by another.
+func (a *aligner) stepScore(from, to *link) score {
+	switch {
+	case to.now <= from.now:
 		return impossible
+	case from.oldLine == 0 && from.nowLine == 0 && to.oldLine > 0:
+		return a.habit.score(to.shift())
+	case from.old < 0:
+		return habit(nil).score(to.shift())
 	}
-	if l.old < 0 && next.shift() != 0 {
-		return firstEdit + perDoublingOfEdit*log2(max(next.shift(), -next.shift()))
-	}
-	return stepScore(next.oldLine-l.oldLine, next.nowLine-l.nowLine)
+	return editScore(to.oldLine-from.oldLine, to.nowLine-from.nowLine)
 }
 
 // candidates returns, sorted, the spots of today's that are worth trying for an old one.
@@ -258,7 +262,7 @@ func (a *aligner) lookAhead() {
 			}
 			for _, from := range r.beam {
 				previous := &a.links[from]
-				previous.after = max(previous.after, previous.stepTo(next)+next.own+next.after)
+				previous.after = max(previous.after, a.stepScore(previous, next)+next.own+next.after)
 			}
 		}
 	}

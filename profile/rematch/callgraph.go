@@ -39,7 +39,7 @@ func CallGraph(ctx context.Context, g *profile.CallGraph, program *Program, opts
 		caller, _ := m.endsOf(e)
 		hot[caller] = append(hot[caller], e)
 	}
-	report := m.tally(program.Covers, func(f *function) ([]item, uint64) { return m.edgeItems(hot[f]) })
+	report := m.tally(func(f *function) ([]item, uint64) { return m.edgeItems(hot[f]) })
 
 	var transform profile.TransformOptions
 	if opts != nil {

@@ -45,7 +45,7 @@ func isMisfit(old *function) bool {
 	if old.match == nil || !old.match.hasBody() {
 		return old.match == nil
 	}
-	p := newPlan(old, old.match)
+	p := newPlan(old, old.match, nil)
 	return !p.unchanged || p.lostCalls
 }
 
@@ -69,7 +69,7 @@ func (m *matcher) renumber(g *group) {
 			continue
 		}
 		for _, today := range g.today[max(homes[i]-furthestRenumbering, 0):min(homes[i]+furthestRenumbering+1, len(g.today))] {
-			evidence := newPlan(old, today).fit
+			evidence := newPlan(old, today, nil).fit
 			if today == namesakes[i] {
 				evidence += sameNumber
 			}

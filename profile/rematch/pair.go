@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/pgokit/pgokit/funcref"
 )
 
 // A matcher pairs old functions with today's. It starts from the names that are
 // the same, or the same but for a version, and works outwards along calls.
 type matcher struct {
 	old, today *side
+	covers     func(funcref.Ref) bool // as in Program
 	// existed has those of today's functions that the profiled binary is known to have had.
 	existed map[*function]bool
 	// oldUnits has the source files that the profile's names stand for.
@@ -41,16 +44,28 @@ func (m *matcher) match(ctx context.Context) error {
 	if err := m.spread(ctx); err != nil {
 		return err
 	}
+	if err := m.planAll(ctx, nil); err != nil {
+		return err
+	}
+	if h := findHabit(m.plans); h != nil {
+		if err := m.planAll(ctx, h); err != nil {
+			return err
+		}
+	}
+	m.ignoreNoise()
+	m.reprieve()
+	return nil
+}
+
+func (m *matcher) planAll(ctx context.Context, h habit) error {
 	for _, f := range m.old.functions {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if f.match != nil && f.match.hasBody() {
-			m.plans[f] = newPlan(f, f.match)
+			m.plans[f] = newPlan(f, f.match, h)
 		}
 	}
-	m.ignoreNoise()
-	m.reprieve()
 	return nil
 }
 
@@ -61,6 +76,7 @@ func newMatcher(old *side, program *Program) *matcher {
 	return &matcher{
 		old:       old,
 		today:     describe(program.Functions),
+		covers:    program.Covers,
 		existed:   map[*function]bool{},
 		searches:  map[*function]*search{},
 		leads:     map[*function]score{},

@@ -45,7 +45,7 @@ const (
 // leastFit is the fit below which a function has been rewritten.
 const leastFit score = -100
 
-func newPlan(old, today *function) *plan {
+func newPlan(old, today *function, h habit) *plan {
 	p := &plan{old: old, today: today, moves: make([]move, len(old.spots))}
 	var lines []int // the spots to align
 	var perfect, inPlace score
@@ -66,10 +66,10 @@ func newPlan(old, today *function) *plan {
 	}
 
 	best := inPlace
-	p.unchanged = p.fitsInPlace(lines)
+	p.unchanged = h.score(0) == 0 && p.fitsInPlace(lines)
 	if !p.unchanged {
 		var steps []step
-		steps, best = align(old, today, lines)
+		steps, best = align(old, today, lines, h)
 		p.follow(steps, lines)
 		// Late passes of a compiler make up a few locations, which are no sign of an edit.
 		isShifted := func(s step) bool { return p.shiftOf(s) != 0 }

@@ -107,7 +107,7 @@ type item struct {
 func addTo(sum *uint64, n uint64) { *sum = sat.Add(*sum, n) }
 
 // tally returns the report for the items of each old function.
-func (m *matcher) tally(covers func(funcref.Ref) bool, itemsOf func(*function) (items []item, implicit uint64)) *Report {
+func (m *matcher) tally(itemsOf func(*function) (items []item, implicit uint64)) *Report {
 	r := &Report{}
 	for _, f := range m.old.functions {
 		items, implicit := itemsOf(f)
@@ -127,7 +127,7 @@ func (m *matcher) tally(covers func(funcref.Ref) bool, itemsOf func(*function) (
 
 		p := m.plans[f]
 		switch {
-		case p == nil && !m.countsAsGone(f, covers):
+		case p == nil && !m.countsAsGone(f):
 			addTo(&r.Outside, sat.Add(sum.Weight, implicit))
 			continue
 		case p == nil:
@@ -156,11 +156,11 @@ func (m *matcher) tally(covers func(funcref.Ref) bool, itemsOf func(*function) (
 	return r
 }
 
-func (m *matcher) countsAsGone(f *function, covers func(funcref.Ref) bool) bool {
-	if covers == nil {
+func (m *matcher) countsAsGone(f *function) bool {
+	if m.covers == nil {
 		return m.isGone(f)
 	}
-	return f.match == nil && covers(f.ref)
+	return f.match == nil && m.covers(f.ref)
 }
 
 func appendShifts(shifts []Shift, function funcref.Ref, items []item) []Shift {

@@ -35,7 +35,7 @@ func Sample(ctx context.Context, p *profile.Sample, program *Program, opts *Opti
 	} else if err := m.match(ctx); err != nil {
 		return nil, nil, err
 	}
-	report := m.tally(program.Covers, m.sampleItems)
+	report := m.tally(m.sampleItems)
 	changed := func(f *function) bool {
 		plan := m.plans[f]
 		return m.isRenamed(f) || m.isDropped(f) || plan != nil && (!plan.unchanged || plan.lostCalls)

@@ -260,3 +260,19 @@ func TestNoise(t *testing.T) {
 	}
 	checkRepairs(t, []repairCase{{name: "many", today: today, old: old}})
 }
+
+// When most functions gained a line at the top, so did one that shows no sign of it.
+func TestHabit(t *testing.T) {
+	c := repairCase{
+		name:  "a comment in every function",
+		today: "f 0 2 3 4 5\n",
+		old:   "f:3:1| 0: 1| 2: 1| 4: 1",
+		want:  "f:3:1| 0: 1| 3: 1| 5: 1",
+	}
+	for i := range 8 {
+		c.today += fmt.Sprintf("g%d 2>f\n", i)
+		c.old += fmt.Sprintf("|g%d:1:1| 1: 1 f:1", i)
+		c.want += fmt.Sprintf("|g%d:1:1| 2: 1 f:1", i)
+	}
+	checkRepairs(t, []repairCase{c})
+}

@@ -15,9 +15,9 @@ type score int
 const (
 	// Nearly every old location is still there, unless the description has holes.
 	hit        score = 80
-	partialHit score = 65
+	partialHit score = 70
 
-	otherDiscriminator score = -35
+	otherDiscriminator score = -45
 	faintSite          score = -12
 
 	sameCallee     score = 60
@@ -111,9 +111,9 @@ func callScore(callee *function, now *spot) score {
 	return best
 }
 
-// stepScore is the cost of two matched spots being some lines apart in the old
+// editScore is the cost of two matched spots being some lines apart in the old
 // function, and some in today's.
-func stepScore(oldGap, newGap int) score {
+func editScore(oldGap, newGap int) score {
 	if oldGap == newGap {
 		return 0
 	}

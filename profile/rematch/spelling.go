@@ -62,7 +62,8 @@ func spell(ref funcref.Ref) *spelling {
 	if !ok {
 		text = withoutMajorVersions(s.symbol)
 		if symbol, err := funcref.ParseGoSymbol(text); err == nil {
-			// A method keeps its stem when its receiver becomes a pointer.
+			// A function keeps its stem when it is exported, or its receiver becomes a pointer.
+			symbol.Name = strings.ToLower(symbol.Name)
 			symbol.Pointer = false
 			symbol.TypeArgs = nil
 			text = symbol.String()

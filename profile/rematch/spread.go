@@ -65,7 +65,7 @@ func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
 	if !old.match.hasBody() || !slices.ContainsFunc(slices.Collect(old.callees()), isLost) {
 		return
 	}
-	p := newPlan(old, old.match)
+	p := newPlan(old, old.match, nil)
 	vote := editedCallSite
 	if p.intact {
 		vote = sameCallSite
@@ -208,7 +208,7 @@ func (m *matcher) evidence(old, today *function, fromCallers score) score {
 	}
 	s += cmp.Or(fromCallers, noCallSite)
 	if today.hasBody() {
-		fit := newPlan(old, today).fit
+		fit := newPlan(old, today, nil).fit
 		if a.stem == b.stem && fromCallers > 0 {
 			fit = max(fit, 0) // it is the same function, even if it has been rewritten
 		}
@@ -224,7 +224,7 @@ func (m *matcher) isOutdated(old *function) bool {
 			return true
 		}
 	}
-	return m.gone[old]
+	return m.gone[old] || m.covers != nil && m.covers(old.ref)
 }
 
 // accept takes the offers that are good enough, and clearly the best for both their functions.
