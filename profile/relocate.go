@@ -59,7 +59,7 @@ func (g *CallGraph) Relocate(move func(CallEdge) int64, opts *TransformOptions) 
 		e.Offset = move(g.edge(e))
 		moved = append(moved, e)
 	}
-	var sums callgraph.Builder
+	sums := callgraph.Builder{Sampling: g.data().Sampling()}
 	sums.AddEdges(moved, sums.IDs(g.data().Names()), 1)
 	return (*CallGraph)(sums.Graph(opts.onLoss()))
 }

@@ -3,6 +3,7 @@ package profile_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -53,8 +54,13 @@ func TestRelocateAddsUpEdges(t *testing.T) {
 	var b profile.CallGraphBuilder
 	b.AddEdge(profile.CallEdge{Caller: "f", Callee: "g", Offset: 1, Weight: 2})
 	b.AddEdge(profile.CallEdge{Caller: "f", Callee: "g", Offset: 2, Weight: 3})
+	b.SetSampling(profile.Sampling{Period: time.Millisecond})
 	g, _ := b.Build(nil)
-	for e := range g.Relocate(func(profile.CallEdge) int64 { return 7 }, nil).Edges() {
+	moved := g.Relocate(func(profile.CallEdge) int64 { return 7 }, nil)
+	if moved.Len() != 1 || moved.Sampling() != g.Sampling() {
+		t.Errorf("got %d edges, and %+v", moved.Len(), moved.Sampling())
+	}
+	for e := range moved.Edges() {
 		if want := (profile.CallEdge{Caller: "f", Callee: "g", Offset: 7, Weight: 5}); e != want {
 			t.Errorf("got %v", e)
 		}
