@@ -27,6 +27,7 @@ func branches(ctx context.Context, c *command) error {
 	path := c.String("profile", "", "the CPU profile, a `file`")
 	limit := c.Uint("n", 20, "list this many branches; 0 for all")
 	tags := c.String("tags", "", "the build `tags` of the profiled program")
+	repair := c.Bool("rematch", true, "first repair the profile, if the source has changed since it was taken")
 	patterns, err := c.inputs(0)
 	if err != nil {
 		return err
@@ -47,6 +48,11 @@ func branches(ctx context.Context, c *command) error {
 	pkgs, err := buildSSA(ctx, *tags, patterns)
 	if err != nil {
 		return err
+	}
+	if *repair {
+		if samples, err = c.rematchSamples(ctx, samples, pkgs); err != nil {
+			return err
+		}
 	}
 
 	rows, err := estimateBranches(gossa.NewIndex(samples), pkgs)

@@ -26,6 +26,8 @@ type checkReport struct {
 	SingleShare   float64 `json:"singleShare"`
 	SecondsNeeded float64 `json:"secondsNeeded"`
 
+	Match *sourceMatch `json:"match,omitempty"` // if packages were given
+
 	graph *profile.CallGraph // nil unless the file is usable
 }
 
@@ -36,9 +38,14 @@ type finding struct {
 	Detail    string              `json:"detail"`
 }
 
-func check(_ context.Context, c *command) error {
+func check(ctx context.Context, c *command) error {
 	asJSON := c.Bool("json", false, "print a line of JSON for each file")
-	paths, err := c.inputs(0)
+	source := c.newSourceCheck()
+	args, err := c.inputs(0)
+	if err != nil {
+		return err
+	}
+	paths, err := source.load(ctx, c, args)
 	if err != nil {
 		return err
 	}
@@ -47,6 +54,9 @@ func check(_ context.Context, c *command) error {
 	var failures []error
 	for _, path := range paths {
 		report, err := c.checkFile(path)
+		if err == nil {
+			report.Match, err = source.match(ctx, path, report.graph)
+		}
 		failures = append(failures, err)
 		if !*asJSON {
 			report.print(c.stdout)
@@ -105,6 +115,7 @@ func (r checkReport) print(w io.Writer) {
 		return
 	}
 	fmt.Fprintf(w, "%s: Go can use this profile: %d edges, %d of them hot\n", file, r.Edges, r.HotEdges)
+	r.Match.print(w, file)
 	if r.SecondsNeeded > 0 {
 		fmt.Fprintf(w, "%s: warning: the hot set rests on too few samples: %d in all, and just one for %d of its edges"+
 			" (%.0f%% of the weight); profile about %.0f more seconds of CPU time\n",

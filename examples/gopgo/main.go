@@ -4,13 +4,15 @@
 //
 //	gopgo merge -o default.pgo [-decay 0.5] [-if-changed] [-noinline NAME] IN...
 //	gopgo edges IN
-//	gopgo check [-json] IN...
+//	gopgo check [-json] [-min-match 50] IN... [PACKAGES]
+//	gopgo rematch -o OUT IN PACKAGES
 //	gopgo diff [-n 10] [-exit-code] [-json] A B
 //	gopgo branches -profile P [-n 20] [-tags LIST] PACKAGES
 //
 // Merge writes the sum of its inputs as a small pprof profile, whose bytes do not
 // depend on their order. Edges prints what "go tool preprofile" would. Check says
-// whether Go can use a profile, and exits with status 1 if it cannot. Diff says
+// whether Go can use a profile and, given packages, how much of it still fits their
+// source; it exits with status 1 if not. Rematch repairs one that is stale. Diff says
 // whether two profiles differ by more than sampling explains, and where.
 // Branches lists the hottest branches of packages, with their probabilities.
 //
@@ -34,7 +36,8 @@ import (
 const usage = `usage:
   gopgo merge -o default.pgo IN...     add up profiles, reproducibly
   gopgo edges IN                       print the call edges as a preprofile
-  gopgo check IN...                    say whether Go can use a profile
+  gopgo check IN... [PACKAGES]         say whether Go can use a profile
+  gopgo rematch -o OUT IN PACKAGES     repair a profile for today's source
   gopgo diff A B                       tell a change from the noise of sampling
   gopgo branches -profile P PACKAGES   list the hottest branches
 
@@ -73,6 +76,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	action, ok := map[string]func(context.Context, *command) error{
 		"merge": merge, "edges": edges, "check": check, "diff": diff, "branches": branches,
+		"rematch": rematchEdges,
 	}[name]
 	switch {
 	case name == "help" || name == "-h" || name == "-help" || name == "--help":
