@@ -47,7 +47,7 @@ func (in *input) close() {
 func (in *input) read() (profile.Profile, error) {
 	switch in.kind {
 	case profile.KindSample:
-		return serialize.ReadSample(in.content, in.opts)
+		return in.readSample()
 	case profile.KindInstr:
 		return serialize.ReadInstr(in.content, in.opts)
 	case profile.KindCallGraph:

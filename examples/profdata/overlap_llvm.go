@@ -44,11 +44,11 @@ func (o *llvmOverlap) show(w *bufio.Writer, base, test *input) error {
 }
 
 func (o *llvmOverlap) showSample(w *bufio.Writer, baseInput, testInput *input) error {
-	base, err := serialize.ReadSample(baseInput.content, baseInput.opts)
+	base, err := baseInput.readSample()
 	if err != nil {
 		return err
 	}
-	test, err := serialize.ReadSample(testInput.content, testInput.opts)
+	test, err := testInput.readSample()
 	if err != nil {
 		return err
 	}

@@ -134,7 +134,7 @@ func (s *llvmShow) showSample(w *bufio.Writer, in *input) error {
 		}
 	}
 
-	whole, err := serialize.ReadSample(in.content, in.opts)
+	whole, err := in.readSample()
 	if err != nil {
 		return err
 	}

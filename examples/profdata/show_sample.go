@@ -8,7 +8,6 @@ import (
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
-	"github.com/pgokit/pgokit/serialize"
 )
 
 func (p *printer) showSample(s *profile.Sample) {
@@ -34,12 +33,15 @@ func (p *printer) showSampleFunction(in *input, function funcref.Ref) error {
 	var source finder[profile.SampleRecord]
 	source, err := in.sampleIndex()
 	if errors.Is(err, errNoIndex) {
-		source, err = serialize.ReadSample(in.content, in.opts)
+		source, err = in.readSample()
 	}
 	if err != nil {
 		return err
 	}
 	records, err := source.LookupAll(function)
+	if err := checkContexts(slices.Values(records)); err != nil {
+		return err
+	}
 	for _, r := range records {
 		p.printf("%s: total %d, head %d", p.key(r.Function(), r.Context()), r.Total(), r.Head())
 		p.showSampleBody(r, "  ")

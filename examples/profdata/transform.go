@@ -91,7 +91,7 @@ func (job *mergeJob) transform(_ context.Context, p profile.Profile) (profile.Pr
 	opts := &profile.TransformOptions{OnLoss: job.losses.Add}
 	switch p := p.(type) {
 	case *profile.Sample:
-		return job.transforms.applyToSample(p, opts), nil
+		return job.transforms.applyToSample(p, opts)
 	case *profile.Instr:
 		return job.transforms.applyToInstr(p, opts), nil
 	case *profile.CallGraph:

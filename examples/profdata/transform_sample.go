@@ -82,7 +82,7 @@ func (t *sampleTransforms) setColdCount(text string) error {
 }
 
 // applyToSample takes the steps in llvm-profdata's order.
-func (t *transforms) applyToSample(s *profile.Sample, opts *profile.TransformOptions) *profile.Sample {
+func (t *transforms) applyToSample(s *profile.Sample, opts *profile.TransformOptions) (*profile.Sample, error) {
 	s = t.sample.label(s, opts)
 	s = s.MaskDiscriminators(t.sample.passes, opts)
 	if t.renames() {
@@ -90,6 +90,9 @@ func (t *transforms) applyToSample(s *profile.Sample, opts *profile.TransformOpt
 	}
 	s = t.sample.reshape(s, opts)
 	if t.filters() {
+		if err := checkContexts(s.Records()); err != nil {
+			return nil, err
+		}
 		s = s.Filter(func(r profile.SampleRecord) bool {
 			if context := r.Context(); context != nil {
 				return t.keeps(r.Function(), spellContext(context, funcref.Ref.String))
@@ -97,7 +100,7 @@ func (t *transforms) applyToSample(s *profile.Sample, opts *profile.TransformOpt
 			return t.keeps(r.Function(), r.Function().String())
 		}, opts)
 	}
-	return s
+	return s, nil
 }
 
 // label sets the flags, the symbol list and the names that it holds.
