@@ -51,6 +51,11 @@ type sampleComparison struct {
 
 type sumPair struct{ base, test float64 }
 
+func (s *sumPair) add(other sumPair) {
+	s.base += other.base
+	s.test += other.test
+}
+
 func (c *sampleComparison) addFunction(record SampleRecord, inBase, inTest bool) {
 	f := FunctionOverlap{Function: record.Function(), Context: record.Context()}
 	var sums sumPair
@@ -59,11 +64,13 @@ func (c *sampleComparison) addFunction(record SampleRecord, inBase, inTest bool)
 	for _, line := range c.lines {
 		f.addLine(line)
 		c.addLine(line)
-		sums.base, sums.test = sums.base+float64(line.Base), sums.test+float64(line.Test)
+		sums.add(sumPair{base: float64(line.Base), test: float64(line.Test)})
 		common.add(line.Base, line.Test)
 		c.common.add(line.Base, line.Test)
 		c.HotCounts.add(line.Base >= c.baseHot, line.Test >= c.testHot)
-		baseHot, testHot = baseHot || line.Base >= c.baseHot, testHot || line.Test >= c.testHot
+		// A function is hot if any of its lines is.
+		baseHot = baseHot || line.Base >= c.baseHot
+		testHot = testHot || line.Test >= c.testHot
 	}
 	if inBase && inTest {
 		f.Common = common.ratio()
@@ -75,26 +82,31 @@ func (c *sampleComparison) addFunction(record SampleRecord, inBase, inTest bool)
 	}
 	c.Functions.add(inBase, inTest)
 	c.HotFunctions.add(baseHot, testHot)
-	c.Moved, c.functionSums = append(c.Moved, f), append(c.functionSums, sums)
-	c.sums.base, c.sums.test = c.sums.base+sums.base, c.sums.test+sums.test
+	c.Moved = append(c.Moved, f)
+	c.functionSums = append(c.functionSums, sums)
+	c.sums.add(sums)
 }
 
 func (s *OverlapScore) addLine(line sampleedit.LinePair) {
-	s.BaseTotal, s.TestTotal = sat.Add(s.BaseTotal, line.Base), sat.Add(s.TestTotal, line.Test)
+	s.BaseTotal = sat.Add(s.BaseTotal, line.Base)
+	s.TestTotal = sat.Add(s.TestTotal, line.Test)
 	if !line.InBoth {
-		s.BaseOnly, s.TestOnly = sat.Add(s.BaseOnly, line.Base), sat.Add(s.TestOnly, line.Test)
+		s.BaseOnly = sat.Add(s.BaseOnly, line.Base)
+		s.TestOnly = sat.Add(s.TestOnly, line.Test)
 	}
 }
 
 func (c *sampleComparison) result(opts *OverlapOptions) Overlap {
 	var kept, weights float64
 	for i, sums := range c.functionSums {
-		base, test := shareOf(sums.base, c.sums.base), shareOf(sums.test, c.sums.test)
+		base := shareOf(sums.base, c.sums.base)
+		test := shareOf(sums.test, c.sums.test)
 		// The conversions forbid fused operations, which round differently.
 		weight := float64((base + test) / 2)
 		score := float64(weight * float64(c.Moved[i].Similarity*(1-math.Abs(base-test))))
 		c.Moved[i].Drift = weight - score
-		kept, weights = kept+score, weights+weight
+		kept += score
+		weights += weight
 	}
 	c.Common = c.common.ratio()
 	c.Similarity = 1
@@ -102,7 +114,7 @@ func (c *sampleComparison) result(opts *OverlapOptions) Overlap {
 		// The weights add up to 1 but for rounding, which this cancels.
 		c.Similarity = kept / weights
 	}
-	if (c.sums.base == 0) != (c.sums.test == 0) {
+	if justOneIsEmpty := (c.sums.base == 0) != (c.sums.test == 0); justOneIsEmpty {
 		c.Similarity = 0
 	}
 	c.Moved = byFallingDrift(c.Moved, opts)

@@ -88,8 +88,13 @@ func (s *Sample) MergeColdContexts(threshold uint64, frames int, opts *Transform
 // only the base, the low 8 bits, is left; each pass keeps 6 more. Locations that
 // then coincide are added up. Other profiles are left as they are.
 func (s *Sample) MaskDiscriminators(passes int, opts *TransformOptions) *Sample {
-	const baseBits, bitsPerPass, lastPass = 8, 6, 4
-	return (*Sample)(sampleedit.Mask(s.data(), baseBits+bitsPerPass*min(max(passes, 0), lastPass), opts.onLoss()))
+	const (
+		baseBits    = 8
+		bitsPerPass = 6
+		lastPass    = 4
+	)
+	bits := baseBits + bitsPerPass*min(max(passes, 0), lastPass)
+	return (*Sample)(sampleedit.Mask(s.data(), bits, opts.onLoss()))
 }
 
 // WithFlowSensitive returns s with [SampleFlowSensitive] set or cleared. Text has
@@ -101,8 +106,10 @@ func (s *Sample) WithPartial(set bool) *Sample { return s.withFlag(samples.Parti
 
 func (s *Sample) withFlag(flag samples.Flags, set bool) *Sample {
 	shared := sampleedit.Share(s.data())
-	if shared.Profile().Flags &^= flag; set {
+	if set {
 		shared.Profile().Flags |= flag
+	} else {
+		shared.Profile().Flags &^= flag
 	}
 	return (*Sample)(shared)
 }

@@ -21,7 +21,11 @@ func Workers(n int) int {
 func For(n, workers int, work func(worker, i int)) {
 	var next atomic.Int64
 	run := func(worker int) {
-		for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
+		for {
+			i := next.Add(1) - 1
+			if i >= int64(n) {
+				return
+			}
 			work(worker, int(i))
 		}
 	}

@@ -31,16 +31,34 @@ func SortByName(indexes []uint32, workers int, name func(uint32) string, tie fun
 }
 
 const (
-	wordBytes = 7    // of a name, in a word
-	fewItems  = 24   // are sorted by insertion
+	fewItems  = 24   // are sorted by insertion, which is quicker than counting 256 kinds of byte
 	manyItems = 1024 // are worth a goroutine
 )
 
+// A nameItem is an index with a piece of its name at hand.
 type nameItem struct {
-	// The next bytes of the name, and then how many are left, up to one more than those.
-	word  uint64
+	word  word
 	index uint32
 }
+
+// A word is the next wordBytes bytes of a name, padded with zeros, above a byte
+// that says how many there are. That byte is one more if the name goes on. So
+// words are in the order of their names, even where those hold NULs.
+type word uint64
+
+const wordBytes = 7
+
+func makeWord(rest string) word {
+	var bytes [wordBytes + 1]byte
+	if len(rest) > wordBytes {
+		copy(bytes[:], rest[:wordBytes+1]) // of constant size, which needs no call
+		return word(binary.BigEndian.Uint64(bytes[:]))&^0xff | (wordBytes + 1)
+	}
+	copy(bytes[:], rest)
+	return word(binary.BigEndian.Uint64(bytes[:])) | word(len(rest))
+}
+
+func (w word) endsName() bool { return byte(w) <= wordBytes }
 
 type nameSorter struct {
 	name    func(uint32) string
@@ -49,6 +67,7 @@ type nameSorter struct {
 	running sync.WaitGroup
 }
 
+// compare orders two indexes whose names agree up to depth.
 func (s *nameSorter) compare(a, b uint32, depth int) int {
 	order := strings.Compare(s.name(a)[depth:], s.name(b)[depth:])
 	if order == 0 && s.tie != nil {
@@ -57,64 +76,78 @@ func (s *nameSorter) compare(a, b uint32, depth int) int {
 	return order
 }
 
+// fetch sets each item's word to what its name has from depth on.
 func (s *nameSorter) fetch(items []nameItem, depth int) {
 	for i := range items {
-		var word [8]byte
-		if rest := s.name(items[i].index)[depth:]; len(rest) >= len(word) {
-			copy(word[:], rest[:len(word)])
-			items[i].word = binary.BigEndian.Uint64(word[:])&^0xff | (wordBytes + 1)
-		} else {
-			copy(word[:], rest)
-			items[i].word = binary.BigEndian.Uint64(word[:]) | uint64(len(rest))
-		}
+		items[i].word = makeWord(s.name(items[i].index)[depth:])
 	}
 }
 
 // sort sorts items whose names agree up to depth, and whose words start there.
+// It may overwrite scratch, which is as long as items.
 func (s *nameSorter) sort(items, scratch []nameItem, depth int) {
-	for len(items) > fewItems {
-		var differing uint64
+	if len(items) <= fewItems {
+		s.sortByInsertion(items, depth)
+		return
+	}
+	// Each turn passes over a word that all the names share.
+	for {
+		var differing word
 		for _, item := range items {
 			differing |= item.word ^ items[0].word
 		}
-		switch {
-		case differing != 0:
-			s.split(items, scratch, depth, (bits.Len64(differing)-1)&^7)
+		if differing != 0 {
+			topByte := (bits.Len64(uint64(differing)) - 1) / 8
+			s.split(items, scratch, depth, 8*topByte)
 			return
-		case byte(items[0].word) <= wordBytes: // the names have ended
+		}
+		if items[0].word.endsName() { // so only ties are left
 			slices.SortFunc(items, func(a, b nameItem) int { return s.compare(a.index, b.index, depth) })
 			return
 		}
 		depth += wordBytes
 		s.fetch(items, depth)
 	}
-	for i, item := range items {
-		for ; i > 0 && (item.word < items[i-1].word || item.word == items[i-1].word && s.compare(item.index, items[i-1].index, depth) < 0); i-- {
-			items[i] = items[i-1]
+}
+
+func (s *nameSorter) sortByInsertion(items []nameItem, depth int) {
+	precedes := func(a, b nameItem) bool {
+		if a.word != b.word {
+			return a.word < b.word
 		}
-		items[i] = item
+		return s.compare(a.index, b.index, depth) < 0
+	}
+	for i, item := range items {
+		place := i
+		for place > 0 && precedes(item, items[place-1]) {
+			items[place] = items[place-1]
+			place--
+		}
+		items[place] = item
 	}
 }
 
-// split sorts items by the byte of their words at shift, and then each group.
+// split groups items by the byte of their words at shift, and then sorts each group.
 func (s *nameSorter) split(items, scratch []nameItem, depth, shift int) {
-	var ends [256]int32
+	// For each byte, next is the size of its group, then its first free place, and so at last its end.
+	var next [256]int32
 	for _, item := range items {
-		ends[byte(item.word>>shift)]++
+		next[byte(item.word>>shift)]++
 	}
 	var start int32
-	for b, count := range &ends {
-		ends[b], start = start, start+count
+	for b, size := range &next {
+		next[b] = start
+		start += size
 	}
 	for _, item := range items {
-		end := &ends[byte(item.word>>shift)]
-		scratch[*end] = item
-		*end++
+		place := &next[byte(item.word>>shift)]
+		scratch[*place] = item
+		*place++
 	}
 	copy(items, scratch)
 
 	start = 0
-	for _, end := range &ends {
+	for _, end := range &next {
 		if end-start > 1 {
 			s.start(items[start:end], scratch[start:end], depth)
 		}

@@ -3,6 +3,7 @@ package samples
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 
@@ -64,16 +65,23 @@ func (p *Profile) ByGUID() []uint32 {
 // FindSymbol returns the number of the symbol that is the Same as ref, or
 // funcref.ErrNotFound or funcref.ErrAmbiguous.
 func (p *Profile) FindSymbol(ref funcref.Ref) (uint32, error) {
-	if symbol := SymbolOf(ref); symbol.Named {
-		for _, form := range [...]Symbol{symbol, {GUID: ref.GUID()}} {
-			if sym, ok := slices.BinarySearchFunc(p.Symbols, form, compareSymbols); ok {
-				return uint32(sym), nil
-			}
-		}
-		return 0, funcref.ErrNotFound
+	symbol := SymbolOf(ref)
+	if !symbol.Named {
+		return p.findGUID(symbol.GUID)
 	}
+	// A name matches itself or its bare GUID, but not another name with that GUID.
+	for _, form := range [...]Symbol{symbol, {GUID: ref.GUID()}} {
+		if sym, ok := slices.BinarySearchFunc(p.Symbols, form, compareSymbols); ok {
+			return uint32(sym), nil
+		}
+	}
+	return 0, funcref.ErrNotFound
+}
+
+func (p *Profile) findGUID(guid funcref.GUID) (uint32, error) {
 	refs := p.Refs()
-	switch matches := EqualRange(p.ByGUID(), func(sym uint32) int { return cmp.Compare(refs[sym].GUID(), ref.GUID()) }); len(matches) {
+	matches := EqualRange(p.ByGUID(), func(sym uint32) int { return cmp.Compare(refs[sym].GUID(), guid) })
+	switch len(matches) {
 	case 0:
 		return 0, funcref.ErrNotFound
 	case 1:
@@ -117,31 +125,31 @@ func (p *Profile) Children(function, record int) []uint32 {
 
 // newTree is a counting sort of the entries by their parent.
 func newTree(entries []Entry) *tree {
-	t := &tree{start: make([]uint32, len(entries)+2), children: make([]uint32, len(entries)-1)}
-	eachChild := func(visit func(parent, child uint32)) {
-		open := []uint32{0}
-		for i := 1; i < len(entries); i++ {
-			depth := entries[i].Depth
-			visit(open[depth-1], uint32(i))
-			open = append(open[:depth], uint32(i))
-		}
+	parents := make([]uint32, len(entries))
+	start := make([]uint32, len(entries)+1)
+	path := []uint32{0} // from the root to the latest entry
+	for i := 1; i < len(entries); i++ {
+		depth := entries[i].Depth
+		parents[i] = path[depth-1]
+		start[parents[i]]++
+		path = append(path[:depth], uint32(i))
 	}
-	eachChild(func(parent, _ uint32) { t.start[parent+2]++ })
-	for i := 2; i < len(t.start); i++ {
-		t.start[i] += t.start[i-1]
+	// Each number of children becomes the end of their list.
+	for i := 1; i < len(start); i++ {
+		start[i] += start[i-1]
 	}
-	eachChild(func(parent, child uint32) {
-		t.children[t.start[parent+1]] = child
-		t.start[parent+1]++
-	})
-	return t
+	// Filling each list from its end leaves that at its start.
+	children := make([]uint32, len(entries)-1)
+	for i := len(entries) - 1; i > 0; i-- {
+		start[parents[i]]--
+		children[start[parents[i]]] = uint32(i)
+	}
+	return &tree{start: start, children: children}
 }
 
 // EqualRange returns the part of a sorted slice for which compare gives 0.
 func EqualRange[T any](sorted []T, compare func(T) int) []T {
-	from := func(least int) int {
-		i, _ := slices.BinarySearchFunc(sorted, least, func(item T, least int) int { return compare(item) - least })
-		return i
-	}
-	return sorted[from(0):from(1)]
+	start := sort.Search(len(sorted), func(i int) bool { return compare(sorted[i]) >= 0 })
+	rest := sorted[start:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return compare(rest[i]) > 0 })]
 }
