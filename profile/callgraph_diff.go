@@ -3,9 +3,9 @@ package profile
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/model/callgraph"
@@ -57,6 +57,10 @@ const (
 	// leastMoved is the part of the weight that one list's shifts must add up to.
 	// With enough samples, some tiny edge always stands out.
 	leastMoved = 0.01
+	// runtimeDiscount is what a shift inside the runtime counts for. The work of the
+	// collector and the scheduler follows the load of the machine, and some of their
+	// edges triple between runs. A new release of Go moves far more than that.
+	runtimeDiscount = 0.1
 
 	// A widely spread change must lie this many standard deviations above what
 	// sampling gives, and amount to this part of the weight. The bar is high because
@@ -76,7 +80,8 @@ const preemption = "runtime.asyncPreempt"
 // and period. Negative weights count as zero.
 //
 // Each edge, caller and package gets a likelihood-ratio test, and all edges
-// together a chi-squared test. Calls to runtime.asyncPreempt are left out. The
+// together a chi-squared test. What stands out must add up to 1% of the weight,
+// or to 10% inside the runtime, and calls to runtime.asyncPreempt are left out. The
 // fewer the samples, the larger a change must be to show; see [CallGraph.HotSupport].
 func (g *CallGraph) Diff(test *CallGraph, opts *DiffOptions) (CallGraphDiff, error) {
 	tolerance := cmp.Or(orZero(opts).Tolerance, DefaultTolerance)
@@ -85,62 +90,72 @@ func (g *CallGraph) Diff(test *CallGraph, opts *DiffOptions) (CallGraphDiff, err
 	}
 	names, pairs := pairEdges(g.data(), test.data())
 	pairs = slices.DeleteFunc(pairs, func(p edgePair) bool { return names[p.Callee] == preemption })
-	edges := inSamples(pairs, g.data(), test.data())
+	edges := inSamples(names, pairs, g.data(), test.data())
 
-	t := shiftTest{ratio: 1 + tolerance}
-	for _, e := range edges {
-		t.totals = t.totals.plus(e)
-	}
+	t := newShiftTest(edges, 1+tolerance)
 	if t.totals.base == 0 || t.totals.test == 0 {
 		return CallGraphDiff{Changed: t.totals.sum() > 0}, nil
 	}
+	shiftedEdges := t.shifted(edges)
+	callers := t.shifted(grouped(edges, func(e tested) string { return e.name }))
+	packages := t.shifted(grouped(edges, func(e tested) string { return e.pkg }))
+	moved := max(t.moved(shiftedEdges), t.moved(callers), t.moved(packages))
+	if moved < leastMoved && !hasSpreadChange(edges, t.ratio) {
+		return CallGraphDiff{}, nil
+	}
 
-	var d CallGraphDiff
-	shifted, edgesMoved := t.shifted(edges)
-	for _, i := range shifted {
-		p, share := pairs[i], t.shares(edges[i])
+	d := CallGraphDiff{Changed: true, Callers: t.groupShifts(callers), Packages: t.groupShifts(packages)}
+	for _, e := range shiftedEdges {
+		share := t.shares(e.bothSides)
 		d.Edges = append(d.Edges, EdgeShift{
-			Caller: names[p.Caller], Callee: names[p.Callee], Offset: p.Offset,
+			Caller: e.name, Callee: names[e.key.Callee], Offset: e.key.Offset,
 			Base: share.base, Test: share.test,
 		})
-	}
-	callers, packages := groupEdges(names, pairs, edges)
-	var callersMoved, packagesMoved float64
-	d.Callers, callersMoved = t.shiftedGroups(callers)
-	d.Packages, packagesMoved = t.shiftedGroups(packages)
-
-	moved := max(edgesMoved, callersMoved, packagesMoved)
-	d.Changed = moved >= leastMoved || t.hasSpreadChange(edges) || t.hasShiftedTail(edges)
-	if !d.Changed {
-		return CallGraphDiff{}, nil
 	}
 	return d, nil
 }
 
-// inSamples returns the number of samples that each pair's weights stand for.
-func inSamples(pairs []edgePair, base, test *callgraph.Graph) []bothSides {
-	one := bothSides{base: base.WeightOfSample(), test: test.WeightOfSample()}
-	counts := make([]bothSides, len(pairs))
-	for i, p := range pairs {
-		counts[i] = p.weights().over(one)
-	}
-	return counts
+// A tested is an edge or a group of edges, with its numbers of samples.
+type tested struct {
+	bothSides
+	name string        // of the group, or of the edge's caller
+	pkg  string        // of the callers; empty if their names have none
+	key  callgraph.Key // of an edge
 }
 
-// groupEdges adds up the counts of the pairs, which are sorted, by caller and by its package.
-func groupEdges(names []string, pairs []edgePair, counts []bothSides) (callers, packages map[string]bothSides) {
-	callers = map[string]bothSides{}
-	packages = map[string]bothSides{}
-	var symbol funcref.GoSymbol
+func (t tested) inRuntime() bool {
+	return t.pkg == "runtime" || strings.HasPrefix(t.pkg, "internal/runtime/")
+}
+
+// inSamples turns the weights of the pairs, which are sorted, into numbers of samples.
+func inSamples(names []string, pairs []edgePair, base, test *callgraph.Graph) []tested {
+	one := bothSides{base: base.WeightOfSample(), test: test.WeightOfSample()}
+	edges := make([]tested, len(pairs))
+	var caller funcref.GoSymbol
 	for i, p := range pairs {
-		caller := names[p.Caller]
 		if i == 0 || p.Caller != pairs[i-1].Caller {
-			symbol, _ = funcref.ParseGoSymbol(caller) // other names make up the package ""
+			caller, _ = funcref.ParseGoSymbol(names[p.Caller])
 		}
-		callers[caller] = callers[caller].plus(counts[i])
-		packages[symbol.Package] = packages[symbol.Package].plus(counts[i])
+		edges[i] = tested{bothSides: p.weights().over(one), name: names[p.Caller], pkg: caller.Package, key: p.Key}
 	}
-	return callers, packages
+	return edges
+}
+
+// grouped adds up the edges by a name, in the order in which the names first come.
+func grouped(edges []tested, nameOf func(tested) string) []tested {
+	var groups []tested
+	places := map[string]int{}
+	for _, e := range edges {
+		name := nameOf(e)
+		place, ok := places[name]
+		if !ok {
+			place = len(groups)
+			places[name] = place
+			groups = append(groups, tested{name: name, pkg: e.pkg})
+		}
+		groups[place].bothSides = groups[place].plus(e.bothSides)
+	}
+	return groups
 }
 
 // A shiftTest judges counts of samples against the totals that they are part of.
@@ -149,42 +164,58 @@ type shiftTest struct {
 	ratio  float64 // between two shares, up to which they count as equal
 }
 
-func (t shiftTest) shares(counts bothSides) bothSides { return counts.over(t.totals) }
+func newShiftTest(edges []tested, ratio float64) shiftTest {
+	t := shiftTest{ratio: ratio}
+	for _, e := range edges {
+		t.totals = t.totals.plus(e.bothSides)
+	}
+	return t
+}
 
-// shifted returns the indexes of the counts that stand out, the largest shift
-// first, and the sum of those shifts.
-func (t shiftTest) shifted(all []bothSides) (indexes []int, moved float64) {
+func (t shiftTest) shares(counts bothSides) bothSides { return counts.over(t.totals) }
+func (t shiftTest) shift(counts bothSides) float64    { return t.shares(counts).gap() }
+
+// shifted returns those that stand out, the largest shift first.
+func (t shiftTest) shifted(all []tested) []tested {
 	tests := 1
-	for _, counts := range all {
-		if counts.sum() >= fewestToTest {
+	for _, one := range all {
+		if one.sum() >= fewestToTest {
 			tests++
 		}
 	}
 	// Chance exceeds a statistic x with a probability below exp(-x/2).
 	bar := 2 * math.Log(float64(tests)/falseAlarms)
-	shift := func(i int) float64 { return t.shares(all[i]).gap() }
-	for i, counts := range all {
-		if t.statistic(counts) > bar {
-			indexes = append(indexes, i)
-			moved += shift(i)
+	var shifted []tested
+	for _, one := range all {
+		if t.statistic(one.bothSides) > bar {
+			shifted = append(shifted, one)
 		}
 	}
-	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(shift(b), shift(a)) })
-	return indexes, moved
+	slices.SortStableFunc(shifted, func(a, b tested) int {
+		return cmp.Compare(t.shift(b.bothSides), t.shift(a.bothSides))
+	})
+	return shifted
 }
 
-func (t shiftTest) shiftedGroups(groups map[string]bothSides) (shifts []GroupShift, moved float64) {
-	names := slices.Sorted(maps.Keys(groups))
-	counts := make([]bothSides, len(names))
-	for i, name := range names {
-		counts[i] = groups[name]
+func (t shiftTest) moved(shifted []tested) float64 {
+	var sum float64
+	for _, one := range shifted {
+		shift := t.shift(one.bothSides)
+		if one.inRuntime() {
+			shift = float64(shift * runtimeDiscount)
+		}
+		sum += shift
 	}
-	indexes, moved := t.shifted(counts)
-	for _, i := range indexes {
-		share := t.shares(counts[i])
-		shifts = append(shifts, GroupShift{Name: names[i], Base: share.base, Test: share.test})
+	return sum
+}
+
+func (t shiftTest) groupShifts(groups []tested) []GroupShift {
+	var shifts []GroupShift
+	for _, group := range groups {
+		share := t.shares(group.bothSides)
+		shifts = append(shifts, GroupShift{Name: group.name, Base: share.base, Test: share.test})
 	}
-	return shifts, moved
+	return shifts
 }
 
 // statistic returns G, twice the logarithm of the likelihood ratio, for how a
@@ -208,23 +239,29 @@ func (t shiftTest) statistic(counts bothSides) float64 {
 	return 2 * half
 }
 
+// hasSpreadChange adds up the evidence of the edges outside the runtime, most of
+// which have too few samples to tell anything alone.
+func hasSpreadChange(edges []tested, ratio float64) bool {
+	edges = slices.DeleteFunc(slices.Clone(edges), tested.inRuntime)
+	t := newShiftTest(edges, ratio)
+	return t.totals.base > 0 && t.totals.test > 0 && (t.hasShiftedTail(edges) || t.failsChiSquared(edges))
+}
+
 // hasShiftedTail tests as one group the edges that are too light to be tested
 // alone. It sees work that has scattered, a sample here and a sample there.
-func (t shiftTest) hasShiftedTail(edges []bothSides) bool {
+func (t shiftTest) hasShiftedTail(edges []tested) bool {
 	var tail bothSides
 	for _, e := range edges {
 		if e.sum() < fewestToTest {
-			tail = tail.plus(e)
+			tail = tail.plus(e.bothSides)
 		}
 	}
 	// What moves single shares between runs evens out over so many.
 	exact := shiftTest{totals: t.totals, ratio: 1}
-	return exact.statistic(tail) > tailBar && t.shares(tail).gap() >= leastSpread
+	return exact.statistic(tail) > tailBar && t.shift(tail) >= leastSpread
 }
 
-// hasSpreadChange adds up the evidence of all the edges, most of which have too
-// few samples to tell anything alone.
-func (t shiftTest) hasSpreadChange(edges []bothSides) bool {
+func (t shiftTest) failsChiSquared(edges []tested) bool {
 	inBase := t.totals.base / t.totals.sum()
 	balance := float64(inBase * (t.totals.test / t.totals.sum()))
 	// By chance, each edge adds 1 to chi-squared on average. The variance of that
@@ -237,7 +274,7 @@ func (t shiftTest) hasSpreadChange(edges []bothSides) bool {
 		}
 		surprise := e.base - float64(n*inBase)
 		term := surprise*surprise/(n*balance) - 1
-		if t.statistic(e) == 0 {
+		if t.statistic(e.bothSides) == 0 {
 			term = min(term, 0) // within the tolerance, however certain
 		}
 		excess += term

@@ -277,14 +277,28 @@ func TestGoldenDiff(t *testing.T) {
 	}
 }
 
-func TestDiffIgnoresPreemption(t *testing.T) {
-	var b profile.CallGraphBuilder
-	b.AddEdge(profile.CallEdge{Caller: "p.f", Callee: "p.g", Weight: 1000})
-	quiet, _ := b.Build(nil)
-	b.AddEdge(profile.CallEdge{Caller: "p.f", Callee: "runtime.asyncPreempt", Weight: 1000})
-	busy, _ := b.Build(nil)
-	if d, err := quiet.Diff(busy, nil); err != nil || d.Changed {
-		t.Errorf("got %+v, %v", d, err)
+func TestDiffDiscountsTheRuntime(t *testing.T) {
+	with := func(caller, callee string, weight int64) *profile.CallGraph {
+		var b profile.CallGraphBuilder
+		b.AddEdge(profile.CallEdge{Caller: "p.f", Callee: "p.g", Weight: 1000})
+		b.AddEdge(profile.CallEdge{Caller: caller, Callee: callee, Weight: weight})
+		g, _ := b.Build(nil)
+		return g
+	}
+	for _, test := range []struct {
+		caller, callee string
+		weight         int64
+		changed        bool
+	}{
+		{"p.f", "runtime.asyncPreempt", 1000, false},
+		{"p.f", "runtime.mallocgc", 50, true},
+		{"runtime.gcDrain", "runtime.scanobject", 50, false},
+		{"runtime.gcDrain", "runtime.scanobject", 150, true},
+	} {
+		d, err := with(test.caller, test.callee, 0).Diff(with(test.caller, test.callee, test.weight), nil)
+		if err != nil || d.Changed != test.changed {
+			t.Errorf("%+v: got %+v, %v", test, d, err)
+		}
 	}
 }
 
