@@ -2,10 +2,13 @@ package serialize_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log"
+	"os/exec"
 	"runtime/pprof"
 
+	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
 
@@ -26,4 +29,27 @@ func ExampleDiagnoseGo() {
 	// Output:
 	// usable: false
 	// rejected not-cpu
+}
+
+func ExampleExplainGo() {
+	ctx := context.Background()
+	g, err := serialize.ReadFile[*profile.CallGraph](ctx, "default.pgo", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	args := append([]string{"build", "-pgo=default.pgo"}, serialize.GoExplainFlags()...)
+	output, err := exec.CommandContext(ctx, "go", append(args, "./...")...).CombinedOutput()
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	decisions, err := serialize.ExplainGo(ctx, bytes.NewReader(output), g, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, d := range decisions {
+		if d.Outcome == serialize.GoTooCostly {
+			fmt.Println(d.Edge.Callee, "would be inlined if it were smaller:", d.Detail)
+		}
+	}
 }

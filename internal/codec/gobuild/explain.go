@@ -1,0 +1,264 @@
+package gobuild
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/funcref"
+)
+
+// An Outcome is a serialize.GoOutcome, which documents them.
+type Outcome string
+
+// The outcomes. Their values are part of the API.
+const (
+	Inlined       Outcome = "inlined"
+	PartlyInlined Outcome = "partly-inlined"
+	Devirtualized Outcome = "devirtualized"
+	TooCostly     Outcome = "too-costly"
+	BigCaller     Outcome = "big-caller"
+	CallerInlined Outcome = "caller-inlined"
+	NotInlinable  Outcome = "not-inlinable"
+	NoBody        Outcome = "no-body"
+	ColderCallee  Outcome = "colder-callee"
+	Indirect      Outcome = "indirect"
+	NoInline      Outcome = "noinline"
+	NoLine        Outcome = "no-matching-line"
+	NoCaller      Outcome = "no-matching-caller"
+	RuntimeCall   Outcome = "runtime-call"
+	Outside       Outcome = "outside"
+	Unexplained   Outcome = "unexplained"
+)
+
+// A Decision is what became of one edge.
+type Decision struct {
+	Outcome       Outcome
+	Devirtualized bool
+	Detail        string
+}
+
+func decide(outcome Outcome, format string, args ...any) Decision {
+	return Decision{Outcome: outcome, Detail: fmt.Sprintf(format, args...)}
+}
+
+// An inquiry is one edge, and what the log has of it.
+type inquiry struct {
+	*Log
+	caller, callee string
+	places         []place // of the call; several if the caller was compiled more than once
+	site           *site   // nil unless the line has an indirect call
+}
+
+// Explain tells what became of an edge from one of the callers that the log was read for.
+func (l *Log) Explain(caller, callee string, offset int64) Decision {
+	q := inquiry{Log: l, caller: caller, callee: callee, site: l.sites[siteKey{caller: caller, offset: offset}]}
+	for _, start := range l.starts(caller) {
+		// An offset that no file has must not wrap around to a line that one has.
+		start.line += int(min(max(offset, -1<<30), 1<<30))
+		q.places = append(q.places, start)
+	}
+	switch {
+	case len(q.places) == 0 && !l.listed[packageOf(caller)]:
+		return decide(Outside, "the caller is not in the packages that were explained")
+	case len(q.places) == 0:
+		return decide(NoCaller, "the build has no function of that name")
+	}
+
+	d := q.inlining()
+	d.Devirtualized = q.site != nil && q.site.devirtualized[callee]
+	if d.Devirtualized && d.Outcome != Inlined && d.Outcome != PartlyInlined {
+		d.Outcome = Devirtualized
+		d.Detail = "not inlined: " + d.Detail
+	}
+	return d
+}
+
+// starts returns where a function of the listed packages starts.
+func (l *Log) starts(function string) []place {
+	var starts []place
+	for _, b := range l.bodies[function] {
+		starts = append(starts, b.start)
+	}
+	// A closure that is inlined where it is written is never compiled by itself.
+	if m := l.remarksByName[function]; starts == nil && m != nil && l.listed[packageOf(function)] {
+		starts = append(starts, m.start)
+	}
+	return starts
+}
+
+// inlining looks for the call in each copy of the caller that is in the program.
+func (q inquiry) inlining() Decision {
+	var inlined, called int // copies
+	var inlinedInOwn, dropped bool
+	for _, c := range q.copies[q.caller] {
+		isInlined := q.isIn(c.inlined)
+		inlinedInOwn = inlinedInOwn || isInlined && c.isOwn
+		switch {
+		case !q.isLinked(c.host):
+			dropped = dropped || isInlined
+		case isInlined:
+			inlined++
+		case q.isIn(c.calls):
+			called++
+		}
+	}
+	switch {
+	case inlined > 0 && called == 0:
+		return Decision{Outcome: Inlined}
+	case inlined > 0:
+		return decide(PartlyInlined, "in %d of %d copies of the caller", inlined, inlined+called)
+	case called > 0 && inlinedInOwn:
+		return decide(CallerInlined, "the caller was inlined everywhere, and the compiler does not follow the profile there")
+	case dropped:
+		return decide(NoCaller, "the linker dropped the caller")
+	}
+	return q.refusal()
+}
+
+// isLinked reports whether a function is in the program. Where no program has its package, all count.
+func (l *Log) isLinked(b *body) bool {
+	return l.linked[b.name] || !l.linkedBodies[b.start.pkg]
+}
+
+// isIn reports whether the edge is among some calls of the caller.
+func (q inquiry) isIn(calls []call) bool {
+	return slices.ContainsFunc(calls, func(c call) bool { return c.callee == q.callee && q.mayBeAt(c.line) })
+}
+
+func (q inquiry) mayBeAt(line int) bool {
+	return line == 0 || slices.ContainsFunc(q.places, func(at place) bool { return at.line == line })
+}
+
+// refusal tells why an edge is inlined nowhere.
+func (q inquiry) refusal() Decision {
+	onLine := q.callsOnLine()
+	switch {
+	case strings.HasSuffix(q.callee, "!"):
+		return decide(NoInline, "the profile names the callee so that it is not found")
+	case isRuntime(q.callee):
+		return decide(RuntimeCall, "the compiler or the runtime makes this call")
+	case slices.Contains(onLine, q.callee):
+		return q.directRefusal()
+	case q.site != nil:
+		return q.indirectRefusal()
+	case slices.Contains(onLine, ""):
+		return decide(Indirect, "the compiler did not try to devirtualize the call")
+	case len(onLine) > 0 && packageOf(q.callee) == "":
+		return decide(NoBody, "the callee is assembly")
+	case slices.ContainsFunc(onLine, q.mayWrap):
+		return decide(NotInlinable, "the line calls it through a wrapper")
+	case q.leftNoCode():
+		return decide(Unexplained, "the compiler set out to inline such a call, but no code of it is left")
+	}
+	return decide(NoLine, "%s:%d has no such call", q.places[0].file, q.places[0].line)
+}
+
+// callsOnLine returns the callees of the call instructions on the edge's line. If
+// the caller has no body of its own, the lines are unknown, and all count.
+func (q inquiry) callsOnLine() []string {
+	var callees []string
+	for _, c := range q.copies[q.caller] {
+		for _, call := range c.calls {
+			if (c.isOwn || q.bodies[q.caller] == nil) && q.mayBeAt(call.line) {
+				callees = append(callees, call.callee)
+			}
+		}
+	}
+	return callees
+}
+
+// mayWrap reports whether a function could be the compiler's wrapper of the callee.
+func (q inquiry) mayWrap(function string) bool {
+	bodies := q.bodies[function]
+	return len(bodies) > 0 && bodies[0].start.file == generatedFile && lastName(function) == lastName(q.callee)
+}
+
+func (q inquiry) leftNoCode() bool {
+	isCallee := func(name string) bool { return lastName(name) == lastName(q.callee) }
+	return slices.ContainsFunc(q.places, func(at place) bool { return slices.ContainsFunc(q.inlinedAt[at], isCallee) })
+}
+
+func (q inquiry) directRefusal() Decision {
+	m := q.remarkOn(q.callee)
+	if m == nil {
+		return decide(NoBody, "the build compiled no Go code for the callee")
+	}
+	if cost, ok := strings.CutPrefix(m.refusal, "function too complex: "); ok {
+		return decide(TooCostly, "%s", cost)
+	}
+	switch {
+	case m.refusal == "no function body":
+		return decide(NoBody, "the callee is not written in Go")
+	case m.refusal != "":
+		return decide(NotInlinable, "%s", m.refusal)
+	case slices.ContainsFunc(q.starts(q.caller), func(start place) bool { return q.big[start] }):
+		return decide(BigCaller, "cost %d, and a caller this large takes only tiny functions", m.cost)
+	case q.caller == q.callee || slices.ContainsFunc(q.places, func(at place) bool { return q.recursive[at] }):
+		return decide(NotInlinable, "recursive")
+	}
+	return decide(Unexplained, "the callee can be inlined, at cost %d", m.cost)
+}
+
+func (q inquiry) indirectRefusal() Decision {
+	s := q.site
+	isChosen := slices.Contains(s.chosen, q.callee)
+	switch {
+	case s.devirtualized[q.callee]:
+		return decide(Unexplained, "no direct call is left")
+	case isChosen && s.bodiless[q.callee]:
+		return decide(NoBody, "an indirect call, and the caller's package cannot see the callee")
+	case isChosen:
+		return decide(Indirect, "%s", cmp.Or(s.refusals[q.callee], "a func value that is a closure or a method"))
+	case slices.ContainsFunc(s.chosen, func(chosen string) bool { return s.weights[chosen] >= s.weights[q.callee] }):
+		// The compiler judges every hotter callee, but a colder one only as its maps happen to be ordered.
+		return decide(ColderCallee, "the compiler chose %s", slices.Min(s.chosen))
+	}
+	return decide(Indirect, "%s", cmp.Or(s.refusals[q.callee], "no callee fits the call"))
+}
+
+// remarkOn returns whether a function can be inlined, or nil if the compiler did not say.
+func (l *Log) remarkOn(function string) *remark {
+	if m := l.remarksByName[function]; m != nil {
+		return m
+	}
+	// Remarks spell the main package and the instances of generics in other ways than symbols do.
+	for _, b := range l.bodies[function] {
+		for _, m := range l.remarks[b.start] {
+			if lastName(m.name) == lastName(function) && isShape(m.name) == isShape(function) {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
+// isShape reports whether a function is the code of a generic one, rather than a wrapper for some types.
+func isShape(function string) bool { return strings.Contains(function, "go.shape.") }
+
+// lastName returns a function's own name, without package, receiver and type arguments.
+func lastName(function string) string {
+	if strings.HasSuffix(function, "]") {
+		function, _, _ = strings.Cut(function, "[")
+	}
+	return function[strings.LastIndexByte(function, '.')+1:]
+}
+
+// packageOf returns "" for a function of the linker or in assembly, whose name has no package.
+func packageOf(function string) string {
+	symbol, _ := funcref.ParseGoSymbol(function)
+	return symbol.Package
+}
+
+// isRuntime reports whether a function is one that no program calls by name: the
+// runtime's part of allocation, maps, preemption and the like.
+func isRuntime(function string) bool {
+	if strings.HasPrefix(function, "type:") || function == "gcWriteBarrier" {
+		return true
+	}
+	symbol, _ := funcref.ParseGoSymbol(function)
+	return symbol.Package == "runtime" && !token.IsExported(symbol.Name) ||
+		strings.HasPrefix(symbol.Package, "internal/runtime/")
+}

@@ -1,0 +1,86 @@
+// Package gobuild reads the debugging output of "go build", and tells from it what
+// became of the hot edges of a profile.
+//
+// What the compiler says is not enough. It reports inlining a call into a function
+// that the linker then drops, because that function was itself inlined wherever it
+// is used, and there the call stayed. So what happened is taken from the listing of
+// the machine code and from the linker, and only the reasons from the remarks.
+package gobuild
+
+// The flags that make the output.
+const (
+	// RemarkFlags make the compiler say which functions can be inlined.
+	RemarkFlags = "-m=2"
+	// ListingFlags add its choices of devirtualization, and each function's code and inline tree.
+	ListingFlags = RemarkFlags + " -d=pgodebug=2,pctab=pctoinline"
+	// LinkerFlags make the linker list the symbols that it keeps.
+	LinkerFlags = "-dumpdep"
+)
+
+// A Log is what a build has told of some callers.
+type Log struct {
+	// HotThreshold is the percentage of the weight that the compiler found on the last hot edge.
+	HotThreshold float64
+
+	bodies map[string][]*body // of all functions that were listed; a generic one may have several
+	copies map[string][]*code // of the callers
+	listed map[string]bool    // the packages with a listing, as symbols spell them
+
+	remarks       map[place][]*remark // by where the function starts
+	remarksByName map[string]*remark
+	big           map[place]bool     // the functions that are too large to take hot inlinees
+	recursive     map[place]bool     // the calls at which inlining stopped in a cycle
+	inlinedAt     map[place][]string // the callees that the compiler set out to inline
+	sites         map[siteKey]*site
+
+	linked       map[string]bool // the symbols that the linker kept
+	linkedBodies map[string]bool // the packages that it kept a function of
+}
+
+// A place is a line of a package. Its file is a base name, since the go command
+// shortens the paths in remarks, but not in listings.
+type place struct {
+	pkg, file string
+	line      int
+}
+
+// A body is a function as it was compiled.
+type body struct {
+	name  string
+	start place
+}
+
+// A code is one copy of a function's code: its own body, or a place where it was inlined.
+type code struct {
+	host    *body
+	isOwn   bool
+	inlined []call
+	calls   []call // the call instructions that are left
+}
+
+type call struct {
+	callee string // empty for an indirect call
+	line   int    // 0 for an instruction in an inlined copy, where the listing gives the host's line
+}
+
+// A remark says whether a function can be inlined.
+type remark struct {
+	name    string // as in its package's source
+	start   place
+	cost    int
+	refusal string // empty if it can
+}
+
+type siteKey struct {
+	caller string
+	offset int64
+}
+
+// A site is what the compiler made of the indirect calls on one line.
+type site struct {
+	chosen        []string         // the hottest callee that fits, for each call that has one
+	weights       map[string]int64 // of the callees
+	devirtualized map[string]bool
+	bodiless      map[string]bool   // the callees that the caller's package cannot see
+	refusals      map[string]string // why a callee was passed over
+}
