@@ -88,7 +88,8 @@ func (c *chain) connect(from, to int, chance wide) {
 	m := len(c.moves)
 	source := &c.states[from]
 	target := &c.states[to]
-	c.moves = append(c.moves, move{from: from, to: to, nextIn: target.firstIn, nextOut: source.firstOut, chance: chance})
+	added := move{from: from, to: to, nextIn: target.firstIn, nextOut: source.firstOut, chance: chance}
+	c.moves = append(c.moves, added)
 	c.find[[2]int{from, to}] = m
 	source.firstOut = m
 	source.outs++

@@ -38,15 +38,20 @@ func (c *layoutChoice) write(operands []string, stdout io.Writer, report func(*b
 		return fmt.Errorf("--%s is not for llvm-profdata's layout, which the program's name or another flag asks for",
 			own[0])
 	}
-	if c.output == cli.Stdio {
+	return writeReport(c.output, operands, stdout, report)
+}
+
+// writeReport gives report the file at output, or stdout for "-", and flushes it.
+func writeReport(output string, operands []string, stdout io.Writer, report func(*bufio.Writer) error) error {
+	if output == cli.Stdio {
 		return writeBuffered(stdout, report)
 	}
 	for _, operand := range operands {
-		if sameFile(operand, c.output) {
+		if sameFile(operand, output) {
 			return fmt.Errorf("%s is both an input and the output", cli.Printable(operand))
 		}
 	}
-	file, err := os.Create(c.output)
+	file, err := os.Create(output)
 	if err != nil {
 		return err
 	}

@@ -56,6 +56,11 @@ func (d dialect) commands() []command {
 		summary:  "score how alike two profiles are, and list the functions that moved most",
 		setUp:    d.setUpOverlap,
 	}, {
+		name:     "order",
+		operands: "FILE",
+		summary:  "print an order of functions for the linker, from temporal traces",
+		setUp:    setUpOrder,
+	}, {
 		name:     "verify",
 		operands: "FILE...",
 		summary:  "check for what would make a compiler ignore or misuse a profile",
