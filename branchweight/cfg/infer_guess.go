@@ -7,12 +7,15 @@ func (in *inference) doubts(arcs []arc, flows []uint64) (guessed, open []bool) {
 	guessed = in.unsampledBranches()
 	open = slices.Clone(guessed)
 	movable := in.movableArcs(arcs, flows)
-	unbounded := in.unboundedArcs(arcs)
+	var unbounded []bool // found when it is first needed
 	for _, b := range in.order.preorder {
 		if !in.splitCanMove(b, movable, flows) {
 			continue
 		}
 		open[b] = true
+		if unbounded == nil {
+			unbounded = in.unboundedArcs(arcs)
+		}
 		inOpenLoop := false
 		certain := 0
 		for e := range in.edgesFrom(b) {
@@ -31,7 +34,8 @@ func (in *inference) doubts(arcs []arc, flows []uint64) (guessed, open []bool) {
 // unboundedArcs marks the arcs of loops that pass no priced arc, and so may go round
 // any number of times.
 func (in *inference) unboundedArcs(arcs []arc) []bool {
-	var from, to []int
+	from := make([]int, 0, 2*len(arcs))
+	to := make([]int, 0, 2*len(arcs))
 	for i, a := range arcs {
 		if !a.priced && i != in.callsArc() {
 			from = append(from, a.from)
@@ -79,7 +83,8 @@ func (in *inference) movableArcs(arcs []arc, flows []uint64) []bool {
 	}
 
 	nodes := in.outside() + 1
-	var from, to []int
+	from := make([]int, 0, 2*len(arcs))
+	to := make([]int, 0, 2*len(arcs))
 	for i, a := range arcs {
 		if a.priced {
 			continue
@@ -132,16 +137,18 @@ func (in *inference) firstOfTwins(arcs []arc) []int {
 }
 
 // strongComponents numbers the nodes so that two have the same number if each can
-// reach the other. Edge i leads from from[i] to to[i].
+// reach the other. Edge i leads from from[i] to to[i]. A node without edges has none.
 func strongComponents(nodes int, from, to []int) []int {
-	// A new entry leads to every node.
+	// A new entry leads to every node that has a way on.
 	g := emptyGraph(nodes+1, nodes+len(from))
-	targets := make([]int, nodes)
-	for node := range targets {
-		targets[node] = node + 1
+	leaving := groupBy(nodes, from)
+	var targets []int
+	for node := range nodes {
+		if len(leaving.of(node)) > 0 {
+			targets = append(targets, node+1)
+		}
 	}
 	g.addBlock(targets...)
-	leaving := groupBy(nodes, from)
 	for node := range nodes {
 		targets = targets[:0]
 		for _, e := range leaving.of(node) {
