@@ -262,3 +262,12 @@ func TestLoopIsEnteredThoughItsTestSaysNothing(t *testing.T) {
 	r := annotated(t, read(t, "f:0:0\n 1: 100\n 2: 80\n 3: 2000\n 4: 2000\n"), body)
 	check(t, "weights", r.Weights[:3], [][]uint32{{80, 20}, nil, {2000, 80}})
 }
+
+func TestOneHighCountDoesNotLiftItsNeighbours(t *testing.T) {
+	// Blocks 1 to 4 always run together. The line of the last has code in a loop too.
+	body := bodyOf(t, "f", [][]int{{1, 5}, {2}, {3}, {4}, {6}, {6}, {}}, nil, lines{1}, lines{2}, lines{3}, lines{4}, lines{5})
+	r := annotated(t, read(t, "f:0:0\n 1: 100\n 2: 100\n 3: 100\n 4: 3000\n 5: 400\n"), body)
+	if w := r.Weights[0]; w[0] > 120 || w[1] != 400 {
+		t.Errorf("got %v, where the mean of the counts would give 825:400", w)
+	}
+}

@@ -131,6 +131,9 @@ func (e *evidence) counts(last *cfg.Flow) []cfg.Count {
 		counts[node] = consensus(observations)
 	}
 	e.doubtTopTests(counts)
+	if last != nil {
+		doubtOutliers(counts, last)
+	}
 	if len(e.maxima) > 0 {
 		e.addMaxima(counts, last)
 	}
@@ -148,6 +151,25 @@ func (e *evidence) doubtTopTests(counts []cfg.Count) {
 		turns := consensus(e.own[body])
 		if turns.Known && !exceeds(counts[header].Value, turns.Value) {
 			counts[header] = cfg.Count{}
+		}
+	}
+}
+
+// outlierRatio is how many times its flow a count must be to be taken for an outlier.
+const outlierRatio = 2
+
+// doubtOutliers lowers the confidence of the counts that are far above the last flow,
+// such as that of a line which also has code in an inner loop. The pull of a count
+// that is too low is bounded, but one that is too high pulls in proportion to its
+// size, and would lift all the blocks that run with it. With this, the further off
+// it is, the less it pulls.
+func doubtOutliers(counts []cfg.Count, last *cfg.Flow) {
+	for node := range counts {
+		c := &counts[node]
+		flow := last.Blocks[node]
+		if c.Known && c.Value/outlierRatio > flow && exceeds(c.Value, flow) {
+			ratio := (float64(flow) + 1) / float64(c.Value)
+			c.Confidence *= ratio * ratio
 		}
 	}
 }

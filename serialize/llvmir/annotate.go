@@ -35,8 +35,8 @@ type Annotation struct {
 // it had, and so does all of a function that the profile does not mention, or whose
 // samples all miss its lines.
 //
-// A slot without samples gets the least weight, not zero, unless it unwinds or ends
-// the program. A probe-based profile needs IR from -fpseudo-probe-for-profiling.
+// A slot without samples gets the least weight, not zero, unless it unwinds or
+// cannot be taken. A probe-based profile needs IR from -fpseudo-probe-for-profiling.
 //
 // The annotations are those of the functions that the profile says something of, in
 // the order of the text.
@@ -93,24 +93,23 @@ func (f *Function) apply(r *annotate.Result, sampled [][]Instruction, maxTargets
 	}
 }
 
-// negligible is how many samples a branch needs for each of its unsampled slots, before
-// a weight of 1 on those changes its probabilities by under 1%.
-const negligible = 100
+// rareOdds is the least odds against all the unsampled slots of a branch together.
+const rareOdds = 100
 
 // finalWeights returns the weights that LLVM is to see for a block, or nil.
 //
-// A slot without samples is rare, but LLVM would take a zero for "never", and give all
-// that follows it the same frequency. So it gets the weight 1, unless it unwinds or
-// ends the program. On a branch with few samples, the others are scaled up so that the
-// rare slots share half a sample.
+// A slot without samples is rare, but LLVM would take a zero for "never". So it gets
+// the weight 1, and the others are scaled up if that would not be rare beside them.
+// An invoke is left alone, since its weights are its count too.
 func (f *Function) finalWeights(block int, weights []uint32) []uint32 {
 	counts := make([]uint64, len(weights))
 	var total uint64
 	var rare []int
+	invokes := f.Block(block).Terminator().Opcode() == "invoke"
 	for slot, weight := range weights {
 		switch {
 		case f.impossible(block, slot): // whatever the noise in the samples suggests
-		case weight == 0 && !f.unlikely(block, slot):
+		case weight == 0 && !invokes:
 			rare = append(rare, slot)
 		default:
 			counts[slot] = uint64(weight)
@@ -120,9 +119,10 @@ func (f *Function) finalWeights(block int, weights []uint32) []uint32 {
 	if total == 0 {
 		return nil
 	}
-	if total < negligible*uint64(len(rare)) {
+	if least := rareOdds * uint64(len(rare)); total < least {
+		factor := (least + total - 1) / total
 		for slot := range counts {
-			counts[slot] *= 2 * uint64(len(rare))
+			counts[slot] *= factor
 		}
 	}
 	for _, slot := range rare {

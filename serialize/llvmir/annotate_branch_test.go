@@ -192,7 +192,7 @@ func TestAnnotateFromProbes(t *testing.T) {
 }
 
 func TestUnsampledSlotIsRareNotImpossible(t *testing.T) {
-	for samples, want := range map[int]string{1000: "[1 1000]", 3: "[1 6]"} {
+	for samples, want := range map[int]string{1000: "[1 1000]", 3: "[1 102]"} {
 		p := readSamples(t, fmt.Sprintf("work:0:0\n 1.1: 0\n 1.2: %d\n", samples))
 		if got := branchWeights(t, read(t, fmt.Sprintf(choice, "", 2, 4)), p)["work"]; got != want {
 			t.Errorf("%d samples give %s, want %s", samples, got, want)
