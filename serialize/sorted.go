@@ -26,7 +26,9 @@ func (e *DuplicateIDError) Error() string {
 // id is called once for each key. Only keys and IDs are stored; a value is taken
 // from m as it is yielded, and a key that was deleted meanwhile is skipped. Two
 // keys with one ID give a *[DuplicateIDError].
-func SortedByID[Map ~map[K]V, K comparable, V any, ID cmp.Ordered](m Map, id func(K) ID) (iter.Seq2[K, V], error) {
+func SortedByID[Map ~map[K]V, K comparable, V any, ID cmp.Ordered](
+	m Map, id func(K) ID,
+) (iter.Seq2[K, V], error) {
 	keys, err := sortKeys(m, id)
 	if err != nil {
 		return nil, err
@@ -45,18 +47,20 @@ type identified[K comparable, ID cmp.Ordered] struct {
 	key K
 }
 
-func sortKeys[Map ~map[K]V, K comparable, V any, ID cmp.Ordered](m Map, id func(K) ID) ([]identified[K, ID], error) {
+func sortKeys[Map ~map[K]V, K comparable, V any, ID cmp.Ordered](
+	m Map, id func(K) ID,
+) ([]identified[K, ID], error) {
 	keys := make([]identified[K, ID], 0, len(m))
 	for key := range m {
 		if key != key { //nolint:gocritic // true for NaN
 			return nil, errors.New("serialize: a key holds NaN, so its value cannot be looked up")
 		}
-		keys = append(keys, identified[K, ID]{id(key), key})
+		keys = append(keys, identified[K, ID]{id: id(key), key: key})
 	}
 	slices.SortFunc(keys, func(a, b identified[K, ID]) int { return cmp.Compare(a.id, b.id) })
 	for i := 1; i < len(keys); i++ {
 		if cmp.Compare(keys[i-1].id, keys[i].id) == 0 {
-			return nil, &DuplicateIDError{fmt.Sprint(keys[i].id)}
+			return nil, &DuplicateIDError{ID: fmt.Sprint(keys[i].id)}
 		}
 	}
 	return keys, nil

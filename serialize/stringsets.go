@@ -28,7 +28,9 @@ const (
 //	"PGSS", the version 1, the number of records
 //	each record, by rising ID:  its ID, the number of strings
 //	  each string, in bytewise order, without repeats:  its length, its bytes
-func WriteStringSets[Map ~map[K]V, K comparable, V any](w io.Writer, m Map, id func(K) uint64, members func(V) iter.Seq[string]) error {
+func WriteStringSets[Map ~map[K]V, K comparable, V any](
+	w io.Writer, m Map, id func(K) uint64, members func(V) iter.Seq[string],
+) error {
 	keys, err := sortKeys(m, id)
 	if err != nil {
 		return err
@@ -77,12 +79,14 @@ func ReadStringSets(r io.Reader, opts *ReadOptions) (map[uint64][]string, error)
 
 	sets := map[uint64][]string{}
 	var previous uint64
-	for n := c.Count(shortestUvarint(c), 2, "records"); n > 0 && c.Err() == nil; n-- {
+	const leastRecordSize = 2 // its ID, and its number of strings
+	for n := c.Count(shortestUvarint(c), leastRecordSize, "records"); n > 0 && c.Err() == nil; n-- {
 		id := shortestUvarint(c)
 		if len(sets) > 0 && id <= previous {
 			c.Fail(fault.ErrMalformed, "ID %d follows %d; IDs must rise", id, previous)
 		}
-		sets[id], previous = readStringSet(c, src.MaxNameLength), id
+		sets[id] = readStringSet(c, src.MaxNameLength)
+		previous = id
 	}
 	if c.Len() > 0 {
 		c.Fail(fault.ErrMalformed, "%d bytes follow the last record", c.Len())
@@ -101,7 +105,8 @@ func readStringSet(c *cursor.Cursor, maxLength int) (set []string) {
 		}
 		member := string(c.Bytes(length))
 		if len(set) > 0 && member <= set[len(set)-1] {
-			c.Fail(fault.ErrMalformed, "%s follows %s; strings must rise", fault.Quote(member), fault.Quote(set[len(set)-1]))
+			c.Fail(fault.ErrMalformed, "%s follows %s; strings must rise",
+				fault.Quote(member), fault.Quote(set[len(set)-1]))
 		}
 		set = append(set, member)
 	}
@@ -111,7 +116,8 @@ func readStringSet(c *cursor.Cursor, maxLength int) (set []string) {
 func shortestUvarint(c *cursor.Cursor) uint64 {
 	rest := c.Rest()
 	value := c.Uvarint()
-	if length := len(rest) - c.Len(); c.Err() == nil && length > 1 && rest[length-1] == 0 {
+	length := len(rest) - c.Len()
+	if c.Err() == nil && length > 1 && rest[length-1] == 0 {
 		c.Fail(fault.ErrMalformed, "the number %d is padded", value)
 	}
 	return value

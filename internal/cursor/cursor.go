@@ -97,7 +97,8 @@ func (c *Cursor) CString() []byte {
 
 // Uint32 consumes a fixed-width field.
 func (c *Cursor) Uint32() uint32 {
-	switch b := c.Bytes(4); {
+	b := c.Bytes(4)
+	switch {
 	case b == nil:
 		return 0
 	case c.BigEndian:
@@ -109,7 +110,8 @@ func (c *Cursor) Uint32() uint32 {
 
 // Uint64 consumes a fixed-width field.
 func (c *Cursor) Uint64() uint64 {
-	switch b := c.Bytes(8); {
+	b := c.Bytes(8)
+	switch {
 	case b == nil:
 		return 0
 	case c.BigEndian:

@@ -1,8 +1,10 @@
 package cursor
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -53,5 +55,29 @@ func TestFirstErrorStays(t *testing.T) {
 				t.Errorf("%s: got %v", name, c.Err())
 			}
 		}
+	}
+}
+
+// BenchmarkUvarint4 decodes lines of a sample profile: an offset, a discriminator,
+// a count of any length, and a number of targets.
+func BenchmarkUvarint4(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var data []byte
+	for range 100_000 {
+		for _, bits := range []int{8, random.IntN(10), random.IntN(24), 1} {
+			data = binary.AppendUvarint(data, random.Uint64N(1<<bits))
+		}
+	}
+	for name, four := range map[string]func(*Cursor) (a, b, c, d uint64){
+		"at once":    (*Cursor).Uvarint4,
+		"one by one": func(c *Cursor) (_, _, _, _ uint64) { return c.Uvarint(), c.Uvarint(), c.Uvarint(), c.Uvarint() },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				for c := New(data, 0); c.Len() > 0; {
+					four(c)
+				}
+			}
+		})
 	}
 }

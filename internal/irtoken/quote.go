@@ -1,6 +1,7 @@
 package irtoken
 
 import (
+	"math"
 	"strconv"
 	"strings"
 )
@@ -15,18 +16,25 @@ func Unquote(text string) string {
 		return text
 	}
 	plain := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if c == '\\' && i+1 < len(text) && text[i+1] == '\\' {
-			i++
-		} else if c == '\\' && i+2 < len(text) {
-			if code, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(code), i+2
-			}
-		}
+	for text != "" {
+		c, size := firstByte(text)
 		plain = append(plain, c)
+		text = text[size:]
 	}
 	return string(plain)
+}
+
+// firstByte returns the byte that text starts with, and the length of its spelling: \\, \0A or itself.
+func firstByte(text string) (c byte, size int) {
+	if strings.HasPrefix(text, `\\`) {
+		return '\\', 2
+	}
+	if text[0] == '\\' && len(text) >= 3 {
+		if code, err := strconv.ParseUint(text[1:3], 16, 8); err == nil {
+			return byte(code), 3
+		}
+	}
+	return text[0], 1
 }
 
 // AppendQuote appends text in quotes, escaped as LLVM does.
@@ -51,7 +59,8 @@ func AppendQuote(b []byte, text string) []byte {
 func Number(text string) (uint32, bool) {
 	var n uint64
 	for i := range len(text) {
-		if n = n*10 + uint64(text[i]-'0'); !isDigit(text[i]) || n>>32 != 0 {
+		n = n*10 + uint64(text[i]-'0')
+		if !isDigit(text[i]) || n > math.MaxUint32 {
 			return 0, false
 		}
 	}

@@ -25,9 +25,11 @@ func NewParts(r io.ReaderAt, size int64, limits Limits) *Parts {
 func (p *Parts) Read(offset, n uint64) ([]byte, error) {
 	switch {
 	case offset > p.Size || n > p.Size-offset:
-		return nil, fault.AtOffset(int64(p.Size), fault.ErrTruncated, "the file ends before the %d bytes at offset %d", n, offset)
+		return nil, fault.AtOffset(int64(p.Size), fault.ErrTruncated,
+			"the file ends before the %d bytes at offset %d", n, offset)
 	case n > uint64(p.MaxSize):
-		return nil, fault.AtOffset(int64(offset), fault.ErrLimit, "a part of the file is larger than %d bytes", p.MaxSize)
+		return nil, fault.AtOffset(int64(offset), fault.ErrLimit,
+			"a part of the file is larger than %d bytes", p.MaxSize)
 	}
 	part := make([]byte, n)
 	got, err := p.r.ReadAt(part, int64(offset))
@@ -35,7 +37,8 @@ func (p *Parts) Read(offset, n uint64) ([]byte, error) {
 		return part, nil
 	}
 	if err == nil || errors.Is(err, io.EOF) {
-		return nil, fault.AtOffset(int64(offset)+int64(got), fault.ErrTruncated, "the file is shorter than the %d bytes given", p.Size)
+		return nil, fault.AtOffset(int64(offset)+int64(got), fault.ErrTruncated,
+			"the file is shorter than the %d bytes given", p.Size)
 	}
 	return nil, &fault.ReadError{Offset: int64(offset) + int64(got), Err: err}
 }

@@ -48,7 +48,7 @@ func Measure(t testing.TB, command ...string) Cost {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Cost{elapsed.Seconds(), kilobytes / 1024}
+	return Cost{Seconds: elapsed.Seconds(), PeakMB: kilobytes / 1024}
 }
 
 // Race runs two commands in turn and reports the median time and peak memory of
@@ -89,9 +89,10 @@ func alternate(b *testing.B, first, second []string) (Cost, Cost) {
 func median(costs []Cost) Cost {
 	var seconds, peaks []float64
 	for _, c := range costs {
-		seconds, peaks = append(seconds, c.Seconds), append(peaks, c.PeakMB)
+		seconds = append(seconds, c.Seconds)
+		peaks = append(peaks, c.PeakMB)
 	}
 	slices.Sort(seconds)
 	slices.Sort(peaks)
-	return Cost{seconds[len(costs)/2], peaks[len(costs)/2]}
+	return Cost{Seconds: seconds[len(costs)/2], PeakMB: peaks[len(costs)/2]}
 }
