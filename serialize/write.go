@@ -44,16 +44,22 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 	return nil
 }
 
-// WriteFile is like [Write] to a temporary file, ".pgokit-*.tmp" in the same
-// directory, that is then synced and renamed to path. After an error, or as soon
-// as ctx ends, the temporary file is gone and a file that was there is as it was.
+// WriteFile is like [Write] to a file, which it replaces as [ReplaceFile] does.
+func WriteFile(ctx context.Context, path string, p profile.Profile, opts *WriteOptions) error {
+	return ReplaceFile(ctx, path, func(w io.Writer) error { return Write(w, p, opts) })
+}
+
+// ReplaceFile replaces a file whole or not at all. It gives write a temporary
+// file, ".pgokit-*.tmp" in the same directory, which it then syncs and renames to
+// path. After an error, or as soon as ctx ends, the temporary file is gone and a
+// file that was there is as it was.
 //
 // Symbolic links are written through, dangling or not. A file that is replaced
 // keeps its permissions and, where the process may give it away, its owner. Its
 // other hard links keep the old bytes. A device, a pipe or a path that stands
 // for a descriptor, such as /dev/stdout, is written in place.
-func WriteFile(ctx context.Context, path string, p profile.Profile, opts *WriteOptions) error {
-	return atomicfile.Write(ctx, path, func(w io.Writer) error { return Write(w, p, opts) })
+func ReplaceFile(ctx context.Context, path string, write func(io.Writer) error) error {
+	return atomicfile.Write(ctx, path, write)
 }
 
 // A guardedWriter fails once check does.

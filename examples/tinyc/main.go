@@ -39,20 +39,20 @@ func run(args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "usage: tinyc [-generate | -use PROFILE] FILE > OUT.ll")
 		flags.PrintDefaults()
 	}
-	b := build{warnings: stderr}
+	b := build{opener: cli.NewOpener(flags, os.Stdin), warnings: stderr}
 	flags.BoolVar(&b.generate, "generate", false, "count what the program does, with LLVM's runtime")
 	flags.StringVar(&b.use, "use", "", "optimize by this indexed `profile`")
-	err := flags.Parse(args)
+	files, err := b.opener.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		return 0
 	case err != nil:
 		return 2
-	case flags.NArg() != 1 || b.generate && b.use != "":
+	case len(files) != 1 || b.generate && b.use != "":
 		flags.Usage()
 		return 2
 	}
-	if err := b.run(flags.Arg(0), stdout); err != nil {
+	if err := b.run(files[0], stdout); err != nil {
 		cli.Complain(stderr, "tinyc", err)
 		return 1
 	}
@@ -61,17 +61,18 @@ func run(args []string, stdout, stderr io.Writer) int {
 
 // A build is one run of the compiler.
 type build struct {
+	opener   *cli.Opener
 	generate bool
 	use      string
 	warnings io.Writer
 }
 
 func (b *build) run(path string, out io.Writer) error {
-	source, err := os.ReadFile(path)
+	source, err := b.opener.ReadText(path)
 	if err != nil {
 		return err
 	}
-	program, err := compile(path, source)
+	program, err := compile(cli.Printable(path), []byte(source))
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,8 @@ func (b *build) optimize(program []*function) (branchweight.Node, error) {
 	if err != nil {
 		return branchweight.Node{}, err
 	}
-	counts, err := serialize.OpenInstr(file, info.Size(), &serialize.ReadOptions{Name: b.use})
+	opts := &serialize.ReadOptions{Name: b.use, MaxSize: b.opener.MaxSize}
+	counts, err := serialize.OpenInstr(file, info.Size(), opts)
 	if err != nil {
 		return branchweight.Node{}, err
 	}

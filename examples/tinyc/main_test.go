@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
@@ -66,7 +67,7 @@ func interpretedProfile(t *testing.T, path string) *profile.Instr {
 func checkWeights(t *testing.T, path, profilePath string) {
 	program := compileFile(t, path)
 	before := interpret(program).output.String()
-	_, err := (&build{use: profilePath, warnings: io.Discard}).optimize(program)
+	_, err := (&build{opener: new(cli.Opener), use: profilePath, warnings: io.Discard}).optimize(program)
 	must(t, err)
 	truth := interpret(program)
 	if truth.output.String() != before {

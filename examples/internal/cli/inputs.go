@@ -40,12 +40,6 @@ func (in *Inputs) AddLine(line string) error {
 	return nil
 }
 
-// An Output is where a merge will write, which must not become one of its inputs.
-type Output struct {
-	Path   string    // "-" for Stdout
-	Stdout io.Writer // matters if it is an *os.File
-}
-
 // Files returns the files to merge, with each directory replaced by the files
 // below it. Open them with [Opener.Open].
 //

@@ -44,15 +44,24 @@ func (o *Opener) ReadLists() error {
 	return nil
 }
 
-func (o *Opener) readList(list pendingList) error {
-	f, err := o.Open(list.path)
+// ReadText reads a small text file, or "-", as UTF-8 without a byte-order mark.
+func (o *Opener) ReadText(path string) (string, error) {
+	f, err := o.Open(path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer f.Close() //nolint:errcheck // only read
 	text, err := readText(f, min(cmp.Or(o.MaxSize, maxListSize), maxListSize))
 	if err != nil {
-		return fmt.Errorf("%s: %w", Printable(list.path), err)
+		return "", fmt.Errorf("%s: %w", Printable(path), err)
+	}
+	return text, nil
+}
+
+func (o *Opener) readList(list pendingList) error {
+	text, err := o.ReadText(list.path)
+	if err != nil {
+		return err
 	}
 	number := 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
@@ -81,9 +90,9 @@ func readText(r io.Reader, limit int64) (string, error) {
 		pieces = append(pieces, string(buf[:n]))
 		switch {
 		case bytes.IndexByte(buf[:n], 0) >= 0:
-			return "", errors.New("a list is text, but this has a NUL byte (UTF-16 needs a byte-order mark)")
+			return "", errors.New("expected text, but found a NUL byte (UTF-16 needs a byte-order mark)")
 		case size > limit:
-			return "", fmt.Errorf("the list is larger than %d bytes", limit)
+			return "", fmt.Errorf("the text is larger than %d bytes", limit)
 		case errors.Is(err, io.EOF):
 			return strings.Join(pieces, ""), nil
 		case err != nil:
