@@ -271,3 +271,16 @@ func TestOneHighCountDoesNotLiftItsNeighbours(t *testing.T) {
 		t.Errorf("got %v, where the mean of the counts would give 825:400", w)
 	}
 }
+
+func TestLargeFunctionIsSolvedAgainOnlyForHotHints(t *testing.T) {
+	// Block 2 tests what block 0 does, without samples. Block 4 may enter a long path.
+	successors := [][]int{{1, 2}, {2}, {3, 4}, {4}, {5, largeTree}}
+	for block := len(successors); block < largeTree; block++ {
+		successors = append(successors, []int{block + 1})
+	}
+	body := bodyOf(t, "f", append(successors, nil), lines{1}, lines{2}, nil, nil, nil, lines{3})
+	body.Conditions = []Condition{{Key: "c", True: cfg.Edge{Block: 0}}, {Key: "c", True: cfg.Edge{Block: 2}}}
+	const samples = "f:0:0\n 1: 1000\n 2: 100\n"
+	check(t, "the path is cold", annotated(t, read(t, samples+" 3: 0\n"), body).Weights[2], []uint32{100, 900})
+	check(t, "the path is hot", annotated(t, read(t, samples+" 3: 1000\n"), body).Weights[2], nil)
+}

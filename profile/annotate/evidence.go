@@ -177,21 +177,19 @@ func doubtOutliers(counts []cfg.Count, last *cfg.Flow) {
 // consensus returns the count that most of a node's observations agree on. Single
 // instructions are sunk, hoisted and duplicated, so that is their weighted median.
 // Lines of one machine block repeat one measure, so confidence grows only as the
-// root of their weight.
+// root of their weight. It sorts the observations.
 func consensus(observations []observation) cfg.Count {
 	if len(observations) == 0 {
 		return cfg.Count{}
 	}
-	sorted := slices.SortedStableFunc(slices.Values(observations), func(a, b observation) int {
-		return cmp.Compare(a.count, b.count)
-	})
+	slices.SortStableFunc(observations, func(a, b observation) int { return cmp.Compare(a.count, b.count) })
 	var total, below float64
-	for _, o := range sorted {
+	for _, o := range observations {
 		total += o.weight
 	}
 	// A tie goes to the larger count, since most faults make a count too low.
 	var median uint64
-	for _, o := range sorted {
+	for _, o := range observations {
 		median = o.count
 		below += o.weight
 		if 2*below > total {
@@ -199,7 +197,7 @@ func consensus(observations []observation) cfg.Count {
 		}
 	}
 	var agreeing float64
-	for _, o := range sorted {
+	for _, o := range observations {
 		if near(o.count, median) {
 			agreeing += o.weight
 		}

@@ -95,10 +95,10 @@ func (t *tree) addMember(in *instance, caller, after int) int {
 }
 
 // solve finds the flow that best fits the evidence and the hints, and gives each
-// member its part. It does nothing if both are as they were the last time.
+// member its part. It does nothing if too little has changed since the last time.
 func (t *tree) solve(hints []hint) error {
 	counts := t.evidence.counts(t.flow)
-	if t.flow != nil && slices.Equal(counts, t.counts) && slices.EqualFunc(hints, t.hints, hint.equal) {
+	if t.flow != nil && !t.worthSolving(counts, hints) {
 		return nil
 	}
 	t.counts = counts
@@ -134,6 +134,35 @@ func (t *tree) solve(hints []hint) error {
 		m.takePart(t.flow)
 	}
 	return nil
+}
+
+// Solving is most of the cost of annotation. A tree of more than largeTree nodes is
+// solved again only if the changes concern 1/leastChange of its flow.
+const (
+	largeTree   = 4096
+	leastChange = 20
+)
+
+func (t *tree) worthSolving(counts []cfg.Count, hints []hint) bool {
+	var changed []int
+	for node, count := range counts {
+		if count != t.counts[node] {
+			changed = append(changed, node)
+		}
+	}
+	if !slices.EqualFunc(hints, t.hints, hint.equal) {
+		for _, h := range slices.Concat(hints, t.hints) {
+			changed = append(changed, h.node)
+		}
+	}
+	if len(counts) <= largeTree {
+		return len(changed) > 0
+	}
+	var flow uint64
+	for _, node := range changed {
+		addTo(&flow, t.flow.Blocks[node])
+	}
+	return flow > total(t.flow.Blocks)/leastChange
 }
 
 // takePart sets a member's estimate from the flow of its tree.
