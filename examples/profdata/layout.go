@@ -2,7 +2,7 @@ package main
 
 import (
 	"bufio"
-	"errors"
+	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -33,39 +33,24 @@ func (c *layoutChoice) declare(flags *flag.FlagSet, d dialect, own, llvm func(*f
 func (c *layoutChoice) isLLVM() bool { return c.dialect == llvmDialect || len(c.llvm.given()) > 0 }
 
 // write gives report the output, and flushes it. The operands are the command's.
-func (c *layoutChoice) write(operands []string, stdout io.Writer, report func(*bufio.Writer) error) error {
+func (c *layoutChoice) write(
+	ctx context.Context, operands []string, stdout io.Writer, report func(*bufio.Writer) error,
+) error {
 	if own := c.own.given(); len(own) > 0 && c.isLLVM() {
 		return fmt.Errorf("--%s is not for llvm-profdata's layout, which the program's name or another flag asks for",
 			own[0])
 	}
-	return writeReport(c.output, operands, stdout, report)
+	return writeReport(ctx, cli.Output{Path: c.output, Stdout: stdout}, operands, report)
 }
 
-// writeReport gives report the file at output, or stdout for "-", and flushes it.
-func writeReport(output string, operands []string, stdout io.Writer, report func(*bufio.Writer) error) error {
-	if output == cli.Stdio {
-		return writeBuffered(stdout, report)
-	}
+// writeReport is [cli.Output.Write], except that a report may not replace its own input.
+func writeReport(ctx context.Context, output cli.Output, operands []string, report func(*bufio.Writer) error) error {
 	for _, operand := range operands {
-		if sameFile(operand, output) {
+		if output.Path != cli.Stdio && sameFile(operand, output.Path) {
 			return fmt.Errorf("%s is both an input and the output", cli.Printable(operand))
 		}
 	}
-	file, err := os.Create(output)
-	if err != nil {
-		return err
-	}
-	err = writeBuffered(file, report)
-	return errors.Join(err, file.Close())
-}
-
-func writeBuffered(to io.Writer, report func(*bufio.Writer) error) error {
-	const pipeSize = 64 << 10 // on Linux
-	w := bufio.NewWriterSize(to, pipeSize)
-	if err := report(w); err != nil {
-		return err
-	}
-	return w.Flush()
+	return output.Write(ctx, report)
 }
 
 func sameFile(a, b string) bool {

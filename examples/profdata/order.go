@@ -64,7 +64,7 @@ func (job *orderJob) run(ctx context.Context, paths []string, stdout, stderr io.
 			missing, len(order))
 	}
 
-	return writeReport(job.output, paths, stdout, func(w *bufio.Writer) error {
+	return writeReport(ctx, cli.Output{Path: job.output, Stdout: stdout}, paths, func(w *bufio.Writer) error {
 		fmt.Fprintf(w, "# Ordered %d functions\n", len(listed))
 		if job.testTraces > 0 {
 			area := profile.PageFaultArea(listed, traces[training:])

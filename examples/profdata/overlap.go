@@ -36,7 +36,7 @@ func (d dialect) setUpOverlap(flags *flag.FlagSet, opener *cli.Opener) action {
 	return job.run
 }
 
-func (job *overlapJob) run(_ context.Context, paths []string, stdout, stderr io.Writer) error {
+func (job *overlapJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
 	if len(paths) != 2 {
 		return errors.New("overlap takes two files, the base and the test profile")
 	}
@@ -53,7 +53,7 @@ func (job *overlapJob) run(_ context.Context, paths []string, stdout, stderr io.
 	}
 	defer test.close()
 
-	return job.layout.write(paths, stdout, func(w *bufio.Writer) error {
+	return job.layout.write(ctx, paths, stdout, func(w *bufio.Writer) error {
 		if job.layout.isLLVM() {
 			job.llvm.options.ContextSensitive = job.options.ContextSensitive
 			return job.llvm.show(w, base, test)

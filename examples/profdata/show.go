@@ -39,7 +39,7 @@ func (d dialect) setUpShow(flags *flag.FlagSet, opener *cli.Opener) action {
 	return job.run
 }
 
-func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Writer) error {
+func (job *showJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
 	if len(paths) != 1 {
 		return errors.New("show takes one file")
 	}
@@ -51,7 +51,7 @@ func (job *showJob) run(_ context.Context, paths []string, stdout, stderr io.Wri
 	}
 	defer in.close()
 
-	return job.layout.write(paths, stdout, func(w *bufio.Writer) error {
+	return job.layout.write(ctx, paths, stdout, func(w *bufio.Writer) error {
 		if job.layout.isLLVM() {
 			job.llvm.function = job.function
 			job.llvm.top = job.top

@@ -38,12 +38,14 @@ func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	case existing != nil && !existing.Mode().IsRegular():
 		f, err = os.OpenFile(path, os.O_WRONLY, 0)
 	default:
-		return naming(path, replace(ctx, target, existing, fill))
+		dir, _ := filepath.Split(target)
+		temp := dir + ".pgokit-" + rand.Text() + ".tmp"
+		return naming(path, temp, replace(ctx, target, temp, existing, fill))
 	}
 	if err == nil {
 		err = writeInPlace(ctx, f, fill)
 	}
-	return naming(path, err)
+	return naming(path, target, err)
 }
 
 // followLinks returns the path that the last of a chain of links names, whether or
@@ -73,10 +75,8 @@ func writeInPlace(ctx context.Context, f *os.File, fill func(io.Writer) error) e
 	return cmp.Or(ctx.Err(), err)
 }
 
-// replace gives path new content. existing describes the file there, or is nil.
-func replace(ctx context.Context, path string, existing fs.FileInfo, fill func(io.Writer) error) error {
-	dir, _ := filepath.Split(path)
-	temp := dir + ".pgokit-" + rand.Text() + ".tmp"
+// replace gives path new content, by way of temp. existing describes the file there, or is nil.
+func replace(ctx context.Context, path, temp string, existing fs.FileInfo, fill func(io.Writer) error) error {
 	mode := fs.FileMode(0o666)
 	if existing != nil {
 		mode = 0o600 // until it has the old file's owner and permissions
@@ -124,13 +124,13 @@ func complete(f *os.File, existing fs.FileInfo, fill func(io.Writer) error) erro
 	return f.Close()
 }
 
-// naming makes a system's error name the caller's path. The temporary name
-// would mean nothing to the reader of the message.
-func naming(path string, err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+// naming makes an error about the file that was opened name the caller's path.
+// A temporary name would mean nothing to the reader of the message.
+func naming(path, opened string, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == opened {
 		return &fs.PathError{Op: failed.Op, Path: path, Err: failed.Err}
 	}
-	if failed, ok := errors.AsType[*os.LinkError](err); ok {
+	if failed, ok := errors.AsType[*os.LinkError](err); ok && failed.Old == opened {
 		return &fs.PathError{Op: failed.Op, Path: path, Err: failed.Err}
 	}
 	return err

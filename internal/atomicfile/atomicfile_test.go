@@ -187,6 +187,10 @@ func TestErrors(t *testing.T) {
 	if err := Write(t.Context(), t.TempDir(), writing("x", nil)); err == nil {
 		t.Error("a directory was replaced")
 	}
+	aboutInput := &fs.PathError{Op: "read", Path: "input", Err: syscall.EIO}
+	if err := Write(t.Context(), filepath.Join(t.TempDir(), "out"), writing("x", aboutInput)); !errors.Is(err, aboutInput) {
+		t.Errorf("an error about another file became %v", err)
+	}
 	path := filepath.Join(t.TempDir(), "missing", "out")
 	err := Write(t.Context(), path, writing("x", nil))
 	if !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), path) {
