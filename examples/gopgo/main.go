@@ -7,6 +7,7 @@
 //	gopgo check [-json] [-min-match 50] IN... [PACKAGES]
 //	gopgo rematch -o OUT IN PACKAGES
 //	gopgo diff [-n 10] [-exit-code] [-json] A B
+//	gopgo explain [-n 15] [-json] [-tags LIST] IN PACKAGES
 //	gopgo branches -profile P [-n 20] [-tags LIST] PACKAGES
 //
 // Merge writes the sum of its inputs as a small pprof profile, whose bytes do not
@@ -14,6 +15,7 @@
 // whether Go can use a profile and, given packages, how much of it still fits their
 // source; it exits with status 1 if not. Rematch repairs one that is stale. Diff says
 // whether two profiles differ by more than sampling explains, and where.
+// Explain builds packages, and says what the compiler did with each hot edge.
 // Branches lists the hottest branches of packages, with their probabilities.
 //
 // Flags may come before or after the inputs. The input "-" is standard input.
@@ -39,6 +41,7 @@ const usage = `usage:
   gopgo check IN... [PACKAGES]         say whether Go can use a profile
   gopgo rematch -o OUT IN PACKAGES     repair a profile for today's source
   gopgo diff A B                       tell a change from the noise of sampling
+  gopgo explain IN PACKAGES            say what the compiler did with the hot edges
   gopgo branches -profile P PACKAGES   list the hottest branches
 
 "gopgo COMMAND -h" lists a command's flags.
@@ -76,7 +79,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	action, ok := map[string]func(context.Context, *command) error{
 		"merge": merge, "edges": edges, "check": check, "diff": diff, "branches": branches,
-		"rematch": rematchEdges,
+		"rematch": rematchEdges, "explain": explain,
 	}[name]
 	switch {
 	case name == "help" || name == "-h" || name == "-help" || name == "--help":

@@ -193,6 +193,16 @@ func TestGoDecidesTheSame(t *testing.T) {
 	if got := from("merge", original, "-rename", large+"="+large+"!"); strings.Contains(got, inlined) || !strings.Contains(got, devirtualized) {
 		t.Errorf("after renaming:\n%s", got)
 	}
+	// Run makes both hot calls, and would lose both if it were renamed as a caller too.
+	got := from("merge", original, "-noinline", large, "-noinline", "example.com/mixer/work.Run", "-noinline", "absent.F")
+	if strings.Contains(got, inlined) || !strings.Contains(got, devirtualized) {
+		t.Errorf("with -noinline:\n%s", got)
+	}
+	decayed := oracle.TempFile(t, "default.pgo", oracle.ReadFile(t, original))
+	gopgo(t, "merge", "-o", decayed, "-decay", "0.3", "-equal", "files", original)
+	if got := decisions(decayed); !strings.Contains(got, inlined) || !strings.Contains(got, devirtualized) {
+		t.Errorf("after decay:\n%s", got)
+	}
 }
 
 // The longest name that we write is the longest that the compiler reads.
