@@ -198,6 +198,7 @@ func targets(total uint64, pairs ...uint64) bw.Node {
 }
 
 func TestPromoteOptions(t *testing.T) {
+	lax := bw.PromoteOptions{MaxTargets: 9, RemainingPercent: 1, TotalPercent: -1}
 	node := targets(1000, 1, 600, 2, 200, 3, 50, 4, 40)
 	for name, c := range map[string]struct {
 		node bw.Node
@@ -207,7 +208,7 @@ func TestPromoteOptions(t *testing.T) {
 		"defaults":         {node: node, want: 2},
 		"one":              {node: node, opts: bw.PromoteOptions{MaxTargets: 1}, want: 1},
 		"any remainder":    {node: node, opts: bw.PromoteOptions{MaxTargets: 9, RemainingPercent: -1}, want: 3},
-		"any share":        {node: node, opts: bw.PromoteOptions{MaxTargets: 9, RemainingPercent: 1, TotalPercent: -1}, want: 4},
+		"any share":        {node: node, opts: lax, want: 4},
 		"cold":             {node: node, opts: bw.PromoteOptions{MinTotal: 1001}},
 		"cannot call":      {node: node, opts: bw.PromoteOptions{CanCall: func(guid uint64) bool { return guid != 1 }}},
 		"LLVM wraps":       {node: targets(1<<60, 1, 1<<59), want: 1},
@@ -225,7 +226,7 @@ func TestPromoteOptions(t *testing.T) {
 func TestCountsOfOtherNodes(t *testing.T) {
 	branch := bw.WeightsNode([]uint32{3, 5})
 	call := bw.CallCountNode(10)
-	sizes := bw.ValueProfileNode(bw.ValueProfile{Kind: bw.ValueMemOpSize, Total: 2, Values: []bw.ValueCount{{Count: 2}}})
+	sizes := parseNode(t, `!{!"VP", i32 1, i64 2, i64 0, i64 2}`)
 	wide := bw.NewNode(bw.StringOperand(bw.TagBranchWeights), bw.IntOperand(64, 1<<33))
 	cloned, kept := bw.EntryCountNode(10, 7).Split(1, 3)
 	copied, _ := branch.Split(1, 3)

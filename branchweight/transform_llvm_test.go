@@ -61,6 +61,7 @@ func checkPass(t *testing.T, flags string, newCase func(weight func() uint32) pa
 	for _, m := range definition.FindAllStringSubmatch(output, -1) {
 		metadata[m[1]] = m[2]
 	}
+	resolve := func(ref string) string { return metadata[ref] }
 	for i, text := range strings.Split(output, "define void @case")[1:] {
 		var nodes []bw.Node
 		for _, m := range profUse.FindAllStringSubmatch(selectLine.ReplaceAllString(text, ""), -1) {
@@ -68,7 +69,7 @@ func checkPass(t *testing.T, flags string, newCase func(weight func() uint32) pa
 		}
 		var trips []uint64
 		for _, m := range loopUse.FindAllStringSubmatch(text, -1) {
-			properties := reference.ReplaceAllStringFunc(metadata[m[1]], func(ref string) string { return metadata[ref] })
+			properties := reference.ReplaceAllStringFunc(metadata[m[1]], resolve)
 			if count := tripCount.FindStringSubmatch(properties); count != nil {
 				n, _ := strconv.ParseUint(count[1], 10, 64)
 				trips = append(trips, n)
@@ -152,7 +153,8 @@ func TestBranchesAgainstOpt(t *testing.T) {
 			%%y = and i32 %%x, 255
 			switch i32 %%y, label %%a [i32 999, label %%b i32 3, label %%a i32 5, label %%c i32 9, label %%d], !prof %v
 		`, bw.WeightsNode(weights))
-		return passCase{ir: ir + leaves("a", "b", "c", "d"), nodes: weightNodes(bw.Remap(weights, []int{0, -1, 0, 1, 2}))}
+		remapped := bw.Remap(weights, []int{0, -1, 0, 1, 2})
+		return passCase{ir: ir + leaves("a", "b", "c", "d"), nodes: weightNodes(remapped)}
 	})
 	checkPass(t, "-passes=instcombine", func(w func() uint32) passCase {
 		weights := []uint32{w(), w()}
@@ -177,7 +179,8 @@ func TestBranchesAgainstOpt(t *testing.T) {
 			br i1 %%r, label %%a, label %%b, !prof %v
 		`, entry, bw.WeightsNode(first), bw.WeightsNode(weights))
 		// LLVM subtracts frequencies that come from rounded probabilities.
-		return passCase{ir: ir + leaves("a", "b"), nodes: append([]bw.Node{entry}, weightNodes(first, left)...), slack: 2}
+		nodes := append([]bw.Node{entry}, weightNodes(first, left)...)
+		return passCase{ir: ir + leaves("a", "b"), nodes: nodes, slack: 2}
 	})
 }
 
@@ -195,14 +198,17 @@ func TestLoopsAgainstOpt(t *testing.T) {
 	checkPass(t, "-passes=loop-unroll -unroll-force-peel-count=2", func(w func() uint32) passCase {
 		loop := bw.LoopFromWeights(w(), w())
 		l := loop.Peel(2)
-		return passCase{ir: loopIR(loop), nodes: weightNodes(l.Weights(), l.Weights(), l.Weights()), trips: []uint64{l.Trips}}
+		nodes := weightNodes(l.Weights(), l.Weights(), l.Weights())
+		return passCase{ir: loopIR(loop), nodes: nodes, trips: []uint64{l.Trips}}
 	})
 	checkPass(t, "-passes=loop-unroll -unroll-count=3 -unroll-runtime=false", func(w func() uint32) passCase {
 		loop := bw.LoopFromWeights(w(), w())
 		l := loop.Unroll(3)
-		return passCase{ir: loopIR(loop), nodes: weightNodes(l.Weights(), l.Weights(), l.Weights()), trips: []uint64{l.Trips}}
+		nodes := weightNodes(l.Weights(), l.Weights(), l.Weights())
+		return passCase{ir: loopIR(loop), nodes: nodes, trips: []uint64{l.Trips}}
 	})
-	checkPass(t, "-passes=loop-unroll -unroll-count=4 -unroll-runtime -unroll-runtime-epilog", func(w func() uint32) passCase {
+	const withEpilogue = "-passes=loop-unroll -unroll-count=4 -unroll-runtime -unroll-runtime-epilog"
+	checkPass(t, withEpilogue, func(w func() uint32) passCase {
 		loop := bw.LoopFromWeights(w(), w())
 		u := loop.UnrollWithEpilogue(4)
 		// LLVM rounds each power to 31 bits, and then divides by 1 - p^4.
@@ -254,7 +260,8 @@ func TestCallsAgainstOpt(t *testing.T) {
 		define void @caller$(ptr %%p) { call void @callee$(ptr %%p), !prof %v ret void }
 		`, entry, direct, indirect, bw.CallCountNode(part))
 		// LLVM rounds both halves down, and so leaks one.
-		return passCase{ir: ir, nodes: []bw.Node{entryKept, directKept, indirectKept, directMoved, indirectMoved}, slack: 1}
+		nodes := []bw.Node{entryKept, directKept, indirectKept, directMoved, indirectMoved}
+		return passCase{ir: ir, nodes: nodes, slack: 1}
 	})
 	checkPass(t, "-passes=simplifycfg<hoist-common-insts>", func(w func() uint32) passCase {
 		a := bw.CallCountNode(uint64(w()))

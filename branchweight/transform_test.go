@@ -48,7 +48,8 @@ func normalized(parts []*big.Rat) []*big.Rat {
 
 func chances(weights []uint32) []*big.Rat { return normalized(rats(weights)) }
 
-var anyWeight = rapid.OneOf(rapid.Uint32(), rapid.Uint32Max(3), rapid.Uint32Max(1000), rapid.Uint32Min(math.MaxUint32-4))
+var anyWeight = rapid.OneOf(rapid.Uint32(), rapid.Uint32Max(3), rapid.Uint32Max(1000),
+	rapid.Uint32Min(math.MaxUint32-4))
 
 func drawWeights(t *rapid.T, least, most int) []uint32 {
 	ran := func(weights []uint32) bool { return slices.Max(weights) > 0 }
@@ -79,7 +80,7 @@ func checkWeights(t *rapid.T, got []uint32, exact ...*big.Rat) {
 	}
 	for slot, p := range chances(got) {
 		if p.Sign() != want[slot].Sign() || new(big.Rat).Abs(sub(p, want[slot])).Cmp(tolerance) > 0 {
-			t.Fatalf("slot %d of %v has the probability %s, want %s", slot, got, p.FloatString(12), want[slot].FloatString(12))
+			t.Fatalf("slot %d of %v has %s, want %s", slot, got, p.FloatString(12), want[slot].FloatString(12))
 		}
 	}
 }

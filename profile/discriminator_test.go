@@ -94,7 +94,9 @@ func TestCallProbe(t *testing.T) {
 			t.Errorf("%d was taken for a probe", d)
 		}
 	}
-	for _, p := range []profile.CallProbe{{ID: 8192, HasBase: true}, {Base: 8, HasBase: true}, {Base: 1}, {Percent: 101}} {
+	for _, p := range []profile.CallProbe{
+		{ID: 8192, HasBase: true}, {Base: 8, HasBase: true}, {Base: 1}, {Percent: 101},
+	} {
 		if _, ok := p.Encode(); ok {
 			t.Errorf("%+v was encoded", p)
 		}

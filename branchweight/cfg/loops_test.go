@@ -39,7 +39,8 @@ func naturalLoop(g *cfg.Graph, header int) []int {
 
 func TestLoopsFollowTheDefinition(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		g := profiletest.Graphs(&profiletest.GraphOptions{Structured: rapid.Bool().Draw(t, "structured")}).Draw(t, "graph")
+		opts := &profiletest.GraphOptions{Structured: rapid.Bool().Draw(t, "structured")}
+		g := profiletest.Graphs(opts).Draw(t, "graph")
 		forest := g.Loops()
 		loops := make([][]int, g.NumBlocks())
 		for header := range loops {

@@ -42,7 +42,8 @@ func countWithLLVM(t *testing.T, source string) (functions []countedFunction, in
 	// Blocks need names, to be found again once edges have been split.
 	opt("-passes=instnamer", "-S", source, "-o", at("named.ll"))
 	opt("-passes=pgo-instr-gen,instrprof", at("named.ll"), "-o", at("counting.bc"))
-	oracle.Run(t, "clang-22", "-w", "-c", "-O0", "-Xclang", "-disable-llvm-passes", at("counting.bc"), "-o", at("counting.o"))
+	oracle.Run(t, "clang-22", "-w", "-c", "-O0", "-Xclang", "-disable-llvm-passes",
+		at("counting.bc"), "-o", at("counting.o"))
 	link := []string{"-fprofile-generate", "-no-pie", at("counting.o"), "-o", at("counting")}
 	oracle.Run(t, "clang++-22", append(link, strings.Fields(os.Getenv("PGOKIT_LINK"))...)...)
 	oracle.Run(t, "env", "LLVM_PROFILE_FILE="+at("run.profraw"), at("counting"), "1")

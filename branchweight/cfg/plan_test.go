@@ -153,7 +153,8 @@ func TestPlanSplitsNoEdgeThatItMayNot(t *testing.T) {
 		}
 		plan := placeCounters(t, g, opts)
 		for _, c := range plan.Counters() {
-			if c.Place == cfg.OnSplitEdge && slices.Contains(opts.Unsplittable, cfg.Edge{Block: c.Block, Slot: c.Slot}) {
+			edge := cfg.Edge{Block: c.Block, Slot: c.Slot}
+			if c.Place == cfg.OnSplitEdge && slices.Contains(opts.Unsplittable, edge) {
 				t.Fatalf("%v is split", c)
 			}
 		}
@@ -177,7 +178,8 @@ func TestPlanWithTrueWeightsIsCheapest(t *testing.T) {
 				return g.NumSlots(b) > 0
 			})
 		}).Draw(t, "graph")
-		flow := profiletest.Flows(g, nil).Filter(func(f *cfg.Flow) bool { return slices.Max(f.Blocks) < 1<<31 }).Draw(t, "flow")
+		fitsWeights := func(f *cfg.Flow) bool { return slices.Max(f.Blocks) < 1<<31 }
+		flow := profiletest.Flows(g, nil).Filter(fitsWeights).Draw(t, "flow")
 		best := total(valuesOf(placeCounters(t, g, &cfg.PlaceOptions{Weights: weightsOf(flow)}), flow))
 		other := total(valuesOf(placeCounters(t, g, &cfg.PlaceOptions{Unlikely: drawEdges(t, g, "unlikely")}), flow))
 		if best > other+other/256 { // rates are compared to ten bits
@@ -221,7 +223,8 @@ func TestPlanOfAProcessKilledInALoop(t *testing.T) {
 	plan := placeCounters(t, g, nil)
 	// The call is missing from the count of the exit that it would have taken.
 	killed := &cfg.Flow{Blocks: []uint64{0, 0, 0, 0}, Edges: [][]uint64{{0, 0}, {5000, 0}, {}, {}}}
-	if flow := flowFrom(t, plan, valuesOf(plan, killed)); !flow.Adjusted || flow.Calls != 1 || flow.Edges[1][0] != 5000 {
+	flow := flowFrom(t, plan, valuesOf(plan, killed))
+	if !flow.Adjusted || flow.Calls != 1 || flow.Edges[1][0] != 5000 {
 		t.Errorf("got %+v", flow)
 	}
 }

@@ -84,7 +84,8 @@ func (e *emitter) function(f *function) {
 	for i := range f.params {
 		params = append(params, fmt.Sprintf("i64 %%p%d", i))
 	}
-	e.line("\ndefine internal i64 %s(%s)%s {", global(f.name), strings.Join(params, ", "), attachment(" ", f.entryCount))
+	entryCount := attachment(" ", f.entryCount)
+	e.line("\ndefine internal i64 %s(%s)%s {", global(f.name), strings.Join(params, ", "), entryCount)
 	for v := range f.variables {
 		e.line("  %%v%d = alloca i64", v)
 	}

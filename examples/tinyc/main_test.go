@@ -159,7 +159,8 @@ func TestProfileSavesInstructions(t *testing.T) {
 
 func TestChangedFunctionGetsNoWeights(t *testing.T) {
 	merged := writeProfile(t, interpretedProfile(t, corners))
-	changed := strings.Replace(string(oracle.ReadFile(t, corners)), "steps := 0", "steps := 0; if n < 0 { return 0 }", 1)
+	source := string(oracle.ReadFile(t, corners))
+	changed := strings.Replace(source, "steps := 0", "steps := 0; if n < 0 { return 0 }", 1)
 	var stdout, stderr bytes.Buffer
 	status := run([]string{"-use", merged, oracle.TempFile(t, "changed.tiny", changed)}, &stdout, &stderr)
 	const want = "tinyc: warning: main.collatz is new or changed, and gets no weights\n"

@@ -142,7 +142,8 @@ func (f *function) promoteCalls(program map[funcref.GUID]*function, hot uint64) 
 // callDirectlyIf ends a block with a test of the call's callee. If that is the target,
 // it is called directly. It returns the block that runs otherwise.
 func (f *function) callDirectlyIf(b *block, call instruction, target symbol, after int) *block {
-	test := &instruction{op: opBinary, operator: token.EQL, args: []operand{call.callee, target}, result: f.newVariable()}
+	test := &instruction{op: opBinary, operator: token.EQL, args: []operand{call.callee, target}}
+	test.result = f.newVariable()
 	call.callee = target
 	call.prof = branchweight.Node{}
 	direct := f.addBlock(block{code: []*instruction{&call}, successors: []int{after}})

@@ -62,7 +62,8 @@ func checkRecord(plan *cfg.Plan, record profile.InstrRecord, sites [][]Site) err
 		reason := fmt.Sprintf("sites for %d blocks, but the graph has %d", len(sites), plan.Graph().NumBlocks())
 		return &cfg.GraphError{Block: -1, Reason: reason}
 	case record.Hash()&^contextBit(record) != plan.Hash():
-		return fmt.Errorf("%w: the record has %#x, and the plan %#x", profile.ErrHashMismatch, record.Hash(), plan.Hash())
+		return fmt.Errorf("%w: the record has %#x, and the plan %#x",
+			profile.ErrHashMismatch, record.Hash(), plan.Hash())
 	case record.Mark() != profile.MarkNone:
 		return ErrMarked
 	}

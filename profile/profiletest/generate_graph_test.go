@@ -66,7 +66,8 @@ func TestFlowsAndSamplesFitTheirGraph(t *testing.T) {
 		verify.Assert(t, verify.Flow(g, flow.Blocks, flow.Edges, nil))
 
 		at := func(b int) profile.Location { return profile.Location{Offset: uint16(b)} }
-		record, err := profiletest.FunctionSamples(funcref.Name("f"), flow, at).Draw(t, "samples").Lookup(funcref.Name("f"))
+		samples := profiletest.FunctionSamples(funcref.Name("f"), flow, at).Draw(t, "samples")
+		record, err := samples.Lookup(funcref.Name("f"))
 		if err != nil || record.Head() != flow.Calls {
 			t.Fatalf("the head is %d, not %d: %v", record.Head(), flow.Calls, err)
 		}
