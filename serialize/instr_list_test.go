@@ -118,3 +118,22 @@ func TestListingKeepsTheOrderOfValues(t *testing.T) {
 		t.Errorf("a sample profile gives %v", err)
 	}
 }
+
+func FuzzListInstr(f *testing.F) {
+	raw := oracle.ReadFile(f, "../internal/codec/instrraw/testdata/vtable22.profraw")
+	f.Add(raw)
+	f.Add(codectest.Write(f, codectest.Instr(f, raw), nil))
+	f.Add([]byte(codectest.Lines(codectest.RichInstr)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		listing, err := serialize.ListInstr(bytes.NewReader(data), &serialize.ReadOptions{MaxSize: 1 << 20})
+		if err != nil {
+			_ = codectest.Positioned(t, err)
+			return
+		}
+		for r := range listing.Records() {
+			if len(r.Counters()) == 0 {
+				t.Errorf("%s has no counters", codectest.DescribeInstr(r))
+			}
+		}
+	})
+}
