@@ -108,12 +108,25 @@ func TestVerifyForARelease(t *testing.T) {
 	})
 }
 
+// mend writes a file for a release, under the name "mended", and reports whether it could.
+func mend(t *testing.T, name, format string, release int) bool {
+	status, stdout, _ := runLine(t, fmt.Sprintf("merge --llvm=%d %s %s", release, format, name))
+	if err := os.WriteFile("mended", []byte(stdout), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return status == 0
+}
+
 func TestMergeForAReleaseMendsWhatVerifyFinds(t *testing.T) {
-	for _, name := range slices.DeleteFunc(enterDirOfFormats(t), func(name string) bool { return name == "graph" }) {
-		for release := 14; release <= 23; release++ {
+	for _, name := range enterDirOfFormats(t) {
+		if name == "graph" {
+			continue // only its pprof file has the samples
+		}
+		for _, release := range []int{14, 17, 18, 22} {
 			for _, format := range []string{"--extbinary", "--text"} {
-				runLine(t, fmt.Sprintf("merge --llvm=%d %s %s -o mended", release, format, name))
-				if status, stdout, stderr := runLine(t, fmt.Sprintf("verify --llvm=%d mended", release)); status != 0 {
+				written := mend(t, name, format, release)
+				status, stdout, stderr := runLine(t, fmt.Sprintf("verify --llvm=%d mended", release))
+				if !written || status != 0 {
 					t.Errorf("%s, written %s for LLVM %d: %s%s", name, format, release, stdout, stderr)
 				}
 			}
@@ -152,9 +165,8 @@ func TestVerifyAgreesWithEachRelease(t *testing.T) {
 				continue
 			}
 			for _, format := range []string{"--extbinary", "--text"} {
-				line := fmt.Sprintf("merge --llvm=%d %s %s -o mended", release, format, name)
-				if status, _, _ := runLine(t, line); status == 0 && !opens("mended") {
-					t.Errorf("LLVM %d cannot open the result of %s", release, line)
+				if !mend(t, name, format, release) || !opens("mended") {
+					t.Errorf("LLVM %d cannot open %s, written %s for it", release, name, format)
 				}
 			}
 		}

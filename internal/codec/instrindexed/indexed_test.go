@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -15,7 +16,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/instrindexed"
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
+	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
@@ -82,6 +85,11 @@ func TestVersionsBeforeSummaries(t *testing.T) {
 		file = instrwire.AppendWords(file, 1, 1, header)
 		codectest.InstrLines(t, codectest.Instr(t, file), name+"/7/2/5/6")
 		checkLookups(t, file)
+		opened, err := open(file)
+		if err == nil {
+			_, err = opened.Summary()
+		}
+		codectest.Rejected(t, err, serialize.ErrUnsupported, "stores no summary")
 	}
 }
 
@@ -96,7 +104,29 @@ func TestRoundTrip(t *testing.T) {
 			t.Fatalf("version %d loses data in silence", data[8])
 		}
 		checkLookups(t, data)
+
+		var stretched bytes.Buffer
+		opts := instrindexed.Options{Version: int(data[8]), Stretch: rapid.IntRange(1, 3).Draw(t, "stretch")}
+		err := instrindexed.Write(&stretched, (*instr.Handle)(p).Profile(), opts, nil)
+		if err != nil || !bytes.Equal(stretched.Bytes(), data) {
+			t.Fatalf("stretches of %d buckets give other bytes, and %v", opts.Stretch, err)
+		}
 	})
+}
+
+func TestStoredSummaries(t *testing.T) {
+	const lines = ":csir/f/1/2/70/3/f/0x1000000000000001/1/9"
+	p := codectest.InstrOf(t, lines)
+	file, err := open(write(t, lines, 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := file.Summary(); err != nil || !reflect.DeepEqual(got, p.Summary()) || got.TotalCount != 73 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err := file.ContextSummary(); err != nil || !reflect.DeepEqual(got, p.ContextSummary()) {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }
 
 func TestUniformityNeedsVersion14(t *testing.T) {
@@ -211,6 +241,9 @@ func TestBadFiles(t *testing.T) {
 // lookUp returns the error of looking up f, if it is about the file.
 func lookUp(data []byte) error {
 	file, err := open(data)
+	if err == nil {
+		_, err = file.Summary()
+	}
 	if err == nil {
 		if _, err = file.LookupAll(funcref.Name("f")); errors.Is(err, funcref.ErrNotFound) {
 			return nil

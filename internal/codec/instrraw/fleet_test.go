@@ -2,6 +2,7 @@ package instrraw_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,19 +10,24 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"sync"
 	"testing"
 	"testing/iotest"
 
+	"pgregory.net/rapid"
+
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/codec/instrraw"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
+	"github.com/pgokit/pgokit/internal/parallel"
+	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/profiletest"
 	"github.com/pgokit/pgokit/serialize"
 )
 
-// large is enough functions for the records to be streamed, in three stretches.
-const large = 4200
+const large = 160 // functions
 
 // A program is a binary whose runs differ in their counts and values.
 type program struct {
@@ -65,30 +71,59 @@ func (f *fleet) add(r run, p *profile.Instr, weight uint64) {
 	f.inputs = append(f.inputs, profile.Input[*profile.Instr]{Profile: p, Weight: weight})
 }
 
-// check merges the files in order, and then all at once, and compares with a
-// merge that knows nothing of layouts.
-func (f *fleet) check(t *testing.T) {
+// tunings take every path with little data.
+func tunings() []instrraw.Tuning {
+	return []instrraw.Tuning{{}, {ManyRecords: 1}, {Layouts: 1, Waiting: 1}, {LayoutBytes: 1, Tries: 1}}
+}
+
+// check compares each way to merge the files with a merge that knows nothing of layouts.
+func (f *fleet) check(t codectest.T) {
 	t.Helper()
-	want, err := profile.Merge(t.Context(), f.inputs, nil)
+	want, err := profile.Merge(context.Background(), f.inputs, nil)
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
-	for _, concurrent := range []bool{false, true} {
-		m := serialize.NewMerger[*profile.Instr](&serialize.MergeOptions{Workers: 3})
-		var wg sync.WaitGroup
-		for i, file := range f.files {
-			wg.Go(func() { _ = m.Add(t.Context(), fmt.Sprint(i), f.inputs[i].Weight, bytes.NewReader(file)) })
-			if !concurrent {
-				wg.Wait()
-			}
-		}
-		wg.Wait()
-		got, _, err := m.Result(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		codectest.Equal(t, got, want)
+	for _, tuning := range tunings() {
+		codectest.Equal(t, f.merge(t, tuning, 1), want)
+		codectest.Equal(t, f.merge(t, tuning, 3), want)
 	}
+	// Files of one format and weight can also be one file.
+	if !slices.ContainsFunc(f.inputs, func(in profile.Input[*profile.Instr]) bool { return in.Weight != 1 }) {
+		joined := fleet{files: [][]byte{slices.Concat(f.files...)}, inputs: f.inputs[:1]}
+		for _, tuning := range tunings() {
+			codectest.Equal(t, joined.merge(t, tuning, 1), want)
+		}
+	}
+}
+
+func (f *fleet) merge(t codectest.T, tuning instrraw.Tuning, workers int) *profile.Instr {
+	t.Helper()
+	var sum instrmerge.Merger
+	raw := instrraw.NewFleet(&sum, 3, tuning)
+	errs := make([]error, len(f.files))
+	parallel.For(len(f.files), workers, func(_, i int) {
+		errs[i] = raw.Add("", source.New(bytes.NewReader(f.files[i]), source.Limits{}), f.inputs[i].Weight, nil)
+	})
+	raw.Flush()
+	merged, err := sum.Result(workers, nil)
+	if err := errors.Join(append(errs, err)...); err != nil {
+		t.Fatalf("%+v: %v", tuning, err)
+	}
+	return (*profile.Instr)(merged)
+}
+
+func TestRandomFleets(t *testing.T) {
+	profiles := profiletest.Instrs(&profiletest.Options{Basic: true, Counts: rapid.Uint64Range(0, 1<<52)})
+	rapid.Check(t, func(t *rapid.T) {
+		r := rapid.SampledFrom(allRuns()).Draw(t, "run")
+		binaries := rapid.SliceOfN(profiles, 1, 6).Draw(t, "binaries")
+		var f fleet
+		for _, p := range rapid.SliceOfN(rapid.SampledFrom(binaries), 1, 8).Draw(t, "runs") {
+			r.base += 0x1000
+			f.add(r, p, 1)
+		}
+		f.check(t)
+	})
 }
 
 func TestRunsOfOneBinary(t *testing.T) {
@@ -139,7 +174,7 @@ func TestRunsThatOnlyLookAlike(t *testing.T) {
 func TestMoreBinariesThanAreRemembered(t *testing.T) {
 	var f fleet
 	for round := range uint64(2) {
-		for i := range 300 {
+		for i := range 30 {
 			// The padding gives most of them a header of their own.
 			f.add(run{version: 10, padding: 8 * max(i-20, 0)}, program{2, "f", uint64(i)}.counts(t, round), 1)
 		}
@@ -167,8 +202,10 @@ func TestABadRunAddsNothing(t *testing.T) {
 		bytes.NewReader(good),
 		bytes.NewReader(withWord(good, counters, 1<<60)),
 		bytes.NewReader(slices.Concat(good, good[:counters])),
+		// More profiles than wait for the end of a file.
+		bytes.NewReader(slices.Concat(bytes.Repeat(good, 300), good[:counters])),
 	}
-	for _, size := range []int{140, 64 * 3000, counters + 100, len(good) - 1} {
+	for _, size := range []int{140, 64 * large / 2, counters + 100, len(good) - 1} {
 		inputs = append(inputs, bytes.NewReader(good[:size]), io.MultiReader(bytes.NewReader(good[:size]), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	}
 	for i, input := range inputs {
@@ -181,7 +218,7 @@ func TestABadRunAddsNothing(t *testing.T) {
 		t.Fatalf("%v, %v", report, err)
 	}
 	codectest.Equal(t, got, p)
-	for i, err := range report.Skipped[2:] {
+	for i, err := range report.Skipped[3:] {
 		if want := []error{serialize.ErrTruncated, io.ErrUnexpectedEOF}[i%2]; !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}

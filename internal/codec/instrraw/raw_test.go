@@ -140,6 +140,7 @@ func TestSeveralProfilesInAFile(t *testing.T) {
 		"at a multiple of 8":            append([]byte{0}, library...),
 		"are not another":               []byte("something else"),
 		"differs from the file's first": run{version: 9}.encode(codectest.InstrOf(t, plain)),
+		"size of counters":              r.encode(codectest.InstrOf(t, ":ir/:single_byte_coverage/f/1/1/1")),
 		"level of instrumentation":      r.encode(codectest.InstrOf(t, "f/1/1/1")),
 	} {
 		codectest.Rejected(t, read(slices.Concat(program, rest)), serialize.ErrMalformed, phrase)
@@ -176,6 +177,40 @@ func TestNamesAreMatchedByGUID(t *testing.T) {
 	losses.Mention(t, "could belong to another with the same GUID")
 }
 
+func TestCountersWithoutARecordAreReported(t *testing.T) {
+	for lines, want := range map[string][]string{
+		"f/1/1/1/g/1/3/5/0/5":                       {"2 counters that ran have no record"},
+		"f/1/1/1/g/1/3/0/0/0":                       nil, // as a weak function leaves behind
+		":single_byte_coverage/f/1/1/1/g/1/3/1/0/0": {"1 counters that ran have no record"},
+	} {
+		// Without the last record, whose bytes become padding.
+		const numRecords, paddingBeforeCounters = 24, 32
+		file := run{version: 10}.encode(codectest.InstrOf(t, lines))
+		_, losses, err := codectest.MergeInstr(t, withWord(withWord(file, numRecords, 1), paddingBeforeCounters, 64))
+		if err != nil {
+			t.Fatal(err)
+		}
+		losses.Mention(t, want...)
+	}
+}
+
+func TestRepeatedSizeIsReported(t *testing.T) {
+	file := run{version: 10}.encode(codectest.InstrOf(t, ":ir/f/1/1/1/1/1/1/2/8:5/4:2"))
+	const lastValue = 16 // from the end
+	merged, losses, _ := codectest.MergeInstr(t, withWord(file, len(file)-lastValue, 8))
+	codectest.InstrLines(t, merged, ":ir/f/1/1/1/1/1/1/1/8:7")
+	losses.Mention(t, "repeated: 0: f: a site lists a value more than once")
+}
+
+func TestRepeatedNamesTakeNoMemory(t *testing.T) {
+	const repeats = 1 << 18
+	want := codectest.InstrOf(t, "f/1/1/1")
+	file := run{version: 10, compress: true, names: slices.Repeat([]string{"f"}, repeats)}.encode(want)
+	if allocated := codectest.Allocated(func() { sameText(t, codectest.Instr(t, file), want) }); allocated > 8*repeats {
+		t.Errorf("%d bytes of names took %d", 2*repeats, allocated)
+	}
+}
+
 func TestUnknownFlagsAreReported(t *testing.T) {
 	_, losses, _ := codectest.MergeInstr(t, run{version: 10, flags: 1 << 40}.encode(codectest.InstrOf(t, plain)))
 	losses.Mention(t, "unknown flags 0x10000000000")
@@ -193,6 +228,7 @@ func TestBadFiles(t *testing.T) {
 		{withWord(file, 8, 3), serialize.ErrUnsupported, "raw version 3; versions 4 to 11"},
 		{withWord(file, 24, 0), serialize.ErrNeedsExecutable, "--binary-file"},
 		{withWord(withWord(file, 24, 0), 8, 10|1<<59), serialize.ErrNeedsExecutable, "--debug-info"},
+		{withWord(file, 24, 0), serialize.ErrNeedsExecutable, "--debug-info"}, // the front end sets no flag
 		{withWord(file, 24, 1<<60), serialize.ErrTruncated, "data records cannot fit"},
 		{file[:counters+9], serialize.ErrTruncated, "2 counters cannot fit"},
 		{file[:len(file)-8], serialize.ErrTruncated, "value data needs"},

@@ -1,6 +1,7 @@
 package instrmerge_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,8 +9,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/model/instrmerge"
+	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/profiletest"
@@ -39,17 +43,32 @@ func TestInstrMergeRules(t *testing.T) {
 			"f/1/1/1/1/0/1/2/" + unknown + ":1/" + unknown + ":20 + f/1/1/1/1/0/1/2/" + unknown + ":300/f:1",
 			"f/1/1/2/1/0/1/3/" + unknown + ":320/f:1/" + unknown + ":1", nil,
 		},
-		"counters placed otherwise": {":ir/:entry_first/f/1/1/1 + :ir/f/1/1/2", ":ir/:entry_first/f/1/1/3", []string{`"0" has entry-first counters, and "1" plain ones`}},
-		"flags are united":          {":ir/:entry_first + :csir", ":csir/:entry_first", nil},
-		"traces are kept":           {":temporal_prof_traces/1/5/2/f + :temporal_prof_traces/1/1/1/f", ":temporal_prof_traces/2/6/1/f,/2/f,", nil},
+		"counters placed otherwise":   {":ir/:entry_first/f/1/1/1 + :ir/f/1/1/2", ":ir/:entry_first/f/1/1/3", []string{`"0" has entry-first counters, and "1" plain ones`}},
+		"a repeated value":            {"f/1/1/1/1/1/1/3/8:1/4:1/8:2", "f/1/1/1/1/1/1/2/8:3/4:1", []string{"repeated: 0: f: a site lists"}},
+		"a repeated target":           {"f/1/1/1/1/0/1/2/f:1/f:2", "f/1/1/1/1/0/1/1/f:3", []string{"(1 repeats"}},
+		"size 0 is no unknown target": {"f/1/1/1/1/1/1/2/8:1/0:1", "f/1/1/1/1/1/1/2/0:1/8:1", nil},
+		"a lone count may be larger":  {"f/1/2/1/" + hotMark, "f/1/2/1/" + hotMark, nil},
+		"values saturate": {
+			"f/1/1/1/1/1/1/1/8:" + hotMark + " + f/1/1/1/1/1/1/1/8:1", "f/1/1/2/1/1/1/1/8:" + hotMark, []string{"stopped at their largest"},
+		},
+		"a mark beats zeros": {"f/1/2/" + warmMark + "/0 + f/1/1/0", "f/1/2/" + warmMark + "/0", []string{"dropped 1 counters"}},
+		"flags are united":   {":ir/:entry_first + :csir", ":csir/:entry_first", nil},
+		"traces are kept":    {":temporal_prof_traces/1/5/2/f + :temporal_prof_traces/1/1/1/f", ":temporal_prof_traces/2/6/1/f,/2/f,", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			merged, losses, err := codectest.MergeInstr(t, strings.Split(codectest.Lines(strings.ReplaceAll(test.inputs, " + ", "/+")), "+")...)
+			files := strings.Split(codectest.Lines(strings.ReplaceAll(test.inputs, " + ", "/+")), "+")
+			merged, losses, err := codectest.MergeInstr(t, files...)
 			if err != nil {
 				t.Fatal(err)
 			}
 			codectest.InstrLines(t, merged, test.want)
 			losses.Mention(t, test.losses...)
+
+			var inputs []*profile.Instr
+			for _, file := range files {
+				inputs = append(inputs, codectest.Instr(t, file))
+			}
+			checkEveryPath(t, merged, inputs...)
 		})
 	}
 }
@@ -73,6 +92,90 @@ func TestInstrMergeInShardsAndByWeight(t *testing.T) {
 		}
 		codectest.Equal(t, merge(profile.Input[*profile.Instr]{Profile: in[0].Profile, Weight: 3}).Profile, merge(in[0], in[0], in[0]).Profile)
 	})
+}
+
+// checkEveryPath merges the inputs under thresholds that take each path with little
+// data, directly and through stages. All must give want, and the same losses.
+func checkEveryPath(t codectest.T, want *profile.Instr, inputs ...*profile.Instr) {
+	t.Helper()
+	var reports []string
+	for _, tuning := range []instrmerge.Tuning{{}, {Probes: 1, Shards: 1}, {Batch: 1, Shards: 4}} {
+		for _, add := range []func(*instrmerge.Merger, string, *instr.Profile){addDirectly, addStaged} {
+			sum := &instrmerge.Merger{Tuning: tuning}
+			parallel.For(len(inputs), 2, func(_, i int) { add(sum, fmt.Sprint(i), (*instr.Handle)(inputs[i]).Profile()) })
+			var losses []loss.Loss
+			got, err := sum.Result(3, func(l loss.Loss) { losses = append(losses, l) })
+			if err != nil {
+				t.Fatalf("%+v: %v", tuning, err)
+			}
+			codectest.Equal(t, (*profile.Instr)(got), want)
+			reports = append(reports, fmt.Sprint(losses))
+		}
+	}
+	if reports = slices.Compact(reports); len(reports) > 1 {
+		t.Fatalf("the losses differ: %q", reports)
+	}
+}
+
+func addDirectly(to *instrmerge.Merger, name string, p *instr.Profile) { to.AddProfile(name, 1, p) }
+
+func addStaged(to *instrmerge.Merger, name string, p *instr.Profile) {
+	stage := to.NewStage()
+	stage.AddProfile(name, 1, p)
+	to.Absorb(stage)
+	header := p.Header
+	header.Symbols = nil // the stage has brought them
+	header.VTables = nil
+	to.AddHeader(name, 1, &header, p.Traits())
+}
+
+func TestEveryPathGivesOneResult(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		profiles := rapid.SliceOfN(profiletest.Instrs(nil), 1, 4).Draw(t, "profiles")
+		var inputs []profile.Input[*profile.Instr]
+		for _, p := range profiles {
+			inputs = append(inputs, profile.Input[*profile.Instr]{Profile: p})
+		}
+		want, err := profile.Merge(t.Context(), inputs, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkEveryPath(t, want, profiles...)
+	})
+}
+
+func TestACounterIsUniformOnlyIfItIsInEveryInput(t *testing.T) {
+	kernel := func(uniformity byte, bitmap ...byte) *profile.Instr {
+		var b profile.InstrBuilder
+		r := b.AddRecord(funcref.Name("kernel"), 1, 0, 0, 0, 0)
+		r.SetUniformity([]byte{uniformity})
+		r.SetBitmap(bitmap)
+		p, err := b.Build(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	checkEveryPath(t, kernel(0b11110001), kernel(0b11110011), kernel(0b11110101))
+	checkEveryPath(t, kernel(0b11110001, 7), kernel(0b11110011, 7), kernel(0b11110101)) // of two shapes
+}
+
+func TestCoverageDoesNotMixWithCounts(t *testing.T) {
+	for _, coverage := range []string{":ir/:single_byte_coverage/f/1/2/1/1", ":ir/:single_byte_coverage"} {
+		_, _, err := codectest.MergeInstr(t, codectest.Lines(":ir/f/1/2/10/1"), codectest.Lines(coverage))
+		if mix, ok := errors.AsType[*profile.MixError](err); !ok || mix.Inputs != [2]string{"0", "1"} {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestRepeatsAtALargeSite(t *testing.T) {
+	site := ":ir/f/1/1/1/1/1/1/40"
+	for i := range 40 {
+		site += fmt.Sprintf("/%d:1", i%37)
+	}
+	_, losses, _ := codectest.MergeInstr(t, codectest.Lines(site))
+	losses.Mention(t, "(3 repeats")
 }
 
 func TestSitesAgainstAMap(t *testing.T) {

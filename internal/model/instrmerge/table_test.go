@@ -1,0 +1,66 @@
+package instrmerge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/parallel"
+)
+
+// indexedInput returns records in the order of the buckets of an indexed file.
+func indexedInput() *instr.Profile {
+	const functions, buckets = 40_000, 1 << 16
+	p := &instr.Profile{Header: instr.Header{Flags: instr.IR}}
+	for i := range functions {
+		name := funcref.Name(fmt.Sprintf("_ZN7android10uirenderer12renderthread13CanvasContext%dEv", i))
+		p.Records = append(p.Records, instr.Record{Function: name, Counters: make([]uint64, 1+i%8)})
+	}
+	slices.SortFunc(p.Records, func(a, b instr.Record) int {
+		return cmp.Compare(a.Function.GUID()%buckets, b.Function.GUID()%buckets)
+	})
+	return p
+}
+
+// BenchmarkTable finds the variants of four inputs in the table, and in a Go map.
+func BenchmarkTable(b *testing.B) {
+	records := slices.Repeat(indexedInput().Records, 4)
+	expected := len(records) / 4 / maxShards
+	var m Merger
+	b.Run("table", func(b *testing.B) {
+		for b.Loop() {
+			var tables [maxShards]table
+			for _, r := range records {
+				t := &tables[m.shardOf(r.Function.GUID())]
+				t.findOrCreate(r.Function, r.Hash, shape{counters: 1}, expected, m.Tuning.probes())
+			}
+		}
+	})
+	b.Run("map", func(b *testing.B) {
+		for b.Loop() {
+			variants := make(map[variantKey]*variant, expected*maxShards)
+			for _, r := range records {
+				key := variantKey{name: r.Name(), hash: r.Hash, shape: shape{counters: 1}}
+				if variants[key] == nil {
+					variants[key] = newVariant(r.Function, r.Hash, key.shape)
+				}
+			}
+		}
+	})
+}
+
+// BenchmarkShards adds eight inputs on all cores, under one lock and under many.
+func BenchmarkShards(b *testing.B) {
+	p := indexedInput()
+	for _, shards := range []int{1, maxShards} {
+		b.Run(fmt.Sprint(shards), func(b *testing.B) {
+			for b.Loop() {
+				m := Merger{Tuning: Tuning{Shards: shards}}
+				parallel.For(8, parallel.Workers(0), func(_, _ int) { m.AddProfile("", 1, p) })
+			}
+		})
+	}
+}
