@@ -23,26 +23,32 @@ import (
 // accident. As in LLVM, such records are compared, but are not in the totals,
 // so the similarity of two such profiles can exceed 1.
 //
-// Profiles that [Merge] would not mix give a *[MixError].
+// Profiles that [Merge] would not mix give a *[MixError], but single-byte
+// coverage can be compared with counts.
 func (p *Instr) Overlap(test *Instr, opts *OverlapOptions) (Overlap, error) {
 	names := [2]string{"the base profile", "the test profile"}
-	if err := instrmerge.CheckMix(names, [2]*instr.Profile{p.data(), test.data()}); err != nil {
+	if err := instrmerge.CheckComparable(names, [2]*instr.Profile{p.data(), test.data()}); err != nil {
 		return Overlap{}, err
 	}
 	var c instrComparison
 	context := orZero(opts).ContextSensitive
-	bases, tests := c.base.gather(p, context), c.test.gather(test, context)
+	bases := c.base.gather(p, context)
+	tests := c.test.gather(test, context)
 	for part := range c.scores {
-		c.scores[part].BaseTotal, c.scores[part].TestTotal = c.base.exact[part], c.test.exact[part]
+		c.scores[part].BaseTotal = c.base.exact[part]
+		c.scores[part].TestTotal = c.test.exact[part]
 	}
+	// Both lists are sorted by name. Each round takes the least name that is left off both.
 	for len(bases) > 0 || len(tests) > 0 {
 		next := bases
 		if len(bases) == 0 || len(tests) > 0 && tests[0].Function.Compare(bases[0].Function) < 0 {
 			next = tests
 		}
-		inBase, inTest := instr.LeadingRecords(bases, next[0].Function), instr.LeadingRecords(tests, next[0].Function)
+		inBase := instr.LeadingRecords(bases, next[0].Function)
+		inTest := instr.LeadingRecords(tests, next[0].Function)
 		c.addFunction(bases[:inBase], tests[:inTest])
-		bases, tests = bases[inBase:], tests[inTest:]
+		bases = bases[inBase:]
+		tests = tests[inTest:]
 	}
 
 	for part, score := range c.scores {
@@ -108,11 +114,12 @@ func (t *instrTotals) addRecord(r *instr.Record) {
 func (t *instrTotals) gather(p *Instr, context bool) []instr.Record {
 	var records []instr.Record
 	for r := range p.Records() {
-		if r.ContextSensitive() == context {
+		switch {
+		case r.ContextSensitive() == context:
 			t.addRecord(r.record)
-		}
-		if r.ContextSensitive() == context || !context && p.Flags()&InstrContextSensitive == 0 {
 			records = append(records, *r.record)
+		case !context && p.Flags()&InstrContextSensitive == 0:
+			records = append(records, *r.record) // an old hash has the bit by accident
 		}
 	}
 	return records
@@ -140,118 +147,169 @@ type instrComparison struct {
 // addFunction compares the records of one name. Those without a match of the
 // same hash are paired in order, as old and new versions of the function.
 func (c *instrComparison) addFunction(bases, tests []instr.Record) {
+	if len(bases) == 0 {
+		for i := range tests {
+			c.addNew(&tests[i])
+		}
+		return
+	}
 	var oldBases, newTests []*instr.Record
-	known := len(bases) > 0
 	for len(bases) > 0 || len(tests) > 0 {
 		switch {
 		case len(tests) == 0 || len(bases) > 0 && bases[0].Hash < tests[0].Hash:
-			oldBases, bases = append(oldBases, &bases[0]), bases[1:]
+			oldBases = append(oldBases, &bases[0])
+			bases = bases[1:]
 		case len(bases) == 0 || tests[0].Hash < bases[0].Hash:
-			newTests, tests = append(newTests, &tests[0]), tests[1:]
+			newTests = append(newTests, &tests[0])
+			tests = tests[1:]
 		default:
-			c.addPair(&bases[0], &tests[0], true)
-			bases, tests = bases[1:], tests[1:]
+			c.addPair(&bases[0], &tests[0])
+			bases = bases[1:]
+			tests = tests[1:]
 		}
 	}
 	for _, test := range newTests {
 		var base *instr.Record
 		if len(oldBases) > 0 {
-			base, oldBases = oldBases[0], oldBases[1:]
+			base = oldBases[0]
+			oldBases = oldBases[1:]
 		}
-		c.addPair(base, test, known)
+		c.addPair(base, test)
 	}
 	for _, base := range oldBases {
-		c.addPair(base, nil, true)
+		c.addPair(base, nil)
 	}
 }
 
-// addPair compares two records, of which one may be nil. known tells whether the
-// base has the name at all.
-func (c *instrComparison) addPair(base, test *instr.Record, known bool) {
-	var own [2]instrTotals
-	for i, r := range [...]*instr.Record{base, test} {
-		if r != nil {
-			own[i].addRecord(r)
-		}
-	}
-	either := cmp.Or(test, base)
-	f := FunctionOverlap{Function: either.Function, Hash: either.Hash}
-	f.Drift = (shareOf(own[0].float[counterPart], c.base.float[counterPart]) + shareOf(own[1].float[counterPart], c.test.float[counterPart])) / 2
+// An instrPair is two records, of which one may be absent, and their scores.
+type instrPair struct {
+	FunctionOverlap
+	base, test instrTotals
+	scores     [numParts]OverlapScore
+}
 
-	var scores [numParts]OverlapScore
-	for part := range scores {
-		scores[part] = OverlapScore{BaseTotal: own[0].exact[part], TestTotal: own[1].exact[part]}
+// newPair scores two records as if they had nothing in common. One may be nil.
+func (c *instrComparison) newPair(base, test *instr.Record) instrPair {
+	either := cmp.Or(test, base)
+	pair := instrPair{FunctionOverlap: FunctionOverlap{Function: either.Function, Hash: either.Hash}}
+	if base != nil {
+		pair.base.addRecord(base)
 	}
-	classify := func(members *int, set func(*OverlapScore)) {
-		*members++
-		for part := range scores {
-			set(&scores[part])
-		}
+	if test != nil {
+		pair.test.addRecord(test)
 	}
+	baseShare := shareOf(pair.base.float[counterPart], c.base.float[counterPart])
+	testShare := shareOf(pair.test.float[counterPart], c.test.float[counterPart])
+	pair.Drift = (baseShare + testShare) / 2
+	for part := range pair.scores {
+		pair.scores[part] = OverlapScore{BaseTotal: pair.base.exact[part], TestTotal: pair.test.exact[part]}
+	}
+	return pair
+}
+
+// addNew adds a record whose name the base lacks.
+func (c *instrComparison) addNew(test *instr.Record) {
+	pair := c.newPair(nil, test)
+	c.functions.TestOnly++
+	for part := range pair.scores {
+		pair.scores[part].TestOnly = pair.test.exact[part]
+	}
+	c.include(&pair)
+}
+
+// addPair compares two records of a name that the base has. One may be nil.
+func (c *instrComparison) addPair(base, test *instr.Record) {
+	pair := c.newPair(base, test)
 	switch {
 	case test == nil:
-		classify(&c.functions.BaseOnly, func(s *OverlapScore) { s.BaseOnly = s.BaseTotal })
-	case !known:
-		classify(&c.functions.TestOnly, func(s *OverlapScore) { s.TestOnly = s.TestTotal })
-	case own[1].exact[counterPart] == 0:
+		c.functions.BaseOnly++
+		for part := range pair.scores {
+			pair.scores[part].BaseOnly = pair.base.exact[part]
+		}
+	case pair.test.exact[counterPart] == 0:
 		c.functions.Both++
 	case base == nil || !sameShape(base, test):
-		classify(&c.functions.Mismatched, func(s *OverlapScore) { s.Mismatched = s.TestTotal })
+		c.functions.Mismatched++
+		for part := range pair.scores {
+			pair.scores[part].Mismatched = pair.test.exact[part]
+		}
 	default:
 		c.functions.Both++
-		f.Drift = c.addMatch(base, test, &own, &scores)
+		c.scoreMatch(&pair, base, test)
 	}
+	c.include(&pair)
+}
 
-	f.OverlapScore = scores[counterPart]
-	f.Values = valueScores(&scores)
-	c.moved = append(c.moved, f)
-	for part, s := range scores {
+// include adds a scored pair to the result.
+func (c *instrComparison) include(pair *instrPair) {
+	pair.OverlapScore = pair.scores[counterPart]
+	pair.Values = valueScores(&pair.scores)
+	c.moved = append(c.moved, pair.FunctionOverlap)
+	for part, s := range pair.scores {
 		sum := &c.scores[part]
-		sum.BaseOnly, sum.TestOnly = sat.Add(sum.BaseOnly, s.BaseOnly), sat.Add(sum.TestOnly, s.TestOnly)
+		sum.BaseOnly = sat.Add(sum.BaseOnly, s.BaseOnly)
+		sum.TestOnly = sat.Add(sum.TestOnly, s.TestOnly)
 		sum.Mismatched = sat.Add(sum.Mismatched, s.Mismatched)
 	}
 }
 
 func sameShape(a, b *instr.Record) bool {
-	x, y := a.Parts(), b.Parts()
-	return a.Hash == b.Hash && len(a.Counters) == len(b.Counters) &&
-		slices.EqualFunc(x.Sites[:], y.Sites[:], func(a, b []instr.Site) bool { return len(a) == len(b) })
-}
-
-// addMatch scores two matching records, and returns their drift. It puts their
-// own similarities in scores.
-func (c *instrComparison) addMatch(base, test *instr.Record, own *[2]instrTotals, scores *[numParts]OverlapScore) (drift float64) {
-	score := func(part int, a, b uint64) (distance float64) {
-		x, y := c.base.share(part, a), c.test.share(part, b)
-		c.scores[part].Similarity += min(x, y)
-		shared := min(own[0].share(part, a), own[1].share(part, b))
-		scores[part].Similarity = min(scores[part].Similarity+shared, 1)
-		return math.Abs(x - y)
-	}
-	tests := countersOf(test)
-	for i, count := range countersOf(base) {
-		drift += score(counterPart, count, tests[i])
-	}
-	for kind, sites := range base.Parts().Sites {
-		for i, site := range sites {
-			// The sort is stable, so unknown targets meet by rank.
-			for a, b := byValue(site), byValue(test.Extra.Sites[kind][i]); len(a) > 0 && len(b) > 0; {
-				order := cmp.Compare(a[0].Value, b[0].Value)
-				if order == 0 {
-					score(kind, a[0].Count, b[0].Count)
-				}
-				if order <= 0 {
-					a = a[1:]
-				}
-				if order >= 0 {
-					b = b[1:]
-				}
-			}
+	for kind := range instr.NumKinds {
+		if len(a.Parts().Sites[kind]) != len(b.Parts().Sites[kind]) {
+			return false
 		}
 	}
-	return drift / 2
+	return a.Hash == b.Hash && len(a.Counters) == len(b.Counters)
 }
 
+// scoreMatch scores two records of one shape.
+func (c *instrComparison) scoreMatch(pair *instrPair, base, test *instr.Record) {
+	var distance float64
+	tests := countersOf(test)
+	for i, count := range countersOf(base) {
+		distance += c.scoreCounts(pair, counterPart, count, tests[i])
+	}
+	pair.Drift = distance / 2
+	for kind, sites := range base.Parts().Sites {
+		for i, site := range sites {
+			c.scoreSites(pair, kind, site, test.Extra.Sites[kind][i])
+		}
+	}
+}
+
+// scoreCounts adds what two counts have in common to the similarity of the pair,
+// and of the profiles. It returns how far apart their shares of the profiles are.
+func (c *instrComparison) scoreCounts(pair *instrPair, part int, base, test uint64) float64 {
+	own := min(pair.base.share(part, base), pair.test.share(part, test))
+	pair.scores[part].Similarity = min(pair.scores[part].Similarity+own, 1)
+
+	baseShare := c.base.share(part, base)
+	testShare := c.test.share(part, test)
+	c.scores[part].Similarity += min(baseShare, testShare)
+	return math.Abs(baseShare - testShare)
+}
+
+// scoreSites scores the values that two sites both have.
+func (c *instrComparison) scoreSites(pair *instrPair, part int, base, test instr.Site) {
+	base = byValue(base)
+	test = byValue(test)
+	for len(base) > 0 && len(test) > 0 {
+		switch {
+		case base[0].Value < test[0].Value:
+			base = base[1:]
+		case test[0].Value < base[0].Value:
+			test = test[1:]
+		default:
+			c.scoreCounts(pair, part, base[0].Count, test[0].Count)
+			base = base[1:]
+			test = test[1:]
+		}
+	}
+}
+
+// byValue returns a sorted copy. The sort is stable, so unknown targets meet by rank.
 func byValue(site instr.Site) instr.Site {
-	return slices.SortedStableFunc(slices.Values(site), func(a, b instr.Value) int { return cmp.Compare(a.Value, b.Value) })
+	return slices.SortedStableFunc(slices.Values(site), func(a, b instr.Value) int {
+		return cmp.Compare(a.Value, b.Value)
+	})
 }

@@ -120,13 +120,14 @@ func (m *Merger) noteKinds(input string, flags instr.Flags, hasRecords bool) {
 
 func (m *Merger) mixError() error { return cmp.Or(m.level.Err(), m.entries.Err(), m.coverage.Err()) }
 
-// CheckMix returns the *fault.MixError that merging two profiles would give, if any.
-func CheckMix(names [2]string, profiles [2]*instr.Profile) error {
+// CheckComparable returns the *fault.MixError that merging two profiles would give,
+// if any. Coverage and counts, which cannot be added, can still be compared.
+func CheckComparable(names [2]string, profiles [2]*instr.Profile) error {
 	var m Merger
 	for i, p := range profiles {
 		m.noteKinds(names[i], p.Flags, len(p.Records) > 0)
 	}
-	return m.mixError()
+	return cmp.Or(m.level.Err(), m.entries.Err())
 }
 
 // placementOf describes the flags that decide what each counter counts.

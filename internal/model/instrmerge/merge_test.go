@@ -166,6 +166,9 @@ func TestCoverageDoesNotMixWithCounts(t *testing.T) {
 		if mix, ok := errors.AsType[*profile.MixError](err); !ok || mix.Inputs != [2]string{"0", "1"} {
 			t.Errorf("got %v", err)
 		}
+		if _, err := codectest.InstrOf(t, coverage).Overlap(codectest.InstrOf(t, ":ir/f/1/2/10/1"), nil); err != nil {
+			t.Errorf("they cannot be compared: %v", err)
+		}
 	}
 }
 
