@@ -10,7 +10,8 @@ import (
 type Options struct {
 	// LLVM is the major release that will read the data. Zero means 22, and always
 	// will. The rules of 14, 16, 19, 22 and 23 are known; any other release gets
-	// those of the nearest older one, or of 14.
+	// those of the nearest older one, or of 14. [Profile] knows each release from
+	// 14 to 23.
 	LLVM int
 
 	// Position is where the thing being checked lies. Each finding starts from it.
