@@ -23,7 +23,7 @@ func ExampleMap() {
 	fmt.Println(sizes.Lookup(funcref.Name("init")))
 	// Output:
 	// 120 <nil>
-	// 0 init: function not found
+	// 0 function not found
 }
 
 func ExampleElision_Canonical() {

@@ -4,12 +4,11 @@ import (
 	"errors"
 	"iter"
 	"slices"
-
-	"github.com/pgokit/pgokit/internal/fault"
 )
 
-// The causes of a failed lookup by Ref, here and in the profile models, for
-// errors.Is. The error itself names the function.
+// The causes of every failed lookup by Ref. A [Map] returns them as they are, since
+// a miss is ordinary there. Profiles, files and modules wrap them with the
+// function's name, so test for them with errors.Is.
 var (
 	// ErrNotFound means that there is no entry for the function.
 	ErrNotFound = errors.New("function not found")
@@ -58,10 +57,10 @@ func (m *Map[V]) find(r Ref) (entry[V], int, error) {
 	return entry[V]{}, 0, ErrNotFound
 }
 
-// Lookup returns the value for r. The error wraps [ErrNotFound] or [ErrAmbiguous].
+// Lookup returns the value for r, or [ErrNotFound] or [ErrAmbiguous].
 func (m *Map[V]) Lookup(r Ref) (V, error) {
 	e, _, err := m.find(r)
-	return e.value, fault.About(r, err)
+	return e.value, err
 }
 
 // Set stores the value for r. The entry's key is a name as soon as any call has
@@ -70,15 +69,16 @@ func (m *Map[V]) Lookup(r Ref) (V, error) {
 func (m *Map[V]) Set(r Ref, value V) error {
 	old, i, err := m.find(r)
 	if errors.Is(err, ErrAmbiguous) {
-		return fault.About(r, err)
+		return err
 	}
 	if m.entries == nil {
-		m.entries, m.collisions = map[GUID]entry[V]{}, map[GUID][]entry[V]{}
+		m.entries = map[GUID]entry[V]{}
+		m.collisions = map[GUID][]entry[V]{}
 	}
 	if old.key.named {
 		r = old.key
 	}
-	e := entry[V]{r, value}
+	e := entry[V]{key: r, value: value}
 	_, taken := m.entries[r.guid]
 	switch {
 	case !taken || i < 0:
@@ -94,11 +94,11 @@ func (m *Map[V]) Set(r Ref, value V) error {
 	return nil
 }
 
-// Delete removes the entry for r. The error wraps [ErrNotFound] or [ErrAmbiguous].
+// Delete removes the entry for r, or returns [ErrNotFound] or [ErrAmbiguous].
 func (m *Map[V]) Delete(r Ref) error {
 	_, i, err := m.find(r)
 	if err != nil {
-		return fault.About(r, err)
+		return err
 	}
 	m.len--
 	others := m.collisions[r.guid]
@@ -108,7 +108,8 @@ func (m *Map[V]) Delete(r Ref) error {
 		return nil
 	}
 	if i < 0 {
-		m.entries[r.guid], i = others[0], 0
+		m.entries[r.guid] = others[0]
+		i = 0
 	}
 	m.collisions[r.guid] = slices.Delete(others, i, i+1)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -140,5 +141,39 @@ func TestAStreamIsMeasuredBeforeMuchIsDecoded(t *testing.T) {
 		if err := lines.Err(); !errors.Is(err, want) || want == nil && yielded != size || want != nil && yielded > limit/4 {
 			t.Errorf("%d bytes: got %v after %d", size, err, yielded)
 		}
+	}
+}
+
+// The size limit and the ratio choose whether a stream is inflated once or twice.
+func TestEveryWayToInflateGivesTheBytes(t *testing.T) {
+	noise := make([]byte, 3*firstPiece+1)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
+	for _, plain := range [][]byte{noise, bytes.Repeat([]byte("abc"), len(noise))} {
+		var zlibbed, gzipped bytes.Buffer
+		for _, z := range []io.WriteCloser{zlib.NewWriter(&zlibbed), gzip.NewWriter(&gzipped)} {
+			if _, err := z.Write(plain); errors.Join(err, z.Close()) != nil {
+				t.Fatal("cannot compress")
+			}
+		}
+		for _, limits := range []Limits{{}, {MaxSize: 2 * int64(len(plain))}} {
+			inflated, inflateErr := New(nil, limits).Inflate(zlibbed.Bytes(), uint64(len(plain)), 0)
+			gunzipped, gunzipErr := New(bytes.NewReader(gzipped.Bytes()), limits).Gunzip()
+			piped, pipeErr := New(iotest.HalfReader(bytes.NewReader(plain)), limits).ReadAll(nil)
+			if !bytes.Equal(inflated, plain) || !bytes.Equal(gunzipped, plain) || !bytes.Equal(piped, plain) {
+				t.Errorf("%d bytes under %+v: %v, %v, %v", len(plain), limits, inflateErr, gunzipErr, pipeErr)
+			}
+		}
+	}
+}
+
+func TestAnEndedContextStopsInflating(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	s := NewContext(ctx, nil, Limits{})
+	if err := s.Interrupted(); err != nil {
+		t.Fatal(err)
+	}
+	cancel()
+	if _, err := s.Inflate(deflate(t, zlib.NewWriter, 6000), 6000, 0); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/branchweight/cfg"
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/irtoken"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/verify"
@@ -44,7 +45,7 @@ type global struct {
 // text. Declarations are left out.
 func (m *Module) Functions() iter.Seq[*Function] { return slices.Values(m.functions) }
 
-// Lookup returns the definition of a function, or [funcref.ErrNotFound] or
+// Lookup returns the definition of a function. The error wraps [funcref.ErrNotFound] or
 // [funcref.ErrAmbiguous]. A GUID is matched with that of [Function.Name].
 func (m *Module) Lookup(ref funcref.Ref) (*Function, error) {
 	m.indexOnce.Do(func() {
@@ -53,7 +54,8 @@ func (m *Module) Lookup(ref funcref.Ref) (*Function, error) {
 			_ = m.index.Set(funcref.Name(f.name), f) // only a bare GUID can fail
 		}
 	})
-	return m.index.Lookup(ref)
+	f, err := m.index.Lookup(ref)
+	return f, fault.About(ref, err)
 }
 
 // A Function is a function definition.

@@ -39,10 +39,12 @@ func takersOfProfiles(t *testing.T) map[string]any {
 		"profile.CallGraphBlend.Add":  new(profile.CallGraphBlend).Add,
 		"annotate.Function":           annotate.Function,
 		"annotate.Functions":          annotate.Functions,
+		"gossa.Describe":              gossa.Describe,
 		"gossa.NewIndex":              gossa.NewIndex,
 		"rematch.CallGraph":           rematch.CallGraph,
 		"rematch.Sample":              rematch.Sample,
 		"verify.Profile":              verify.Profile,
+		"serialize.ExplainGo":         serialize.ExplainGo,
 		"serialize.Fingerprint":       serialize.Fingerprint,
 		"serialize.ShrinkSample":      serialize.ShrinkSample,
 		"serialize.Write":             serialize.Write,
@@ -109,7 +111,10 @@ func nilProfiles(t *testing.T, parameter reflect.Type) (values []reflect.Value) 
 
 // plainArguments returns arguments that are not at fault themselves.
 func plainArguments(t *testing.T, function reflect.Type) (args []reflect.Value) {
-	ready := []any{t.Context(), io.Discard, filepath.Join(t.TempDir(), "out"), 0.5, 1, int64(1), uint64(1), funcref.Name("f")}
+	ready := []any{
+		t.Context(), io.Discard, strings.NewReader(""), filepath.Join(t.TempDir(), "out"),
+		0.5, 1, int64(1), uint64(1), funcref.Name("f"),
+	}
 	for _, p := range smallProfiles(t) {
 		ready = append(ready, p)
 	}
@@ -203,7 +208,6 @@ func TestNotFoundNamesTheFunction(t *testing.T) {
 		errorOf(instr.Lookup(absent, 1)), errorOf(instr.LookupAll(absent)),
 		errorOf(instrFile.Lookup(absent, 1)), errorOf(instrFile.LookupAll(absent)),
 		errorOf(smallModule(t).Lookup(absent)),
-		errorOf(new(funcref.Map[int]).Lookup(absent)), new(funcref.Map[int]).Delete(absent),
 	} {
 		if !errors.Is(err, funcref.ErrNotFound) || err.Error() != "absent: function not found" {
 			t.Errorf("lookup %d: got %v", i, err)
