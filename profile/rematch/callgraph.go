@@ -65,7 +65,7 @@ func observeGraph(g *profile.CallGraph) *side {
 		caller := old.function(graphRef(e.Caller))
 		callee := old.function(graphRef(e.Callee))
 		if at, ok := locationOf(e); ok {
-			caller.spots = append(caller.spots, spot{at: at, calls: []*function{callee}})
+			caller.spots = append(caller.spots, spot{at: at, count: uint64(max(e.Weight, 0)), calls: []*function{callee}})
 		}
 	}
 	old.finish()

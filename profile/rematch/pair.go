@@ -23,6 +23,10 @@ type matcher struct {
 	leads    map[*function]score // of each old function that has another name now
 	// gone has the old functions that were called from code that no longer calls them.
 	gone map[*function]bool
+	// callsRenamed has the old functions that call one which has another name now.
+	callsRenamed map[*function]bool
+	// anyKeptItsName says so of a function that is both sampled and described.
+	anyKeptItsName bool
 	// displaced has the old closures whose numbers others have taken.
 	displaced map[*function]bool
 
@@ -74,15 +78,16 @@ func newMatcher(old *side, program *Program) *matcher {
 		f.implicit = program.Implicit != nil && program.Implicit(f.ref)
 	}
 	return &matcher{
-		old:       old,
-		today:     describe(program.Functions),
-		covers:    program.Covers,
-		existed:   map[*function]bool{},
-		searches:  map[*function]*search{},
-		leads:     map[*function]score{},
-		gone:      map[*function]bool{},
-		displaced: map[*function]bool{},
-		plans:     map[*function]*plan{},
+		old:          old,
+		today:        describe(program.Functions, old),
+		covers:       program.Covers,
+		existed:      map[*function]bool{},
+		searches:     map[*function]*search{},
+		leads:        map[*function]score{},
+		gone:         map[*function]bool{},
+		callsRenamed: map[*function]bool{},
+		displaced:    map[*function]bool{},
+		plans:        map[*function]*plan{},
 	}
 }
 
@@ -92,6 +97,9 @@ func (m *matcher) pair(old, today *function, lead score) {
 	delete(m.leads, old)
 	if !old.ref.Same(today.ref) {
 		m.leads[old] = lead
+		for _, caller := range old.callers {
+			m.callsRenamed[caller] = true
+		}
 	}
 	m.pending = append(m.pending, old)
 }
@@ -100,6 +108,7 @@ func (m *matcher) pairSameNames() {
 	for _, f := range m.old.functions {
 		if same, err := m.today.byRef.Lookup(f.ref); err == nil {
 			m.pair(f, same, 0)
+			m.anyKeptItsName = m.anyKeptItsName || f.hasBody() && same.hasBody()
 		}
 	}
 }

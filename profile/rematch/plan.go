@@ -13,8 +13,8 @@ type plan struct {
 	// fit is the evidence that the two are the same code: negative if they are
 	// no more alike than unrelated functions are.
 	fit score
-	// intact says that nearly all of the old function was found.
-	intact bool
+	// percent is the score as a share of a perfect one.
+	percent score
 	// unchanged says that nothing moves, and nothing is dropped.
 	unchanged bool
 	// lostCalls says that some call is not made where it was placed, and should be.
@@ -39,11 +39,16 @@ type place struct {
 // Shares of the score that a function would have if every spot and call were found in place.
 const (
 	chancePercent = 40 // what an unrelated function reaches
-	intactPercent = 55
+	intactPercent = 55 // one with a few edits
+	twinPercent   = 80 // one with hardly any
 )
 
 // leastFit is the fit below which a function has been rewritten.
 const leastFit score = -100
+
+// firmLead is the lead of a place that is twice as likely as any other. A function
+// is doubted unless most of its samples have such a place.
+const firmLead score = 10
 
 func newPlan(old, today *function, h habit) *plan {
 	p := &plan{old: old, today: today, moves: make([]move, len(old.spots))}
@@ -77,7 +82,7 @@ func newPlan(old, today *function, h habit) *plan {
 		p.unchanged = nearlyInPlace && !slices.ContainsFunc(steps, isShifted)
 	}
 	p.fit = best - perfect*chancePercent/100
-	p.intact = 100*best >= intactPercent*perfect
+	p.percent = 100 * best / max(perfect, 1)
 	if p.unchanged {
 		p.keepInPlace()
 	} else {
@@ -240,10 +245,14 @@ func (p *plan) judge(lines []int) {
 	}
 	var placed, lost uint64
 	for _, i := range lines {
-		switch m := &p.moves[i]; {
-		case m.known && p.today.spotAt(m.to) != nil:
+		m := &p.moves[i]
+		lands := m.known && p.today.spotAt(m.to) != nil
+		// A lone spot can be on the wrong line, but cannot be hotter than another.
+		isFirm := m.lead >= firmLead || len(lines) == 1
+		switch {
+		case lands && isFirm:
 			addTo(&placed, p.old.spots[i].count)
-		case !m.known || !p.today.partial:
+		case lands || !m.known || !p.today.partial:
 			addTo(&lost, p.old.spots[i].count)
 		}
 	}

@@ -97,6 +97,7 @@ var (
 		{"long function", 1, 20_000, plain, version{name: plain.name, editEvery: 25}},
 		{"ABI tags", 100_000, 6, version{name: namedBy("_ZNSt3__13getB2v1ILi%dEEEvv")},
 			version{name: namedBy("_ZNSt3__13getB2v2ILi%dEEEvv")}},
+		{"signatures", 100_000, 6, version{name: namedBy("_Z3getILi%dEEvi")}, version{name: namedBy("_Z3getILi%dEEvl")}},
 		{"true renames", 100_000, 6, plain, version{name: namedBy("g%d")}},
 	}
 )
@@ -228,6 +229,24 @@ func TestAnyCallGraphKeepsItsWeight(t *testing.T) {
 		repaired, _, err := rematch.CallGraph(t.Context(), old, anyProgram(r, names), opts)
 		if err != nil || repaired.Total() != old.Total() && !saturated {
 			r.Fatalf("the total went from %d to %d; %v", old.Total(), repaired.Total(), err)
+		}
+	})
+}
+
+// FuzzNames feeds the demangler and the rules for versions.
+func FuzzNames(f *testing.F) {
+	f.Add("_ZNSt3__16vectorIiNS_9allocatorIiEEE9push_backB7v160006EOi", "_ZZ4mainENK3$_0clEv.__uniq.1")
+	f.Add("_RNvCs15kBYyAo9fc_7mycrate7example", "_ZN4core3fmt5write17h0123456789abcdefE")
+	f.Add("a.b/m.(*L[go.shape.int]).M.func1.2", "a.b/m/v2.F-range1")
+	f.Fuzz(func(t *testing.T, oldName, newName string) {
+		at := profile.Location{Offset: 1}
+		var b profile.SampleBuilder
+		b.AddFunction(funcref.Name(oldName), 1, 1).AddCount(at, 1)
+		old, _ := b.Build(nil)
+		today := rematch.Function{Name: funcref.Name(newName), Sites: []rematch.Site{{Location: at}}}
+		repaired, _ := repair(t, old, &rematch.Program{Functions: []rematch.Function{today}})
+		if sumOfLines(repaired) != 1 {
+			t.Error("the count was lost")
 		}
 	})
 }

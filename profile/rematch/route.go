@@ -16,7 +16,7 @@ type routeKey struct {
 // A longer search would seldom end in a single answer, and would not be linear.
 const (
 	longestRoute  = 4
-	mostHopsTried = 256
+	mostHopsTried = 512
 )
 
 // route returns the shortest chain of today's calls from a host to a function, or
@@ -52,7 +52,8 @@ func (b *rebuilder) shortestRoute(spots []spot, to *function) []hop {
 		var found [][]hop
 		for _, p := range level {
 			for _, s := range p.spots {
-				if tried++; tried > mostHopsTried {
+				tried += 1 + len(s.calls)
+				if tried > mostHopsTried {
 					return nil
 				}
 				for _, c := range s.calls {

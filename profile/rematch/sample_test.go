@@ -71,9 +71,14 @@ func TestLines(t *testing.T) {
 		want:  "f:10:1| 1: 2 b:2| 2: 3 c:3| 3: 4 d:4| 4: 1 a:1",
 	}, {
 		name:  "two lines joined",
-		today: "f 1>a 1.1>b 2>c",
-		old:   "f:3:1| 1: 1 a:1| 2: 1 b:1| 3: 1 c:1",
-		want:  "f:3:1| 1: 1 a:1| 1.1: 1 b:1| 2: 1 c:1",
+		today: "f 1>a 1.1>b 2.1>c",
+		old:   "f:3:1| 1: 1 a:1| 2: 1 b:1| 3.1: 1 c:1",
+		want:  "f:3:1| 1: 1 a:1| 1.1: 1 b:1| 2.1: 1 c:1",
+	}, {
+		name:  "a profile of whole lines stays one",
+		today: "f 2>a 3.1>b 4.2",
+		old:   "f:3:1| 1: 1 a:1| 2: 1 b:1| 3: 1",
+		want:  "f:3:1| 2: 1 a:1| 3: 1 b:1| 4: 1",
 	}, {
 		name:  "a deleted line leaves the total",
 		today: "f 1>a 2>c",
@@ -162,6 +167,14 @@ func TestOtherNames(t *testing.T) {
 		today: "f 1>a 2>new 3\nnew 1>x",
 		old:   "f:3:1| 1: 1 a:1| 2: 1 old:1| 3: 1|old:3:1| 3: 1 b:1| 7.1: 1 c:1| 9: 1",
 	}, {
+		name:  "a lookalike of a function that is called from another file",
+		today: "new 1>a 2>b 5\nkept 1",
+		old:   "old:3:1| 1: 1 a:1| 2: 1 b:1| 5: 1|elsewhere:1:1| 1: 1 old:1|kept:1:1| 1: 1",
+	}, {
+		name:  "an overload that is called from another file",
+		today: "_Z1fl 1 2 5\nkept 1",
+		old:   "elsewhere:3:1| 1: _Z1fi:3|  1: 1|  2: 1|  5: 1|kept:1:1| 1: 1",
+	}, {
 		name:  "twins",
 		today: "one 1>a 2>b 5\ntwo 1>a 2>b 5",
 		old:   "old:3:1| 1: 1 a:1| 2: 1 b:1| 5: 1",
@@ -178,6 +191,11 @@ func TestOtherNames(t *testing.T) {
 		today: "f 1>_Z4sortIlLb1EEvv\ng 1>_Z4sortIiLb1EEvv\n_Z4sortIlLb1EEvv 1\n_Z4sortIiLb1EEvv 1",
 		old:   "f:1:1| 1: _Z4sortIlEvv:1|  1: 1|g:2:1| 1: _Z4sortIiEvv:2|  1: 2",
 		want:  "f:1:1| 1: _Z4sortIlLb1EEvv:1|  1: 1|g:2:1| 1: _Z4sortIiLb1EEvv:2|  1: 2",
+	}, {
+		name:  "the two destructors of a class",
+		today: "_ZN1AD0B2v2Ev 1\n_ZN1AD2B2v2Ev 1",
+		old:   "_ZN1AD2B2v1Ev:1:1| 1: 1",
+		want:  "_ZN1AD2B2v2Ev:1:1| 1: 1",
 	}, {
 		name:  "renumbered closures",
 		today: "p.F.func1 1>x\np.F.func2 1>a 2\np.F.func3 1>b 3",

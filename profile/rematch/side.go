@@ -94,8 +94,16 @@ func mergeSpots(spots []spot) []spot {
 
 func byRank(a, b *function) int { return cmp.Compare(a.rank, b.rank) }
 
-// describe returns today's side.
-func describe(functions []Function) *side {
+func (s *side) hasDiscriminators() bool {
+	return slices.ContainsFunc(s.functions, func(f *function) bool {
+		return slices.ContainsFunc(f.spots, func(s spot) bool { return s.at.Discriminator != 0 })
+	})
+}
+
+// describe returns today's side. For an old side that knows only lines, as GCC's
+// profiles often do, it leaves out the discriminators.
+func describe(functions []Function, old *side) *side {
+	linesOnly := !old.hasDiscriminators()
 	today := &side{}
 	for _, described := range functions {
 		f := today.function(described.Name)
@@ -104,6 +112,9 @@ func describe(functions []Function) *side {
 		}
 		for _, site := range described.Sites {
 			s := spot{at: site.Location, indirect: site.Indirect, faint: site.Faint}
+			if linesOnly {
+				s.at.Discriminator = 0
+			}
 			if !site.Callee.IsZero() {
 				s.calls = []*function{today.function(site.Callee)}
 			}

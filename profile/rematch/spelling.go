@@ -38,6 +38,8 @@ var (
 	// versionScope matches inline namespaces, which a symbol does not mark as such:
 	// __1, __cxx11, _V2, v9, lts_20230125, icu_72, json_abi_v3_11_2.
 	versionScope = regexp.MustCompile(`^(__[a-z]*\d+|_?[vV]\d+\w*|\w+_v?\d+)$`)
+	// structorKind matches what tells a class's constructors or destructors apart in their symbols alone.
+	structorKind = regexp.MustCompile(`[CD][0-3]`)
 	// majorVersion matches that of a Go module: example.com/m/v2, gopkg.in/yaml%2ev3.
 	majorVersion = regexp.MustCompile(`(/|%2e)v\d+([./])`)
 	// closureNumber matches those of clang, of the C++ ABI and Rust, and of Go.
@@ -87,8 +89,18 @@ func (s *spelling) full() string {
 			text = withoutMajorVersions(s.symbol)
 		}
 		s.fullText = text
+		if ok && s.isStructor() {
+			s.fullText += " " + structorKind.FindString(s.symbol)
+		}
 	}
 	return s.fullText
+}
+
+// isStructor reports whether a function is named after its class.
+func (s *spelling) isStructor() bool {
+	scopes := strings.Split(s.stem, "::")
+	n := len(scopes)
+	return n > 1 && scopes[n-2] == strings.TrimPrefix(scopes[n-1], "~")
 }
 
 // instance returns the full name without its parameters and result.

@@ -14,24 +14,6 @@ type search struct {
 	tries      int
 }
 
-// The evidence that two functions of different names are one, besides their plan's fit.
-const (
-	sameFullName score = 100
-	sameInstance score = 30 // only the signature differs
-	sameStem     score = 10
-	sameBase     score = -10
-	otherName    score = -90
-
-	// For each caller that calls the one where it called the other. A caller that is
-	// not intact may as well have turned to another function.
-	sameCallSite   score = 70
-	editedCallSite score = 30
-	noCallSite     score = -50
-
-	// leastEvidence is what a pair needs.
-	leastEvidence score = 20
-)
-
 // These bound the work for each function, so that the whole is linear.
 const (
 	mostCandidates = 8
@@ -67,7 +49,7 @@ func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
 	}
 	p := newPlan(old, old.match, nil)
 	vote := editedCallSite
-	if p.intact {
+	if p.percent >= intactPercent {
 		vote = sameCallSite
 	}
 	proposed := map[[2]*function]bool{}
@@ -180,53 +162,6 @@ func (m *matcher) settle(olds []*function) {
 	m.accept(offers)
 }
 
-func (m *matcher) evidence(old, today *function, fromCallers score) score {
-	a, b := old.name(), today.name()
-	var s score
-	switch {
-	case a.stem != b.stem && a.base != b.base:
-		s = otherName
-	case a.stem != b.stem:
-		s = sameBase
-	case a.full() == b.full():
-		s = sameFullName
-	case a.instance() == b.instance():
-		s = sameInstance
-	default:
-		s = sameStem
-	}
-	// Without a caller's word, a function that is alike may be a sibling from elsewhere in the program.
-	sibling := s == sameStem || s == sameBase || m.inOtherFiles(old, today)
-	if fromCallers == 0 && (sibling && !m.isOutdated(old) || !old.hasBody()) {
-		return impossible
-	}
-	if !today.hasBody() && a.stem != b.stem {
-		return impossible // a call of another function is as likely as a new name
-	}
-	if a.base == b.base {
-		s += score(resemblance(a, b)) / 2
-	}
-	s += cmp.Or(fromCallers, noCallSite)
-	if today.hasBody() {
-		fit := newPlan(old, today, nil).fit
-		if a.stem == b.stem && fromCallers > 0 {
-			fit = max(fit, 0) // it is the same function, even if it has been rewritten
-		}
-		s += fit
-	}
-	return s
-}
-
-// isOutdated reports whether there is any sign that an old function no longer exists as it was.
-func (m *matcher) isOutdated(old *function) bool {
-	for callee := range old.callees() {
-		if m.isRenamed(callee) {
-			return true
-		}
-	}
-	return m.gone[old] || m.covers != nil && m.covers(old.ref)
-}
-
 // accept takes the offers that are good enough, and clearly the best for both their functions.
 func (m *matcher) accept(offers []offer) {
 	slices.SortFunc(offers, func(a, b offer) int {
@@ -260,10 +195,16 @@ func (m *matcher) accept(offers []offer) {
 // pairNamesakes pairs functions of one stem that no caller has led to.
 func (m *matcher) pairNamesakes() {
 	var offers []offer
+	isCrowded := func(g *group) bool { return len(g.old)*len(g.today) > mostNamesakes/4*(len(g.old)+len(g.today)) }
+	var few []*group
 	for _, g := range m.unmatchedStems() {
-		if len(g.old)*len(g.today) > mostNamesakes*(len(g.old)+len(g.today))/4 {
-			continue
+		if isCrowded(g) {
+			few = append(few, groups(g.old, g.today, func(f *function) string { return f.name().instance() })...)
+		} else {
+			few = append(few, g)
 		}
+	}
+	for _, g := range slices.DeleteFunc(few, isCrowded) {
 		for _, old := range g.old {
 			for _, today := range g.today {
 				offers = append(offers, offer{old: old, today: today, evidence: m.evidence(old, today, 0)})

@@ -61,9 +61,6 @@ func (d *describer) sourceFunctions(f *Function) []rematch.Function {
 				// Line 0 is no place in the source, but a call from there is still a call.
 				if frame.Line != 0 || !site.Callee.IsZero() {
 					site.Location = d.location(frame)
-					if d.profile.Flags()&profile.SampleFlowSensitive != 0 {
-						site.Location.Discriminator &= 0xff
-					}
 					functions[holder].Sites = append(functions[holder].Sites, site)
 				}
 				if seen[node] {
