@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
@@ -32,7 +33,7 @@ func (b goBuild) explain(ctx context.Context, g *profile.CallGraph) ([]serialize
 	if err != nil {
 		return nil, err
 	}
-	b.dir, err = os.MkdirTemp("", "gopgo-explain-")
+	b.dir, err = cli.TempDir(ctx, "gopgo-explain-")
 	if err != nil {
 		return nil, err
 	}

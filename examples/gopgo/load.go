@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/ssa"
 	"golang.org/x/tools/go/ssa/ssautil"
+
+	"github.com/pgokit/pgokit/examples/internal/cli"
 )
 
 // buildSSA loads the packages that the patterns match, and returns them sorted, in the form that gossa takes.
@@ -28,7 +31,18 @@ func buildSSA(ctx context.Context, tags string, patterns []string) ([]*ssa.Packa
 func loadPackages(
 	ctx context.Context, mode packages.LoadMode, tags string, patterns []string,
 ) ([]*packages.Package, error) {
-	config := &packages.Config{Context: ctx, Mode: mode, BuildFlags: []string{"-tags=" + tags}}
+	// The go command leaves its work folder behind when it is interrupted.
+	work, err := cli.TempDir(ctx, "gopgo-load-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(work) //nolint:errcheck // nothing can be done about it
+	config := &packages.Config{
+		Context:    ctx,
+		Mode:       mode,
+		BuildFlags: []string{"-tags=" + tags},
+		Env:        append(os.Environ(), "GOTMPDIR="+work),
+	}
 	loaded, err := packages.Load(config, patterns...)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,8 @@ const grace = 400 * time.Millisecond
 func Main(run func(ctx context.Context) (status int)) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, endingSignals()...)
-	ctx, cancel := context.WithCancel(context.Background())
+	dirs := new(tempDirs)
+	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), tempDirsKey{}, dirs))
 	finished := make(chan int, 1)
 	go func() { finished <- run(ctx) }()
 
@@ -33,6 +34,7 @@ func Main(run func(ctx context.Context) (status int)) {
 		case <-finished:
 		case <-time.After(grace):
 		}
+		dirs.removeForGood()
 		die(received)
 	}
 }
