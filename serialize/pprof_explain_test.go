@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/internal/codec/gobuild"
 	"github.com/pgokit/pgokit/serialize"
 )
 
@@ -36,6 +37,31 @@ func TestExplainGo(t *testing.T) {
 		_, err := serialize.ExplainGo(t.Context(), strings.NewReader(text), g, &serialize.ReadOptions{Name: "log"})
 		if at, ok := errors.AsType[*serialize.ReadError](err); !ok || at.Input != "log" || !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
+func TestOutcomesHaveTheirInternalValues(t *testing.T) {
+	for public, internal := range map[serialize.GoOutcome]gobuild.Outcome{
+		serialize.GoInlined:          gobuild.Inlined,
+		serialize.GoPartlyInlined:    gobuild.PartlyInlined,
+		serialize.GoDevirtualized:    gobuild.Devirtualized,
+		serialize.GoTooCostly:        gobuild.TooCostly,
+		serialize.GoBigCaller:        gobuild.BigCaller,
+		serialize.GoCallerInlined:    gobuild.CallerInlined,
+		serialize.GoNotInlinable:     gobuild.NotInlinable,
+		serialize.GoNoBody:           gobuild.NoBody,
+		serialize.GoColderCallee:     gobuild.ColderCallee,
+		serialize.GoIndirect:         gobuild.Indirect,
+		serialize.GoNoInline:         gobuild.NoInline,
+		serialize.GoNoMatchingLine:   gobuild.NoLine,
+		serialize.GoNoMatchingCaller: gobuild.NoCaller,
+		serialize.GoRuntimeCall:      gobuild.RuntimeCall,
+		serialize.GoOutside:          gobuild.Outside,
+		serialize.GoUnexplained:      gobuild.Unexplained,
+	} {
+		if string(public) != string(internal) {
+			t.Errorf("%q is %q inside", public, internal)
 		}
 	}
 }

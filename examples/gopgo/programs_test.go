@@ -112,7 +112,10 @@ func TestProgramsExplain(t *testing.T) {
 			if inModule == 0 || 20*unaccounted > inModule {
 				t.Error("want at most a twentieth")
 			}
-			confirmInlining(t, e, "-pgo="+path, "./"+program)
+			// With the same flags and the same bytes of the profile, the build cache has all but the link.
+			flags := serialize.GoExplainFlags("example.com/programs/...", module+"/...")
+			merged := oracle.TempFile(t, "default.pgo", gopgo(t, "merge", "-o", "-", path))
+			confirmInlining(t, e, append(flags, "-pgo="+merged, "./"+program)...)
 		})
 	}
 }

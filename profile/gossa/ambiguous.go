@@ -3,6 +3,7 @@ package gossa
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -21,7 +22,9 @@ const (
 )
 
 // markAmbiguous sets Ambiguous. static is the weights of the static estimate.
-func (e *Estimate) markAmbiguous(graph *cfg.Graph, static [][]uint32, loops loops, l layout, sampled lineSamples) error {
+func (e *Estimate) markAmbiguous(
+	graph *cfg.Graph, static [][]uint32, loops loops, l layout, sampled lineSamples,
+) error {
 	hidden := l.hiddenBlocks(len(static))
 	toward := slices.Clone(static)
 	away := slices.Clone(static)
@@ -58,7 +61,32 @@ func (e *Estimate) markAmbiguous(graph *cfg.Graph, static [][]uint32, loops loop
 		second, secondRuns := thenShare(trials[1], block)
 		b.Ambiguous = !b.Static && (!firstRuns || !secondRuns || math.Abs(first-second) > ambiguousSpread)
 	}
+	e.spreadAmbiguity(hidden)
 	return nil
+}
+
+// spreadAmbiguity marks the rest of a long condition. Two trials do not try each
+// of its parts both ways, but how often a hidden part runs is itself a guess.
+func (e *Estimate) spreadAmbiguity(hidden []bool) {
+	byBlock := make([]*Branch, len(hidden))
+	var marked []*Branch
+	for i := range e.Branches {
+		b := &e.Branches[i]
+		byBlock[b.If.Block().Index] = b
+		if b.Ambiguous {
+			marked = append(marked, b)
+		}
+	}
+	for i := 0; i < len(marked); i++ {
+		for _, to := range marked[i].If.Block().Succs {
+			next := byBlock[to.Index]
+			isPart := next != nil && hidden[to.Index] && strings.HasPrefix(to.Comment, "cond.")
+			if isPart && !next.Static && !next.Ambiguous {
+				next.Ambiguous = true
+				marked = append(marked, next)
+			}
+		}
+	}
 }
 
 // hiddenBlocks marks the blocks that have code, but no line to themselves.

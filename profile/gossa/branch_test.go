@@ -55,6 +55,7 @@ func TestAmbiguousBranches(t *testing.T) {
 	}{
 		{"either", "if x > 0 || y > 0 {", often, []string{"x > 0", "y > 0"}},
 		{"both", "if x > 0 && y > 0 {", rarely, []string{"x > 0", "y > 0"}},
+		{"a long one", "if x > 0 && x < 9 || y > 0 && y < 9 || x == y {", often, []string{"x < 9", "x == y", "x > 0", "y < 9", "y > 0"}},
 		{"a line for each half", "if x > 0 ||\ny > 0 {", onTwoLines, nil},
 		{"a body on the line of its test", "if x > 0 { a[6] += a[7] }; {", heavyTest, []string{"x > 0"}},
 		{"a plain test", "if x > 0 {", often, nil},
