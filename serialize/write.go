@@ -17,9 +17,10 @@ const (
 	newestLLVM = 23
 )
 
-// Write writes a profile. Equal profiles give equal bytes, on every machine. It
-// never seeks, so w may be a pipe. If the format cannot hold the profile, the
-// error wraps [ErrUnrepresentable] and nothing has been written.
+// Write writes a profile. Equal profiles give equal bytes, on every machine, if
+// they also have one [profile.Sampling] where they are call graphs. It never seeks,
+// so w may be a pipe. If the format cannot hold the profile, the error wraps
+// [ErrUnrepresentable] and nothing has been written.
 func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 	if isNil(p) {
 		return errors.New("serialize: cannot write a nil profile")

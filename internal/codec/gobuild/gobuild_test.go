@@ -19,7 +19,7 @@ const output = `# q
 ../q/q.go:5:6: can inline T.M with cost 90 as: method(T) func() { print(" as: ") }
 # p
 ./p.go:13:5: PGO devirtualize considering call i.M()
-./p.go:13:5: edge p.F:3 -> q.U.M (weight 9): q.U doesn't implement I (missing N method)
+./p.go:13:5: edge p.F:3 -> q.U.M (weight 9): q.U doesn't implement I (q.U does not implement I (missing N method))
 ./p.go:13:5: edge p.F:3 -> q.V.M (weight 1) (missing IR): hottest so far
 ./p.go:13:5: edge p.F:3 -> q.T.M (weight 5): hottest so far
 ./p.go:13:5: call p.F:3: hottest callee q.T.M (weight 5)

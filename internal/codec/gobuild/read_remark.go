@@ -18,6 +18,9 @@ var (
 	verdict      = regexp.MustCompile(`^call (.+?):(-?\d+): (?:no hot callee|hottest callee (.*) \(weight -?\d+\))$`)
 )
 
+// repetition matches where the compiler says a second time that a type does not fit.
+var repetition = regexp.MustCompile(` \(\S+ does not implement .*$`)
+
 // A choice is the callee that the compiler has just picked for an indirect call.
 // The remarks that say what it then did name neither the site nor the callee in full.
 type choice struct {
@@ -138,7 +141,7 @@ func (r *reader) candidate(_ place, text string) bool {
 	case judgement == "hottest so far" || strings.HasPrefix(judgement, "too cold"):
 		// These depend on the order of a map in the compiler. Its verdict does not.
 	default:
-		s.refusals[callee] = judgement
+		s.refusals[callee] = repetition.ReplaceAllString(judgement, "")
 	}
 	return ok
 }
