@@ -214,7 +214,7 @@ func TestExplainWithAnotherToolchain(t *testing.T) {
 		t.Skip("the other toolchain is a shell script")
 	}
 	outcomesModule(t)
-	real, dir := oracle.Tool(t, "go"), t.TempDir()
+	installed, dir := oracle.Tool(t, "go"), t.TempDir()
 	t.Setenv("PATH", dir+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	for build, want := range map[string]string{
 		`exit 0`: "not understood",
@@ -227,7 +227,7 @@ func TestExplainWithAnotherToolchain(t *testing.T) {
 		`"$go" "$@" 2>&1 | sed 's/from-CDF=/from-CDF=1/' >&2`:             "another hot set",
 		`case "$*" in *pctab*) echo unknown debug key >&2; exit 1;; esac`: "unknown debug key",
 	} {
-		script := fmt.Sprintf("#!/bin/sh\ngo=%q\n[ \"$1\" = build ] || exec \"$go\" \"$@\"\n%s\n", real, build)
+		script := fmt.Sprintf("#!/bin/sh\ngo=%q\n[ \"$1\" = build ] || exec \"$go\" \"$@\"\n%s\n", installed, build)
 		if err := os.WriteFile(filepath.Join(dir, "go"), []byte(script), 0o777); err != nil {
 			t.Fatal(err)
 		}

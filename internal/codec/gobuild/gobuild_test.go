@@ -143,7 +143,8 @@ func TestUnfamiliarOutput(t *testing.T) {
 			t.Errorf("%.30q as %q: got %v", old, changed, err)
 		}
 	}
-	if _, err := read(output[:strings.Index(output, "    18 done")]); !errors.Is(err, fault.ErrTruncated) {
+	start, _, _ := strings.Cut(output, "    18 done")
+	if _, err := read(start); !errors.Is(err, fault.ErrTruncated) {
 		t.Errorf("cut short: got %v", err)
 	}
 }
