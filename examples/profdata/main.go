@@ -82,11 +82,11 @@ func main() {
 	})
 }
 
-// paceCollector puts off the first garbage collection until the heap has 80 MB, by
-// when most jobs are done. After that it collects often, which keeps the peak
+// paceCollector puts off the first garbage collection until the heap has 32 MB, by
+// when small jobs are done. After that it collects often, which keeps the peak
 // low, and is cheap because profiles hold few pointers.
 func paceCollector() {
-	debug.SetGCPercent(2000) // of the runtime's floor of 4 MB
+	debug.SetGCPercent(800) // of the runtime's floor of 4 MB
 	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 30)
 }
 

@@ -135,6 +135,13 @@ func BenchmarkVersusLLVMSample(b *testing.B) {
 		})
 	}
 	race("merge", "--extbinary", inputs...)
+	var twoThirds []string
+	for i, input := range inputs {
+		if i%3 != 2 {
+			twoThirds = append(twoThirds, input)
+		}
+	}
+	race("merge-two-thirds", "--extbinary", twoThirds...)
 	race("to-text", "--text", merged)
 	race("from-text", "--extbinary", text)
 }

@@ -24,6 +24,7 @@ type Merger struct {
 	symbolList map[string]struct{}
 	mixes      [2]fault.Mix // one for each of Flags.Kinds
 	idle       []*workspace
+	workspaces int // idle or not
 }
 
 // A workspace is the memory for one input, reused for later ones.
@@ -40,16 +41,17 @@ func (m *Merger) Add(name string, weight uint64, decode func(*Draft) error) erro
 	if err := decode(&w.draft); err != nil {
 		return err
 	}
-	// The first input is often the only one, so its memory is taken, not copied.
-	isFirst := m.register(name, w)
-	if isFirst {
+	// An input that may be the only one has its memory taken, not copied. Where
+	// others follow that is a waste, since the sums outgrow it but cannot free it.
+	isAlone := m.register(name, w)
+	if isAlone {
 		w.draft.arena = arena{}
 	}
 	for i, s := range w.sums {
 		f := &w.draft.Functions[i]
 		f.scale(weight)
 		s.mu.Lock()
-		if isFirst && s.Entries == nil {
+		if isAlone && s.Entries == nil {
 			s.adopt(f)
 		} else {
 			s.add(f, w)
@@ -71,6 +73,7 @@ func (m *Merger) acquire() *workspace {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.idle) == 0 {
+		m.workspaces++
 		return &workspace{draft: Draft{Table: &m.table, Thresholds: m.Thresholds}}
 	}
 	w := m.idle[len(m.idle)-1]
@@ -86,8 +89,8 @@ func (m *Merger) release(w *workspace) {
 }
 
 // register adds all of an input but its functions, and finds the sum for each of
-// those. It reports whether they are the first.
-func (m *Merger) register(name string, w *workspace) (isFirst bool) {
+// those. It reports whether no other input has been seen.
+func (m *Merger) register(name string, w *workspace) (isAlone bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	d := &w.draft
@@ -95,7 +98,7 @@ func (m *Merger) register(name string, w *workspace) (isFirst bool) {
 		m.sums = make(map[functionKey]*sum, len(d.Functions))
 		m.symbolList = map[string]struct{}{}
 	}
-	isFirst = len(m.sums) == 0
+	isAlone = len(m.sums) == 0 && m.workspaces == 1
 
 	if len(d.Functions) == 0 {
 		d.Flags &^= ContextSensitive | ProbeBased // an empty input mixes with any other
@@ -119,7 +122,7 @@ func (m *Merger) register(name string, w *workspace) (isFirst bool) {
 		}
 		w.sums = append(w.sums, s)
 	}
-	return isFirst
+	return isAlone
 }
 
 // scale multiplies the counts in place.
