@@ -32,7 +32,9 @@ func (l Location) Compare(o Location) int { return cmp.Compare(l.packed(), o.pac
 
 func (l Location) packed() samples.Loc { return samples.MakeLoc(l.Offset, l.Discriminator) }
 
-func unpackLocation(l samples.Loc) Location { return Location{l.Offset(), l.Discriminator()} }
+func unpackLocation(l samples.Loc) Location {
+	return Location{Offset: l.Offset(), Discriminator: l.Discriminator()}
+}
 
 // A Frame is one step of a calling context or inline stack: a function, and
 // where it calls the next. The last frame's Location is ignored, except by
@@ -66,7 +68,8 @@ const (
 // String lists the flags, such as "probe-based, partial", or returns "none".
 func (f SampleFlags) String() string {
 	var set []string
-	for bit, name := range [...]string{"context-sensitive", "probe-based", "flow-sensitive", "pre-inlined", "partial", "unique-names"} {
+	names := [...]string{"context-sensitive", "probe-based", "flow-sensitive", "pre-inlined", "partial", "unique-names"}
+	for bit, name := range names {
 		if f>>bit&1 != 0 {
 			set = append(set, name)
 		}

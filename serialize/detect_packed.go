@@ -49,5 +49,6 @@ func refuseGzipped(src *source.Source) error {
 	if format == 0 || format == Pprof {
 		return nil
 	}
-	return fault.AtOffset(0, fault.ErrUnknownFormat, "the file is %v, packed with gzip; unpack it first, with gunzip", format)
+	return fault.AtOffset(0, fault.ErrUnknownFormat,
+		"the file is %v, packed with gzip; unpack it first, with gunzip", format)
 }

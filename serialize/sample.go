@@ -16,7 +16,9 @@ type sampleModel struct{}
 
 func sampleData(s *profile.Sample) *samples.Profile { return (*samples.Handle)(s).Profile() }
 
-func (sampleModel) read(src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func) (profile.Profile, error) {
+func (sampleModel) read(
+	src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func,
+) (profile.Profile, error) {
 	d := samples.NewDraft()
 	in := &samplewire.Input{Source: src, OnLoss: onLoss}
 	if err := format.row().sample.read(in, d, opts); err != nil {
@@ -46,7 +48,9 @@ type sampleAccumulator struct {
 	buffers [][]byte // that earlier inputs were read into
 }
 
-func (a *sampleAccumulator) add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
+func (a *sampleAccumulator) add(
+	src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func,
+) error {
 	in := &samplewire.Input{Source: src, OnLoss: onLoss}
 	a.equip(in)
 	defer a.release(in)

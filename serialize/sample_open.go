@@ -35,7 +35,8 @@ func OpenSample(r io.ReaderAt, size int64, opts *ReadOptions) (*SampleFile, erro
 		return nil, f.named(err)
 	}
 	if format != SampleExtBinary {
-		err := fault.AtOffset(0, fault.ErrUnsupported, "functions cannot be looked up in %v without reading it all", format)
+		err := fault.AtOffset(0, fault.ErrUnsupported,
+			"functions cannot be looked up in %v without reading it all", format)
 		return nil, f.named(err)
 	}
 	f.file, err = samplebin.Open(source.NewParts(r, size, opts.limits()), lossFunc(opts.OnLoss, opts.Name))

@@ -42,7 +42,8 @@ func ShrinkSample(ctx context.Context, s *profile.Sample, maxBytes int64, opts *
 		search.weights = append(search.weights, search.weights[rank]+float64(len(data.Functions[function].Entries)))
 	}
 	hottest := func(n int, onLoss loss.Func) *profile.Sample {
-		return (*profile.Sample)(sampleedit.Filter(data, func(function int) bool { return ranks[function] < n }, onLoss))
+		keep := func(function int) bool { return ranks[function] < n }
+		return (*profile.Sample)(sampleedit.Filter(data, keep, onLoss))
 	}
 	for search.over-search.fits > 1 {
 		n := search.next(maxBytes)
@@ -53,7 +54,8 @@ func ShrinkSample(ctx context.Context, s *profile.Sample, maxBytes int64, opts *
 		search.note(n, size, maxBytes)
 	}
 	if search.fits == 0 {
-		return nil, fault.Refuse("a limit of %d bytes is below the %d that the least profile needs", maxBytes, search.overSize)
+		return nil, fault.Refuse("a limit of %d bytes is below the %d that the least profile needs",
+			maxBytes, search.overSize)
 	}
 	return hottest(search.fits, onLoss), nil
 }

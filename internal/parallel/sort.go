@@ -13,6 +13,8 @@ import (
 //
 // Mangled names share long prefixes and lie all over the heap, so comparing them
 // is slow. This is a radix sort that fetches a few bytes of each name at a time.
+// With slices.SortFunc in its place, a whole merge of the Android profiles takes
+// 5 to 7% more CPU time. BenchmarkSortByName compares the two.
 func SortByName(indexes []uint32, workers int, name func(uint32) string, tie func(a, b uint32) int) {
 	s := nameSorter{name: name, tie: tie, helpers: make(chan struct{}, max(workers-1, 0))}
 	if slices.IsSortedFunc(indexes, func(a, b uint32) int { return s.compare(a, b, 0) }) {

@@ -66,7 +66,8 @@ func readSectionTable(c *cursor.Cursor, fileSize uint64, onLoss loss.Func) ([]se
 		c.Fail(fault.ErrMalformed, "the section table lacks a section of records")
 	}
 	for _, s := range unknown {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, 1, "skipped a section of unknown type %d (%d bytes)", s.kind, s.size)
+		onLoss.Report(loss.Unstored, funcref.Ref{}, 1,
+			"skipped a section of unknown type %d (%d bytes)", s.kind, s.size)
 	}
 	return sections, c.Err()
 }

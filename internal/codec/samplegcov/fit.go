@@ -195,8 +195,9 @@ func renamed(p *samples.Profile, shorten func(string) string, reason string, onL
 	if len(changed) == 0 {
 		return p
 	}
-	onLoss.Report(loss.Unstored, funcref.Ref{}, len(changed), "%s, so the samples of %d names, such as %s, go to the name "+
-		"without its suffix", reason, len(changed), fault.Quote(changed[0]))
+	onLoss.Report(loss.Unstored, funcref.Ref{}, len(changed),
+		"%s, so the samples of %d names, such as %s, go to the name without its suffix",
+		reason, len(changed), fault.Quote(changed[0]))
 	q := sampleedit.Share(p).Profile()
 	q.Symbols = symbols
 	return q.Draft().Finish(0, onLoss).Profile()

@@ -127,7 +127,8 @@ func (q *lineQueue) take(b *block, p *parser) bool {
 		}
 		b.text = append(b.text, q.text...)
 		// A line is at most MaxNameLength bytes, which fits 32 bits.
-		b.lines = append(b.lines, blockLine{number: q.lines.Number(), depth: int32(q.depth), length: int32(len(q.text))})
+		line := blockLine{number: q.lines.Number(), depth: int32(q.depth), length: int32(len(q.text))}
+		b.lines = append(b.lines, line)
 		taken = min(taken+len(q.text), q.blockSize)
 		q.advance()
 	}

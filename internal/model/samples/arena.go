@@ -3,7 +3,8 @@ package samples
 import "slices"
 
 // An arena cuts the entries of many functions from a few chunks, which a merger
-// uses again for its next input.
+// uses again for its next input. With an allocation for each function in its place,
+// merging the Android profiles takes 19% more CPU time. BenchmarkArena compares the two.
 type arena struct {
 	chunks  [][]Entry
 	current int // the latest chunk in use

@@ -10,6 +10,9 @@ import (
 // A Table numbers symbols as they are met. It is safe for concurrent use, so the
 // inputs of a merge share one. Nearly every call finds a symbol that is already
 // there, and takes no lock. The zero Table is empty.
+//
+// With a map behind a mutex in its place, converting the Android text profile
+// takes 16% more CPU time. BenchmarkTable compares the two.
 type Table struct {
 	current atomic.Pointer[generation]
 
