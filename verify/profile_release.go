@@ -56,6 +56,7 @@ func (c *checker) instrVersion(p *instr.Profile) {
 			version, newest, c.LLVM, c.remedy())
 	case p.Version >= instr.VersionCutHashes && p.Traits().ProvesWide():
 		c.warnf(RuleUnmatchableName, "the hashes are those of a clang before 22, so under indexed version %d "+
-			"no large function will match; expected version 12, as after profdata merge --indexed-version=12", p.Version)
+			"no large function will match; expected version 12, as after profdata merge --indexed-version=12",
+			p.Version)
 	}
 }

@@ -113,7 +113,9 @@ func (h *header) summaries() int {
 
 // summaryFields lists the fields of a summary in the order of a file.
 func summaryFields(s *summary.Summary) []*uint64 {
-	return []*uint64{&s.NumFunctions, &s.NumCounts, &s.MaxFunctionCount, &s.MaxCount, &s.MaxInternalCount, &s.TotalCount}
+	return []*uint64{
+		&s.NumFunctions, &s.NumCounts, &s.MaxFunctionCount, &s.MaxCount, &s.MaxInternalCount, &s.TotalCount,
+	}
 }
 
 // readSummary consumes a summary. Old files have other numbers of cutoffs.

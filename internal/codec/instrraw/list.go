@@ -1,6 +1,8 @@
 package instrraw
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/source"
@@ -39,11 +41,7 @@ func (p *profile) listRecords() []instr.Record {
 	alone := newSum(p.layout)
 	alone.addCounts(p, 1)
 	sites := make([]instr.Site, len(p.layout.siteKinds))
-	next := 0
-	alone.siteReader.each(p, func(_ *function, _ instr.Kind, site instr.Site) {
-		sites[next] = append(sites[next], site...)
-		next++
-	})
+	alone.siteReader.each(p, func(_ *function, index int, site instr.Site) { sites[index] = slices.Clone(site) })
 
 	records := make([]instr.Record, len(p.layout.functions))
 	rest := alone.view()

@@ -26,7 +26,13 @@ type profile struct {
 	bound     uint64 // no counter is larger
 	valueless bool   // the records declare sites, but no value data follows
 	values    []byte
-	groups    []instrwire.Group // those with sites, in the order of the layout's
+	groups    []siteGroup // those with sites, in the order of the layout's
+}
+
+// A siteGroup is the sites of one kind, and the index of their function.
+type siteGroup struct {
+	instrwire.Group
+	function int
 }
 
 // A section is some bytes of a file, and where they start.
@@ -183,7 +189,7 @@ func (p *profile) readValues(c *cursor.Cursor) error {
 					p.layout.functions[f.index].name, f.sites[kind], instr.Kind(kind), group.Sites)
 			}
 			if group.Sites > 0 {
-				p.groups = append(p.groups, group)
+				p.groups = append(p.groups, siteGroup{Group: group, function: f.index})
 			}
 		}
 		at = end

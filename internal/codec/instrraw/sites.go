@@ -19,28 +19,26 @@ type siteReader struct {
 
 type vtable struct{ start, size, guid uint64 }
 
-// each visits the sites in the order of the layout's, or none if the profile has no
-// value data. A site is valid only during the call.
-func (r *siteReader) each(p *profile, visit func(*function, instr.Kind, instr.Site)) {
+// each visits the sites that have values, each with its index among the layout's.
+// A site is valid only during the call.
+func (r *siteReader) each(p *profile, visit func(f *function, index int, site instr.Site)) {
 	if len(p.groups) == 0 {
 		return
 	}
 	r.locateFunctions(p)
 	r.locateVTables(p)
-	groups := p.groups
-	for _, valued := range p.layout.valued {
-		for kind := range instr.NumKinds {
-			if valued.sites[kind] == 0 {
-				continue
-			}
-			group := groups[0]
-			groups = groups[1:]
-			data := group.Values(p.values)
-			for _, length := range group.Lengths(p.values) {
+	l := p.layout
+	index := 0
+	for _, group := range p.groups {
+		kind := l.siteKinds[index]
+		data := group.Values(p.values)
+		for _, length := range group.Lengths(p.values) {
+			if length > 0 {
 				r.site, data = p.AppendValues(r.site[:0], data, int(length))
 				r.resolve(kind)
-				visit(&p.layout.functions[valued.index], kind, r.site)
+				visit(&l.functions[group.function], index, r.site)
 			}
+			index++
 		}
 	}
 }

@@ -51,14 +51,13 @@ func cut[T any](s *[]T, n int) []T {
 
 func (s *sum) add(p *profile, weight uint64, repeats *instrmerge.Repeats) {
 	s.addCounts(p, weight)
-	next := 0
-	s.siteReader.each(p, func(f *function, kind instr.Kind, site instr.Site) {
+	s.siteReader.each(p, func(f *function, index int, site instr.Site) {
+		kind := p.layout.siteKinds[index]
 		// Two addresses may well resolve to one target, but no size should repeat.
-		if kind == instr.MemOpSize {
+		if kind == instr.MemOpSize && len(site) > 1 {
 			repeats.Check(f.name, kind, site)
 		}
-		s.sites[next].Add(kind, site, weight)
-		next++
+		s.sites[index].Add(kind, site, weight)
 	})
 }
 

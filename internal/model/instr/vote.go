@@ -61,7 +61,8 @@ func (v *VersionVote) Result(onLoss loss.Func) (version int, guess Guess) {
 
 func (v *VersionVote) reportOutvoted(version int, onLoss loss.Func) {
 	meanings := slices.SortedFunc(maps.Keys(v.meanings), func(a, b meaning) int {
-		return cmp.Or(cmp.Compare(a.String(), b.String()), cmp.Compare(a.guess, b.guess), cmp.Compare(a.oldest, b.oldest))
+		return cmp.Or(cmp.Compare(a.String(), b.String()),
+			cmp.Compare(a.guess, b.guess), cmp.Compare(a.oldest, b.oldest))
 	})
 	for _, m := range meanings {
 		if m.fits(version) {

@@ -23,7 +23,7 @@ type Entry struct {
 // An Adder adds the records of one input to a Merger. From the first Add to Close
 // it holds a lock, so nothing in between should block.
 type Adder struct {
-	// Traits and Repeats describe the records that were added.
+	// Traits and Repeats describe the records that were added. Traits leave out their sites.
 	Traits  instr.Traits
 	Repeats Repeats
 
@@ -43,13 +43,14 @@ func (m *Merger) NewAdder(flags instr.Flags, weight uint64, expected int) *Adder
 func (a *Adder) Add(e *Entry) {
 	v := a.variantOf(e)
 	v.add(e, a.weight)
-
-	record := e.Record
-	record.Function = v.Function
-	a.Traits.Add(&record, a.flags)
-	if e.Extra != nil {
-		for kind, sites := range &e.Extra.Sites {
-			for _, site := range sites {
+	// The variant has the entry's name, which the entry may lack, and all else that a vote needs.
+	a.Traits.Add(&v.Record, a.flags)
+	if e.Extra == nil {
+		return
+	}
+	for kind, sites := range &e.Extra.Sites {
+		for _, site := range sites {
+			if len(site) > 1 {
 				a.Repeats.Check(v.Function, instr.Kind(kind), site)
 			}
 		}

@@ -21,8 +21,10 @@ func reconcile(variants []*variant, onLoss loss.Func) *variant {
 		return variants[0]
 	}
 	first := variants[0]
-	sum := newVariant(first.Function, first.Hash, shape{counters: first.shape.counters})
-	sum.terms = manyTerms
+	sum := &variant{terms: manyTerms}
+	sum.Function = first.Function
+	sum.Hash = first.Hash
+	sum.Counters = make([]uint64, len(first.Counters))
 	for _, v := range variants {
 		sum.addCounters(&v.Record, 1)
 		sum.addUniformity(v.Parts().Uniformity)

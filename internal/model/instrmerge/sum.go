@@ -41,22 +41,23 @@ type rareValues struct {
 // Add adds a site, whose values may be in any order and may repeat.
 func (s *SiteSum) Add(kind instr.Kind, site instr.Site, weight uint64) {
 	if s.values == nil {
-		s.values = slices.Grow(s.values, len(site))
+		s.values = make(instr.Site, 0, len(site))
 	}
-	var room [4]uint64 // spares most sites an allocation
-	unknown := room[:0]
+	hasUnknown := false
 	for _, v := range site {
-		count := sat.Mul(v.Count, weight)
 		if kind.IsUnknown(v.Value) {
-			unknown = append(unknown, count)
-		} else if i := s.find(v.Value); i >= 0 {
-			s.values[i].Count = sat.Add(s.values[i].Count, count)
-		} else {
-			s.insert(instr.Value{Value: v.Value, Count: count})
+			hasUnknown = true
+			continue
 		}
+		count := sat.Mul(v.Count, weight)
+		i := indexOf(s.values[:min(len(s.values), scannedValues)], v.Value)
+		if i < 0 {
+			i = s.findOrInsert(v.Value)
+		}
+		s.values[i].Count = sat.Add(s.values[i].Count, count)
 	}
-	if len(unknown) > 0 {
-		s.addUnknown(unknown)
+	if hasUnknown {
+		s.addUnknown(site, weight)
 	}
 }
 
@@ -70,25 +71,21 @@ func indexOf(site instr.Site, value uint64) int {
 	return -1
 }
 
-func (s *SiteSum) find(value uint64) int {
-	if len(s.values) <= scannedValues {
-		return indexOf(s.values, value)
-	}
-	if i, ok := s.rare.index[value]; ok {
-		return i
-	}
-	return indexOf(s.values[:scannedValues], value)
-}
-
-func (s *SiteSum) insert(v instr.Value) {
-	if len(s.values) >= scannedValues {
+// findOrInsert returns the place of a value that is not among the scanned ones.
+func (s *SiteSum) findOrInsert(value uint64) int {
+	next := len(s.values)
+	if next >= scannedValues {
 		rare := s.needRare()
+		if i, ok := rare.index[value]; ok {
+			return i
+		}
 		if rare.index == nil {
 			rare.index = map[uint64]int{}
 		}
-		rare.index[v.Value] = len(s.values)
+		rare.index[value] = next
 	}
-	s.values = append(s.values, v)
+	s.values = append(s.values, instr.Value{Value: value})
+	return next
 }
 
 func (s *SiteSum) needRare() *rareValues {
@@ -98,9 +95,16 @@ func (s *SiteSum) needRare() *rareValues {
 	return s.rare
 }
 
-// addUnknown sorts and adds all the unknown targets that one input has at the
-// site. It pairs them by rank, the one pairing that no order of inputs changes.
-func (s *SiteSum) addUnknown(counts []uint64) {
+// addUnknown adds all the unknown targets that one input has at the site. It pairs
+// them by rank, the one pairing that no order of inputs changes.
+func (s *SiteSum) addUnknown(site instr.Site, weight uint64) {
+	var room [4]uint64 // spares most sites an allocation
+	counts := room[:0]
+	for _, v := range site {
+		if v.Value == instr.Unknown {
+			counts = append(counts, sat.Mul(v.Count, weight))
+		}
+	}
 	slices.Sort(counts)
 	slices.Reverse(counts)
 	rare := s.needRare()

@@ -33,11 +33,14 @@ type shard struct {
 }
 
 // A table finds variants by open addressing. With a Go map in its place, a merge
-// of indexed files takes a tenth to a fifth more time (BenchmarkTable).
+// of indexed files takes 5 to 20% more time (BenchmarkTable).
 type table struct {
 	variants []*variant
 	slots    []slot                  // a power of two, at most half full
 	crowded  map[variantKey]*variant // those that found no slot near their own
+
+	variantMemory slab[variant]
+	counterMemory slab[uint64]
 }
 
 type slot struct {
@@ -80,7 +83,11 @@ func (t *table) findOrCreate(function funcref.Ref, hash uint64, of shape, expect
 	name, _ := function.Name()
 	v := find(t, name, function.GUID(), hash, of, probes)
 	if v == nil {
-		v = newVariant(function, hash, of)
+		v = &t.variantMemory.take(1)[0]
+		v.Function = function
+		v.Hash = hash
+		v.Counters = t.counterMemory.take(int(of.counters))
+		v.shape = of
 		t.insert(v, expected, probes)
 	}
 	return v
@@ -120,11 +127,26 @@ func (s *shard) absorb(other *table, tuning Tuning) {
 		s.table = *other
 		return
 	}
+	// Even a new variant is copied, since keeping it would keep all of its slab.
 	for _, v := range other.variants {
-		if sum := find(&s.table, v.Name(), v.Function.GUID(), v.Hash, v.shape, tuning.probes()); sum != nil {
-			sum.absorb(v)
-		} else {
-			s.insert(v, len(other.variants), tuning.probes())
-		}
+		s.findOrCreate(v.Function, v.Hash, v.shape, len(other.variants), tuning.probes()).absorb(v)
 	}
+}
+
+// A slab hands out zeroed slices from blocks that grow with the demand. That saves
+// up to a tenth of a merge of indexed files over one allocation each (BenchmarkSlab).
+type slab[T any] struct {
+	free  []T
+	taken int
+}
+
+func (s *slab[T]) take(n int) []T {
+	const largestBlock = 4096 // items; and at most a fifth of the memory is ever unused
+	if n > len(s.free) {
+		s.free = make([]T, max(n, min(s.taken/4, largestBlock)))
+	}
+	s.taken += n
+	items := s.free[:n:n]
+	s.free = s.free[n:]
+	return items
 }

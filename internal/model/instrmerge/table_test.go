@@ -41,12 +41,35 @@ func BenchmarkTable(b *testing.B) {
 	})
 	b.Run("map", func(b *testing.B) {
 		for b.Loop() {
+			var memory slab[variant]
 			variants := make(map[variantKey]*variant, expected*maxShards)
 			for _, r := range records {
 				key := variantKey{name: r.Name(), hash: r.Hash, shape: shape{counters: 1}}
 				if variants[key] == nil {
-					variants[key] = newVariant(r.Function, r.Hash, key.shape)
+					variants[key] = &memory.take(1)[0]
 				}
+			}
+		}
+	})
+}
+
+// BenchmarkSlab makes variants and their counters in slabs, and one by one.
+func BenchmarkSlab(b *testing.B) {
+	variants := make([]*variant, 100_000)
+	b.Run("slab", func(b *testing.B) {
+		for b.Loop() {
+			var t table
+			for i := range variants {
+				variants[i] = &t.variantMemory.take(1)[0]
+				variants[i].Counters = t.counterMemory.take(1 + i%8)
+			}
+		}
+	})
+	b.Run("make", func(b *testing.B) {
+		for b.Loop() {
+			for i := range variants {
+				variants[i] = new(variant)
+				variants[i].Counters = make([]uint64, 1+i%8)
 			}
 		}
 	})

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/model/instr"
 )
 
@@ -57,13 +56,6 @@ type openParts struct {
 	sites         [instr.NumKinds][]SiteSum
 }
 
-func newVariant(function funcref.Ref, hash uint64, of shape) *variant {
-	return &variant{
-		Record: instr.Record{Function: function, Hash: hash, Counters: make([]uint64, of.counters)},
-		shape:  of,
-	}
-}
-
 func (v *variant) add(e *Entry, weight uint64) {
 	if v.terms == noTerms && weight == 1 && !e.Summed {
 		v.terms = oneTerm
@@ -84,7 +76,7 @@ func (v *variant) add(e *Entry, weight uint64) {
 
 // absorb adds an unfinished variant of the same shape, and uses it up.
 func (v *variant) absorb(o *variant) {
-	e := Entry{Record: o.Record}
+	e := Entry{Record: o.Record, Summed: o.terms == manyTerms}
 	if o.open != nil {
 		e.UniformCounts = o.open.uniformCounts
 		o.takeSites()
@@ -164,7 +156,9 @@ func (v *variant) addSites(kind instr.Kind, sites []instr.Site, weight uint64) {
 		open.sites[kind] = make([]SiteSum, len(sites))
 	}
 	for i, site := range sites {
-		open.sites[kind][i].Add(kind, site, weight)
+		if len(site) > 0 { // most never ran
+			open.sites[kind][i].Add(kind, site, weight)
+		}
 	}
 }
 
