@@ -111,6 +111,20 @@ func TestAContextStopsTheDecodingOfInstrData(t *testing.T) {
 	}
 }
 
+// With its layout known a raw file has nothing to inflate, which would also look at the context.
+func TestAContextStopsARawFileOfAKnownBinary(t *testing.T) {
+	raw := rawFile(t, "ir16")
+	m := serialize.NewMerger[*profile.Instr](nil)
+	if err := m.Add(t.Context(), "first", 1, bytes.NewReader(raw)); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	input := cancelingReader{Reader: bytes.NewReader(bytes.Repeat(raw, 100)), cancel: cancel}
+	if err := m.Add(ctx, "next", 1, input); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestInstrWrittenAgainIsTheSameBytes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		opts := &profiletest.Options{FrontEnd: rapid.Bool().Draw(t, "front end"), Counts: rapid.Uint64Range(0, 2)}
