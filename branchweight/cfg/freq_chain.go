@@ -45,7 +45,7 @@ type move struct {
 // work is a number of moves to update.
 type work uint64
 
-func (a work) compare(b work) int { return cmp.Compare(a, b) }
+func (a work) Compare(b work) int { return cmp.Compare(a, b) }
 
 const (
 	// cheapWork is what an elimination may cost without a look for a better method.

@@ -2,7 +2,7 @@ package cfg
 
 // A heap is a priority queue of numbered items. Equal keys leave in the order that
 // they came in. Unlike container/heap, it does not allocate for each entry.
-type heap[K interface{ compare(K) int }] struct {
+type heap[K interface{ Compare(K) int }] struct {
 	entries []heapEntry[K]
 	pushed  int
 }
@@ -14,7 +14,7 @@ type heapEntry[K any] struct {
 }
 
 func (h *heap[K]) before(a, b *heapEntry[K]) bool {
-	order := a.key.compare(b.key)
+	order := a.key.Compare(b.key)
 	return order < 0 || order == 0 && a.serial < b.serial
 }
 

@@ -71,7 +71,7 @@ func (in *inference) connectingTree(arcs []arc, flows []uint64) []int {
 // emptyArcs counts the arcs without flow on a path.
 type emptyArcs struct{ priced, free int }
 
-func (a emptyArcs) compare(b emptyArcs) int {
+func (a emptyArcs) Compare(b emptyArcs) int {
 	return cmp.Or(cmp.Compare(a.priced, b.priced), cmp.Compare(a.free, b.free))
 }
 

@@ -34,7 +34,7 @@ func (a price) negative() bool { return a.hi < 0 }
 
 func (a price) less(b price) bool { return a.hi < b.hi || a.hi == b.hi && a.lo < b.lo }
 
-func (a price) compare(b price) int {
+func (a price) Compare(b price) int {
 	if a.hi != b.hi {
 		return cmp.Compare(a.hi, b.hi)
 	}

@@ -11,21 +11,31 @@ import "math"
 // fetches what is lacking. They take turns, because a round serves many nodes from
 // one far better than one from many.
 type router struct {
-	// Arc i has its tail at ends[2i] and its head at ends[2i+1], or none if it is not to be used.
-	ends    []int
-	at      groups
+	// The exits of node n are exits[start[n]:start[n+1]]. Their numbers are small, since
+	// a router spends most of its time waiting for them to come from memory.
+	start   []int32
+	exits   []exit
 	spare   []int64 // by arc, the flow that it can give up
 	surplus []int64 // by node, what comes in less what goes out
 	// The state of one round.
-	level   []int
-	untried [][]int // by node, the ends at it that may still lead somewhere
-	queue   []int
+	level   []int32
+	untried []int32 // by node, the first exit that may still lead somewhere
+	queue   []int32
 	path    []offer
 }
 
+// An exit is one end of a usable arc, as seen from the node that it is at.
+type exit struct {
+	end  int32 // 2i for the tail of arc i, and 2i+1 for its head
+	next int32 // the node at the other end
+}
+
+// raises reports whether the arc's flow rises, when a round leaves by the exit.
+func (e exit) raises(d direction) bool { return direction(e.end&1) == d }
+
 // An offer is flow that has come to a node, in search of others that need it.
 type offer struct {
-	node   int
+	node   int32
 	amount int64
 	taken  int64
 }
@@ -38,28 +48,28 @@ const maxRouted = 1 << 52
 // A required arc that has flow keeps some.
 func route(nodes int, arcs []arc, usable func(a *arc) bool) *router {
 	r := &router{
-		ends:    filled(2*len(arcs), none),
 		spare:   make([]int64, len(arcs)),
 		surplus: make([]int64, nodes),
-		level:   make([]int, nodes),
-		untried: make([][]int, nodes),
+		level:   make([]int32, nodes),
+		untried: make([]int32, nodes),
 	}
+	ends := filled(2*len(arcs), none)
 	for i := range arcs {
 		a := &arcs[i]
 		r.surplus[a.from] -= int64(a.flow)
 		r.surplus[a.to] += int64(a.flow)
 		if usable(a) {
-			r.ends[2*i] = a.from
-			r.ends[2*i+1] = a.to
+			ends[2*i] = a.from
+			ends[2*i+1] = a.to
 			r.spare[i] = int64(a.spare())
 			a.flow -= a.spare()
 		}
 	}
-	r.at = groupBy(nodes, r.ends)
+	r.setExits(nodes, ends)
 	for d := forward; r.label(d); d = backward - d {
 		for node, level := range r.level {
 			if level == 0 {
-				r.spread(node, d)
+				r.spread(int32(node), d)
 			}
 		}
 	}
@@ -67,6 +77,18 @@ func route(nodes int, arcs []arc, usable func(a *arc) bool) *router {
 		arcs[i].flow += uint64(r.spare[i])
 	}
 	return r
+}
+
+func (r *router) setExits(nodes int, ends []int) {
+	at := groupBy(nodes, ends)
+	r.start = make([]int32, len(at.start))
+	for node, start := range at.start {
+		r.start[node] = int32(start)
+	}
+	r.exits = make([]exit, len(at.members))
+	for i, end := range at.members {
+		r.exits[i] = exit{end: int32(end), next: int32(ends[end^1])}
+	}
 }
 
 // spare returns the flow that an arc can give up at no cost, if it is free.
@@ -89,15 +111,12 @@ func (r *router) balanced() bool {
 // sign is that of the surplus that a round gets rid of.
 func (d direction) sign() int64 { return 1 - 2*int64(d) }
 
-// raises reports whether the flow of an arc rises, when a round crosses it from an end.
-func raises(end int, d direction) bool { return direction(end&1) == d }
-
-// room returns how much can cross an arc from one of its ends.
-func (r *router) room(end int, d direction) int64 {
-	if raises(end, d) {
+// room returns how much can leave by an exit.
+func (r *router) room(e exit, d direction) int64 {
+	if e.raises(d) {
 		return math.MaxInt64
 	}
-	return r.spare[end/2]
+	return r.spare[e.end/2]
 }
 
 // label sets each node's level to its distance from an excess, or to none. It reports
@@ -108,31 +127,29 @@ func (r *router) label(d direction) (found bool) {
 		r.level[node] = none
 		if surplus*d.sign() > 0 {
 			r.level[node] = 0
-			r.queue = append(r.queue, node)
+			r.queue = append(r.queue, int32(node))
 		}
 	}
 	for i := 0; i < len(r.queue); i++ {
 		node := r.queue[i]
 		found = found || r.surplus[node]*d.sign() < 0
-		r.untried[node] = r.at.of(node)
-		for _, end := range r.untried[node] {
-			next := r.ends[end^1]
-			if r.level[next] == none && r.room(end, d) > 0 {
-				r.level[next] = r.level[node] + 1
-				r.queue = append(r.queue, next)
+		for _, e := range r.exits[r.start[node]:r.start[node+1]] {
+			if r.level[e.next] == none && r.room(e, d) > 0 {
+				r.level[e.next] = r.level[node] + 1
+				r.queue = append(r.queue, e.next)
 			}
 		}
 	}
+	copy(r.untried, r.start)
 	return found
 }
 
 // spread offers a node's excess along the paths of rising levels, depth first.
-func (r *router) spread(start int, d direction) {
+func (r *router) spread(start int32, d direction) {
 	r.path = append(r.path[:0], offer{node: start, amount: r.surplus[start] * d.sign()})
 	for {
 		o := &r.path[len(r.path)-1]
-		if o.taken < o.amount && len(r.untried[o.node]) > 0 {
-			r.offerOnward(o, d)
+		if o.taken < o.amount && r.offerOnward(o, d) {
 			continue
 		}
 		done := pop(&r.path)
@@ -142,29 +159,32 @@ func (r *router) spread(start int, d direction) {
 		}
 		o = &r.path[len(r.path)-1]
 		o.taken += done.taken
-		end := r.untried[o.node][0]
-		if raises(end, d) {
-			r.spare[end/2] += done.taken
+		e := r.exits[r.untried[o.node]]
+		if e.raises(d) {
+			r.spare[e.end/2] += done.taken
 		} else {
-			r.spare[end/2] -= done.taken
+			r.spare[e.end/2] -= done.taken
 		}
 		if done.taken < done.amount {
-			r.untried[o.node] = r.untried[o.node][1:] // nothing beyond it can take more
+			r.level[done.node] = none // nothing beyond it can take more in this round
 		}
 	}
 }
 
-// offerOnward passes what is left of an offer over the node's first untried arc, or
-// strikes that off. The next node first takes what it needs itself.
-func (r *router) offerOnward(o *offer, d direction) {
-	end := r.untried[o.node][0]
-	next := r.ends[end^1]
-	if r.level[next] != r.level[o.node]+1 || r.room(end, d) == 0 {
-		r.untried[o.node] = r.untried[o.node][1:]
-		return
+// offerOnward passes what is left of an offer through the node's first exit that leads
+// to the next level, if it has one. The node there first takes what it needs itself.
+func (r *router) offerOnward(o *offer, d direction) bool {
+	for i := r.untried[o.node]; i < r.start[o.node+1]; i++ {
+		e := r.exits[i]
+		if r.level[e.next] != r.level[o.node]+1 || r.room(e, d) == 0 {
+			continue
+		}
+		r.untried[o.node] = i
+		amount := min(o.amount-o.taken, r.room(e, d))
+		taken := min(amount, max(0, -r.surplus[e.next]*d.sign()))
+		r.surplus[e.next] += taken * d.sign()
+		r.path = append(r.path, offer{node: e.next, amount: amount, taken: taken})
+		return true
 	}
-	amount := min(o.amount-o.taken, r.room(end, d))
-	taken := min(amount, max(0, -r.surplus[next]*d.sign()))
-	r.surplus[next] += taken * d.sign()
-	r.path = append(r.path, offer{node: next, amount: amount, taken: taken})
+	return false
 }

@@ -46,8 +46,8 @@ const maxSplits = 40
 // each cluster were one node. It returns the size of that network's core, and does
 // nothing more if that is over the budget.
 func solveBetween(cluster []int, arcs []arc, budget int) (links int) {
-	var small []arc
-	var original []int
+	small := make([]arc, 0, len(cluster))
+	original := make([]int, 0, len(cluster))
 	for i, a := range arcs {
 		a.from = cluster[a.from]
 		a.to = cluster[a.to]
