@@ -46,18 +46,23 @@ const maxSplits = 40
 // each cluster were one node. It returns the size of that network's core, and does
 // nothing more if that is over the budget.
 func solveBetween(cluster []int, arcs []arc, budget int) (links int) {
-	small := make([]arc, 0, len(cluster))
-	original := make([]int, 0, len(cluster))
+	var small []arc
+	var original []int
 	for i, a := range arcs {
 		a.from = cluster[a.from]
 		a.to = cluster[a.to]
-		switch {
-		case a.priced || a.from != a.to:
+		if a.from != a.to {
 			a.flow = 0
 			small = append(small, a)
 			original = append(original, i)
-		case a.required:
-			arcs[i].flow = max(a.flow, 1)
+			continue
+		}
+		// Within a cluster, an arc can have whatever suits it.
+		if a.priced {
+			arcs[i].flow = a.target
+		}
+		if a.required {
+			arcs[i].flow = max(arcs[i].flow, 1)
 		}
 	}
 	n := newNetwork(len(cluster), small)
