@@ -256,7 +256,8 @@ func (t *writer) metadata(depth uint32, key string, value uint64) {
 func (t *writer) startLine(e samples.Entry) {
 	buf := appendIndent(t.buf, e.Depth)
 	buf = appendLocation(buf, e.Key.Loc())
-	t.buf = append(buf, ": "...)
+	buf = append(buf, ": "...)
+	t.buf = buf
 }
 
 func (t *writer) countedName(e samples.Entry) {

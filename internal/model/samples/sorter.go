@@ -84,7 +84,8 @@ func (s *sorter) findShapes() (sorted bool) {
 	shapes := s.shapes
 	shapes[0] = shape{}
 	// open holds the records that have begun and not ended, from the top down.
-	open := append(s.open[:0], 0)
+	open := s.open[:0]
+	open = append(open, 0)
 	topDepth := in[0].Depth
 	sorted = true
 	for i := 1; i < len(in); i++ {
