@@ -46,7 +46,7 @@ type sourceCheck struct {
 
 func (c *command) newSourceCheck() *sourceCheck {
 	return &sourceCheck{
-		minMatch: c.Float64("min-match", 50, "with packages, fail if less than this `percent` of their hot weight matches"),
+		minMatch: c.Float64("min-match", 50, "fail if under this `percent` of the packages' hot weight matches"),
 		tags:     c.String("tags", "", "the build `tags` of the program"),
 	}
 }
@@ -91,8 +91,9 @@ func (s *sourceCheck) match(ctx context.Context, path string, g *profile.CallGra
 	if err != nil {
 		return nil, err
 	}
-	m := &sourceMatch{Weight: report.Total, Inserted: report.Implicit, Outside: report.Outside, Worst: []staleFunction{}}
-	if report.Total > 0 { // a profile of other code altogether is no match
+	m := &sourceMatch{Weight: report.Total, Inserted: report.Implicit, Outside: report.Outside}
+	m.Worst = []staleFunction{} // not null, in JSON
+	if report.Total > 0 {       // a profile of other code altogether is no match
 		m.Share = report.ShareBefore()
 		m.Repaired = report.ShareAfter()
 	}
@@ -104,7 +105,8 @@ func (s *sourceCheck) match(ctx context.Context, path string, g *profile.CallGra
 	slices.SortStableFunc(m.Worst, func(a, b staleFunction) int { return cmp.Compare(b.Lost, a.Lost) })
 	m.Worst = m.Worst[:min(len(m.Worst), mostListed)]
 	if 100*m.Share < *s.minMatch {
-		return m, fmt.Errorf("%s is stale: %.1f%% matches, and the limit is %v%%", cli.Printable(path), 100*m.Share, *s.minMatch)
+		return m, fmt.Errorf("%s is stale: %.1f%% matches, and the limit is %v%%",
+			cli.Printable(path), 100*m.Share, *s.minMatch)
 	}
 	return m, nil
 }
@@ -123,9 +125,11 @@ func (m *sourceMatch) print(w io.Writer, file string) {
 	}
 	fmt.Fprintln(w)
 	for _, f := range m.Worst {
-		fmt.Fprintf(w, "\t%4.1f%% lost in %s (%s)\n", 100*float64(f.Lost)/float64(m.Weight), cli.Printable(f.Function), f.Outcome)
+		fmt.Fprintf(w, "\t%4.1f%% lost in %s (%s)\n",
+			100*float64(f.Lost)/float64(m.Weight), cli.Printable(f.Function), f.Outcome)
 	}
 	all := float64(m.Weight) + float64(m.Inserted) + float64(m.Outside)
-	fmt.Fprintf(w, "%s: counted apart: %.1f%% of all hot weight is on calls that the compiler inserts, and %.1f%% in other packages\n",
+	fmt.Fprintf(w, "%s: counted apart: %.1f%% of all hot weight is on calls that the compiler inserts,"+
+		" and %.1f%% in other packages\n",
 		file, 100*float64(m.Inserted)/all, 100*float64(m.Outside)/all)
 }

@@ -37,7 +37,8 @@ func rematchEdges(ctx context.Context, c *command) error {
 		return err
 	}
 
-	repaired, report, err := rematch.CallGraph(ctx, old, gossa.Describe(pkgs, old), &rematch.Options{OnLoss: c.losses.Add})
+	today := gossa.Describe(pkgs, old)
+	repaired, report, err := rematch.CallGraph(ctx, old, today, &rematch.Options{OnLoss: c.losses.Add})
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,9 @@ func rematchEdges(ctx context.Context, c *command) error {
 }
 
 // rematchSamples repairs a profile for branches, with a warning if it needed that.
-func (c *command) rematchSamples(ctx context.Context, old *profile.Sample, pkgs []*ssa.Package) (*profile.Sample, error) {
+func (c *command) rematchSamples(
+	ctx context.Context, old *profile.Sample, pkgs []*ssa.Package,
+) (*profile.Sample, error) {
 	repaired, report, err := rematch.Sample(ctx, old, gossa.Describe(pkgs, old), &rematch.Options{OnLoss: c.losses.Add})
 	if err == nil && repaired != old {
 		reportRepair(c.stderr, warning+" the profile is older than the source:", "samples", report)
@@ -66,6 +69,7 @@ func (c *command) rematchSamples(ctx context.Context, old *profile.Sample, pkgs 
 }
 
 func reportRepair(w io.Writer, prefix, what string, r *rematch.Report) {
-	fmt.Fprintf(w, "%s %.1f%% of the packages' %s matched before the repair, and %.1f%% after (renames: %d, shifts: %d)\n",
+	fmt.Fprintf(w, "%s %.1f%% of the packages' %s matched before the repair, and %.1f%% after"+
+		" (renames: %d, shifts: %d)\n",
 		prefix, 100*r.ShareBefore(), what, 100*r.ShareAfter(), len(r.Renames), len(r.Shifts))
 }

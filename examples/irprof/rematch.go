@@ -16,10 +16,10 @@ import (
 
 func rematchCommand(flags *flag.FlagSet) func(console, []string) error {
 	profilePath := flags.String("profile", "", "the old sample profile, a `file` in any format")
-	output := flags.String("o", "", "the `file` to write, or - for standard output; without it there is only the report")
+	output := flags.String("o", "", "the `file` to write, or - for standard output; without it, only report")
 	verbose := flags.Bool("v", false, "list every rename, shift and leftover")
 	var format serialize.Format
-	flags.TextVar(&format, "format", format, "the `format` to write, such as sample-text; the default is the old profile's")
+	flags.TextVar(&format, "format", format, "the `format` to write, such as sample-text, if not the old one")
 
 	return func(c console, files []string) error {
 		if *profilePath == "" {
@@ -105,12 +105,14 @@ func reportRepair(w io.Writer, r *rematch.Report) {
 	if r.Total == 0 {
 		fmt.Fprintln(w, "irprof: rematch: the profile has no samples on the lines of these functions")
 	} else {
-		fmt.Fprintf(w, "irprof: rematch: %.1f%% of the samples were in place, and %.1f%% are now (renames: %d, shifts: %d)\n",
+		fmt.Fprintf(w, "irprof: rematch: %.1f%% of the samples were in place, and %.1f%% are now"+
+			" (renames: %d, shifts: %d)\n",
 			100*r.ShareBefore(), 100*r.ShareAfter(), len(r.Renames), len(r.Shifts))
 	}
 	all := float64(r.Total) + float64(r.Outside)
 	if r.Total > 0 && r.Outside > 0 {
-		fmt.Fprintf(w, "irprof: rematch: that leaves out the %.1f%% that are in other code\n", 100*float64(r.Outside)/all)
+		fmt.Fprintf(w, "irprof: rematch: that leaves out the %.1f%% that are in other code\n",
+			100*float64(r.Outside)/all)
 	}
 	const mostListed = 5
 	lost := slices.DeleteFunc(slices.Clone(r.Leftovers), func(l rematch.Leftover) bool {

@@ -22,7 +22,9 @@ const disabled = "!"
 //
 // All edges are repaired, and the report weighs those that are hot by
 // [profile.DefaultHotPercent]. The only error is that of the context.
-func CallGraph(ctx context.Context, g *profile.CallGraph, program *Program, opts *Options) (*profile.CallGraph, *Report, error) {
+func CallGraph(
+	ctx context.Context, g *profile.CallGraph, program *Program, opts *Options,
+) (*profile.CallGraph, *Report, error) {
 	g = cmp.Or(g, &profile.CallGraph{})
 	program = cmp.Or(program, &Program{})
 	m := newMatcher(observeGraph(g), program)
@@ -65,7 +67,8 @@ func observeGraph(g *profile.CallGraph) *side {
 		caller := old.function(graphRef(e.Caller))
 		callee := old.function(graphRef(e.Callee))
 		if at, ok := locationOf(e); ok {
-			caller.spots = append(caller.spots, spot{at: at, count: uint64(max(e.Weight, 0)), calls: []*function{callee}})
+			s := spot{at: at, count: uint64(max(e.Weight, 0)), calls: []*function{callee}}
+			caller.spots = append(caller.spots, s)
 		}
 	}
 	old.finish()

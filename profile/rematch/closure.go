@@ -68,7 +68,9 @@ func (m *matcher) renumber(g *group) {
 		if !old.hasBody() {
 			continue
 		}
-		for _, today := range g.today[max(homes[i]-furthestRenumbering, 0):min(homes[i]+furthestRenumbering+1, len(g.today))] {
+		first := max(homes[i]-furthestRenumbering, 0)
+		end := min(homes[i]+furthestRenumbering+1, len(g.today))
+		for _, today := range g.today[first:end] {
 			evidence := newPlan(old, today, nil).fit
 			if today == namesakes[i] {
 				evidence += sameNumber

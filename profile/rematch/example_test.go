@@ -54,8 +54,9 @@ func ExampleCallGraph() {
 	old, _ := b.Build(nil)
 	// Since then, the module has had a new major version.
 	next := funcref.Name("example.com/m/v2.next")
+	call := rematch.Site{Location: profile.Location{Offset: 2}, Callee: next}
 	today := &rematch.Program{Functions: []rematch.Function{
-		{Name: funcref.Name("example.com/m/v2.Parse"), Sites: []rematch.Site{{Location: profile.Location{Offset: 2}, Callee: next}}},
+		{Name: funcref.Name("example.com/m/v2.Parse"), Sites: []rematch.Site{call}},
 		{Name: next, Sites: []rematch.Site{{Location: profile.Location{Offset: 1}}}},
 	}}
 

@@ -31,7 +31,8 @@ func parseProgram(text string) *rematch.Program {
 			}
 			site.Indirect = strings.HasSuffix(at, "*")
 			site.Faint = strings.HasSuffix(at, "~")
-			_, _ = fmt.Sscanf(at, "%d.%d", &site.Location.Offset, &site.Location.Discriminator) // the second is optional
+			// The discriminator is optional.
+			_, _ = fmt.Sscanf(at, "%d.%d", &site.Location.Offset, &site.Location.Discriminator)
 			f.Sites = append(f.Sites, site)
 		}
 		program.Functions = append(program.Functions, f)

@@ -10,6 +10,13 @@ import (
 
 // A matcher pairs old functions with today's. It starts from the names that are
 // the same, or the same but for a version, and works outwards along calls.
+//
+// The steps of a repair, and their files, are:
+//
+//  1. Each version of the code becomes functions, made of spots (side.go).
+//  2. Functions are paired: by name (here), by number (closure.go), by calls (spread.go).
+//  3. Each pair gets a plan for its spots (plan.go), from an alignment (align.go).
+//  4. The profile is copied to where the plans say (rebuild.go, callgraph.go).
 type matcher struct {
 	old, today *side
 	covers     func(funcref.Ref) bool // as in Program
@@ -31,6 +38,24 @@ type matcher struct {
 	displaced map[*function]bool
 
 	plans map[*function]*plan // by old function, once all are paired
+}
+
+func newMatcher(old *side, program *Program) *matcher {
+	for _, f := range old.functions {
+		f.implicit = program.Implicit != nil && program.Implicit(f.ref)
+	}
+	return &matcher{
+		old:          old,
+		today:        describe(program.Functions, old),
+		covers:       program.Covers,
+		existed:      map[*function]bool{},
+		searches:     map[*function]*search{},
+		leads:        map[*function]score{},
+		gone:         map[*function]bool{},
+		callsRenamed: map[*function]bool{},
+		displaced:    map[*function]bool{},
+		plans:        map[*function]*plan{},
+	}
 }
 
 // match pairs the functions, and makes their plans.
@@ -71,24 +96,6 @@ func (m *matcher) planAll(ctx context.Context, h habit) error {
 		}
 	}
 	return nil
-}
-
-func newMatcher(old *side, program *Program) *matcher {
-	for _, f := range old.functions {
-		f.implicit = program.Implicit != nil && program.Implicit(f.ref)
-	}
-	return &matcher{
-		old:          old,
-		today:        describe(program.Functions, old),
-		covers:       program.Covers,
-		existed:      map[*function]bool{},
-		searches:     map[*function]*search{},
-		leads:        map[*function]score{},
-		gone:         map[*function]bool{},
-		callsRenamed: map[*function]bool{},
-		displaced:    map[*function]bool{},
-		plans:        map[*function]*plan{},
-	}
 }
 
 func (m *matcher) pair(old, today *function, lead score) {
@@ -195,26 +202,6 @@ func (m *matcher) isDropped(f *function) bool {
 // isGone reports whether an old function has no match, and no caller left that may still call it.
 func (m *matcher) isGone(f *function) bool {
 	return f.match == nil && (m.gone[f] || m.displaced[f])
-}
-
-// ignoreNoise leaves in place the functions that only seem to have changed, if
-// nearly all the others have not.
-func (m *matcher) ignoreNoise() {
-	const mostChangedPercent = 2
-	var changed []*plan
-	for f, p := range m.plans {
-		if !p.unchanged && !m.isRenamed(f) {
-			changed = append(changed, p)
-		}
-	}
-	if 100*(len(changed)+len(m.leads)) > mostChangedPercent*len(m.plans) {
-		return
-	}
-	for _, p := range changed {
-		if p.mayBeNoise() {
-			p.keepInPlace()
-		}
-	}
 }
 
 // reprieve takes out of gone the functions that code outside the program calls too.

@@ -77,9 +77,12 @@ func newPlan(old, today *function, h habit) *plan {
 		steps, best = align(old, today, lines, h)
 		p.follow(steps, lines)
 		// Late passes of a compiler make up a few locations, which are no sign of an edit.
-		isShifted := func(s step) bool { return p.shiftOf(s) != 0 }
+		// Nor is a shift that only moves spots which fit where they are.
+		isEdit := func(s step) bool {
+			return p.shiftOf(s) != 0 && (h.score(0) != 0 || !p.fitsInPlace([]int{s.old}))
+		}
 		nearlyInPlace := 10*inPlace >= 9*best && 10*len(steps) >= 8*len(lines)
-		p.unchanged = nearlyInPlace && !slices.ContainsFunc(steps, isShifted)
+		p.unchanged = nearlyInPlace && !slices.ContainsFunc(steps, isEdit)
 	}
 	p.fit = best - perfect*chancePercent/100
 	p.percent = 100 * best / max(perfect, 1)
@@ -100,25 +103,6 @@ func (p *plan) keepInPlace() {
 		p.moves[i].place = place{to: s.at, known: true, lead: hit}
 	}
 	p.placeCalls()
-}
-
-// mayBeNoise reports whether all that speaks for an edit is a few locations that
-// today's function lacks, as when the optimizer has gone another way.
-func (p *plan) mayBeNoise() bool {
-	const mostHoles = 2
-	holes := 0
-	for i, old := range p.old.spots {
-		m := &p.moves[i]
-		exists := p.today.spotAt(old.at) != nil
-		isMoved := func(to place) bool { return to.known && to.to != old.at }
-		if exists && isMoved(m.place) || slices.ContainsFunc(m.calls, isMoved) && !p.isAdrift(i) {
-			return false
-		}
-		if !exists && !p.isAdrift(i) {
-			holes++
-		}
-	}
-	return p.today.partial || holes <= mostHoles && 2*holes < len(p.old.spots)
 }
 
 func (s *spot) hasWrittenCall() bool {

@@ -27,7 +27,8 @@ type Report struct {
 	// inserts, and samples of code without a line.
 	Implicit uint64
 
-	// Each list is sorted by falling weight, and then by function and offset.
+	// Each list is sorted by falling weight, and then by function and offset. For
+	// Leftovers, that is the weight which is still unmatched.
 	Renames   []Rename
 	Shifts    []Shift
 	Leftovers []Leftover
@@ -122,7 +123,8 @@ func (m *matcher) tally(itemsOf func(*function) (items []item, implicit uint64))
 			}
 		}
 		if lead, ok := m.leads[f]; ok {
-			r.Renames = append(r.Renames, Rename{From: f.ref, To: f.match.ref, Weight: sum.Weight, Confidence: lead.confidence()})
+			rename := Rename{From: f.ref, To: f.match.ref, Weight: sum.Weight, Confidence: lead.confidence()}
+			r.Renames = append(r.Renames, rename)
 		}
 
 		p := m.plans[f]
@@ -152,7 +154,9 @@ func (m *matcher) tally(itemsOf func(*function) (items []item, implicit uint64))
 	slices.SortStableFunc(r.Shifts, func(a, b Shift) int {
 		return cmp.Or(cmp.Compare(b.Weight, a.Weight), a.Function.Compare(b.Function))
 	})
-	slices.SortStableFunc(r.Leftovers, func(a, b Leftover) int { return cmp.Compare(b.Weight-b.After, a.Weight-a.After) })
+	slices.SortStableFunc(r.Leftovers, func(a, b Leftover) int {
+		return cmp.Compare(b.Weight-b.After, a.Weight-a.After)
+	})
 	return r
 }
 

@@ -1,6 +1,10 @@
 package rematch
 
-import "github.com/pgokit/pgokit/profile"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/profile"
+)
 
 // A hop is one call of today's code.
 type hop struct {
@@ -57,7 +61,7 @@ func (b *rebuilder) shortestRoute(spots []spot, to *function) []hop {
 					return nil
 				}
 				for _, c := range s.calls {
-					hops := append(p.hops[:len(p.hops):len(p.hops)], hop{at: s.at, callee: c})
+					hops := slices.Concat(p.hops, []hop{{at: s.at, callee: c}})
 					if c == to {
 						found = append(found, hops)
 					} else if !b.isDropped(c.match) {

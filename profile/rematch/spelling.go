@@ -127,7 +127,8 @@ func withoutVersionScopes(text string) string {
 	for piece := range strings.SplitAfterSeq(text, "::") {
 		before, isScope := strings.CutSuffix(piece, "::")
 		start := strings.LastIndexFunc(before, isSeparator) + 1
-		if scope := before[start:]; isScope && strings.ContainsAny(scope, "0123456789") && versionScope.MatchString(scope) {
+		scope := before[start:]
+		if isScope && strings.ContainsAny(scope, "0123456789") && versionScope.MatchString(scope) {
 			piece = before[:start]
 		}
 		out.WriteString(piece)

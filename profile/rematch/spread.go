@@ -180,7 +180,8 @@ func (m *matcher) accept(offers []offer) {
 		lead := o.evidence
 		for _, f := range []*function{o.old, o.today} {
 			for _, rival := range rivals[f][:min(len(rivals[f]), mostNamesakes)] {
-				canShare := rival.today == o.today && rival.old.name().stem == o.today.name().stem && !o.old.name().closure
+				isInstance := rival.old.name().stem == o.today.name().stem && !o.old.name().closure
+				canShare := rival.today == o.today && isInstance
 				if rival != o && isOpen(rival) && !canShare {
 					lead = min(lead, o.evidence-rival.evidence)
 				}

@@ -55,7 +55,8 @@ func (d *describer) sourceFunctions(f *Function) []rematch.Function {
 					if holder, ok = inlined[frame.Subprogram.Name]; !ok {
 						holder = len(functions)
 						inlined[frame.Subprogram.Name] = holder
-						functions = append(functions, rematch.Function{Name: d.callee(frame.Subprogram.Name), Partial: true})
+						name := d.callee(frame.Subprogram.Name)
+						functions = append(functions, rematch.Function{Name: name, Partial: true})
 					}
 				}
 				// Line 0 is no place in the source, but a call from there is still a call.

@@ -10,7 +10,8 @@ import (
 // ListRepairs prints a line for each rename, shift and unmatched function of a report.
 func ListRepairs(w io.Writer, r *rematch.Report) {
 	for _, rename := range r.Renames {
-		fmt.Fprintf(w, "rename %v to %v: weight %d, confidence %.2f\n", rename.From, rename.To, rename.Weight, rename.Confidence)
+		fmt.Fprintf(w, "rename %v to %v: weight %d, confidence %.2f\n",
+			rename.From, rename.To, rename.Weight, rename.Confidence)
 	}
 	for _, s := range r.Shifts {
 		fmt.Fprintf(w, "shift %v, lines %d to %d, by %+d: weight %d, confidence %.2f\n",
