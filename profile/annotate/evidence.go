@@ -103,13 +103,9 @@ func (e *evidence) gatherLine(m member, l *line, count uint64) {
 }
 
 func (e *evidence) gatherCall(m member, site call) {
-	callees := m.callees[site.group]
-	if callees == nil {
-		return
-	}
 	var calls, entries uint64
 	inlined := false
-	for _, c := range callees.All() {
+	for _, c := range m.callees[site.group].all() {
 		// A spliced copy speaks for itself.
 		if c.copy != nil || c.doubtful {
 			return

@@ -40,14 +40,14 @@ type function struct {
 // A scope is a body's own code, or that of one call inlined into it.
 type scope struct {
 	lines   map[profile.Location]*line
-	inlined map[profile.Location]*funcref.Map[*scope]
+	inlined map[profile.Location]*byFunction[scope]
 }
 
 // A line is one location of a scope.
 type line struct {
 	uses     []use // by rising block, one for each
 	jumps    []use // the same for the sites that are jumps
-	direct   *funcref.Map[*callGroup]
+	direct   *byFunction[callGroup]
 	indirect *callGroup
 }
 
@@ -137,7 +137,7 @@ func (f *function) addUse(uses []use, block int, site *Site) []use {
 }
 
 func (s *scope) inlinee(at profile.Location, callee funcref.Ref) *scope {
-	return find(s.inlined[at], callee)
+	return s.inlined[at].find(callee)
 }
 
 func (s *scope) addInlinee(at profile.Location, callee funcref.Ref) *scope {
@@ -145,12 +145,12 @@ func (s *scope) addInlinee(at profile.Location, callee funcref.Ref) *scope {
 		return inner
 	}
 	if s.inlined == nil {
-		s.inlined = map[profile.Location]*funcref.Map[*scope]{}
+		s.inlined = map[profile.Location]*byFunction[scope]{}
 	}
 	if s.inlined[at] == nil {
-		s.inlined[at] = &funcref.Map[*scope]{}
+		s.inlined[at] = &byFunction[scope]{}
 	}
-	return findOrAdd(s.inlined[at], callee)
+	return s.inlined[at].findOrAdd(callee)
 }
 
 func (l *line) addCall(block int, site *Site) *callGroup {
@@ -162,9 +162,9 @@ func (l *line) addCall(block int, site *Site) *callGroup {
 		group = l.indirect
 	} else {
 		if l.direct == nil {
-			l.direct = &funcref.Map[*callGroup]{}
+			l.direct = &byFunction[callGroup]{}
 		}
-		group = findOrAdd(l.direct, site.Callee)
+		group = l.direct.findOrAdd(site.Callee)
 	}
 	if group.size == 0 {
 		group.block = block
@@ -179,31 +179,10 @@ func (l *line) callsOf(callee funcref.Ref) *callGroup {
 	if l == nil {
 		return nil
 	}
-	if group := find(l.direct, callee); group != nil {
+	if group := l.direct.find(callee); group != nil {
 		return group
 	}
 	return l.indirect
-}
-
-// find returns a function's entry, or nil. A GUID that could be either of two
-// functions is neither.
-func find[T any](m *funcref.Map[*T], function funcref.Ref) *T {
-	if m == nil {
-		return nil
-	}
-	entry, _ := m.Lookup(function)
-	return entry
-}
-
-// findOrAdd is like find, but makes the entry if there is none.
-func findOrAdd[T any](m *funcref.Map[*T], function funcref.Ref) *T {
-	entry := find(m, function)
-	if entry == nil {
-		entry = new(T)
-	}
-	// This also gives a name to an entry that had only a GUID. It fails as find does.
-	_ = m.Set(function, entry)
-	return entry
 }
 
 func allReturn(g *cfg.Graph, predecessors [][]cfg.Edge) bool {

@@ -8,7 +8,7 @@ import "github.com/pgokit/pgokit/funcref"
 type instance struct {
 	function *function
 	counts   map[*line]uint64
-	callees  map[*callGroup]*funcref.Map[*callee]
+	callees  map[*callGroup]*byFunction[callee]
 	// spliced lists, by block, the copies that are entered each time the block runs.
 	spliced map[int][]*instance
 	head    uint64
@@ -59,12 +59,12 @@ func (f *function) baseInstance() *instance {
 // callee returns the entry for a function that a group calls, making it if need be.
 func (in *instance) callee(group *callGroup, function funcref.Ref) *callee {
 	if in.callees == nil {
-		in.callees = map[*callGroup]*funcref.Map[*callee]{}
+		in.callees = map[*callGroup]*byFunction[callee]{}
 	}
 	if in.callees[group] == nil {
-		in.callees[group] = &funcref.Map[*callee]{}
+		in.callees[group] = &byFunction[callee]{}
 	}
-	return findOrAdd(in.callees[group], function)
+	return in.callees[group].findOrAdd(function)
 }
 
 // splice returns the copy of f that a group of the instance calls, making it if need be.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/branchweight/cfg"
-	"github.com/pgokit/pgokit/funcref"
 )
 
 // A Result is what a profile says of a [Body].
@@ -94,16 +93,14 @@ func (f *function) flow() *cfg.Flow {
 
 // targets returns what a group of indirect calls reached, by falling count.
 func (f *function) targets(group *callGroup) []Target {
-	var counts funcref.Map[*uint64]
+	var counts byFunction[uint64]
 	for _, in := range f.instances {
-		if callees := in.callees[group]; callees != nil {
-			for function, c := range callees.All() {
-				addTo(findOrAdd(&counts, function), max(c.calls, c.entries))
-			}
+		for function, c := range in.callees[group].all() {
+			addTo(counts.findOrAdd(function), max(c.calls, c.entries))
 		}
 	}
 	var targets []Target
-	for function, count := range counts.All() {
+	for function, count := range counts.all() {
 		if *count > 0 {
 			targets = append(targets, Target{Function: function, Count: *count})
 		}
