@@ -65,7 +65,12 @@ func (f *function) result() *Result {
 // is so for most of its count.
 func (f *function) flow() *cfg.Flow {
 	n := f.Graph.NumBlocks()
-	flow := &cfg.Flow{Blocks: make([]uint64, n), Edges: make([][]uint64, n), Guessed: make([]bool, n), Open: make([]bool, n)}
+	flow := &cfg.Flow{
+		Blocks:  make([]uint64, n),
+		Edges:   make([][]uint64, n),
+		Guessed: make([]bool, n),
+		Open:    make([]bool, n),
+	}
 	for block := range n {
 		flow.Edges[block] = make([]uint64, f.Graph.NumSlots(block))
 	}

@@ -121,7 +121,9 @@ func (d *describer) constantResult(callee string) (int64, bool) {
 // appendFlags appends the implications of a test of a phi that has constant inputs,
 // as clang makes for && and ||, and for leaving a scope. The value is that of the
 // subject at the end of the block.
-func (v *values) appendFlags(all []annotate.Implication, t test, value string, block, steps int) []annotate.Implication {
+func (v *values) appendFlags(
+	all []annotate.Implication, t test, value string, block, steps int,
+) []annotate.Implication {
 	phi := v.definition(value)
 	if phi.opcode != "phi" || steps == 0 || !v.leadsStraight(phi.block, block) {
 		return all
