@@ -191,7 +191,12 @@ func (e *encoder) lines(entries []samples.Entry) {
 		if line := &entries[i]; line.Key.Kind() == samples.Line {
 			buf = appendLocation(buf, line.Key.Loc())
 			buf = binary.AppendUvarint(buf, line.Count)
-			buf = appendCountedNames(buf, e.targets.After(entries, i))
+			// Few lines have targets, and the test spares the others two calls.
+			if len(samples.TargetsAfter(entries, i)) == 0 {
+				buf = append(buf, 0)
+			} else {
+				buf = appendCountedNames(buf, e.targets.After(entries, i))
+			}
 		}
 	}
 	e.buf = buf

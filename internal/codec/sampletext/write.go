@@ -163,8 +163,10 @@ func (t *writer) record(entries []samples.Entry, at int) int {
 
 	for i := at + 1; i < linesEnd; i++ {
 		if entries[i].Key.Kind() == samples.Line {
-			amongLines = t.vtablesBefore(amongLines, entries[i].Key.Loc())
-			t.line(entries[i], t.targets.After(entries, i))
+			if len(amongLines) > 0 {
+				amongLines = t.vtablesBefore(amongLines, entries[i].Key.Loc())
+			}
+			t.line(entries, i)
 		}
 	}
 	t.vtablesBefore(amongLines, noLocation)
@@ -234,12 +236,16 @@ func (t *writer) vtablesBefore(vtables []samples.Entry, limit samples.Loc) []sam
 	return vtables
 }
 
-func (t *writer) line(line samples.Entry, targets []samples.Entry) {
-	t.startLine(line)
-	t.buf = appendNumber(t.buf, line.Count)
-	for _, target := range targets {
-		t.buf = append(t.buf, ' ')
-		t.countedName(target)
+// line writes the line at entries[at], with its targets.
+func (t *writer) line(entries []samples.Entry, at int) {
+	t.startLine(entries[at])
+	t.buf = appendNumber(t.buf, entries[at].Count)
+	// Few lines have targets, and the test spares the others a call.
+	if len(samples.TargetsAfter(entries, at)) > 0 {
+		for _, target := range t.targets.After(entries, at) {
+			t.buf = append(t.buf, ' ')
+			t.countedName(target)
+		}
 	}
 	t.endLine()
 }
