@@ -18,7 +18,7 @@ const DefaultTolerance = 0.2
 
 // DiffOptions adjust [CallGraph.Diff]. A nil *DiffOptions means the defaults.
 type DiffOptions struct {
-	// Tolerance defaults to DefaultTolerance. It must not be negative.
+	// Tolerance defaults to DefaultTolerance. If it is negative, there is none.
 	Tolerance float64
 }
 
@@ -84,9 +84,9 @@ const preemption = "runtime.asyncPreempt"
 // or to 10% inside the runtime, and calls to runtime.asyncPreempt are left out. The
 // fewer the samples, the larger a change must be to show; see [CallGraph.HotSupport].
 func (g *CallGraph) Diff(test *CallGraph, opts *DiffOptions) (CallGraphDiff, error) {
-	tolerance := cmp.Or(orZero(opts).Tolerance, DefaultTolerance)
-	if !(tolerance > 0) || math.IsInf(tolerance, 0) {
-		return CallGraphDiff{}, fmt.Errorf("profile: the tolerance is %v, and must be a positive number", tolerance)
+	tolerance := max(cmp.Or(orZero(opts).Tolerance, DefaultTolerance), 0)
+	if math.IsNaN(tolerance) || math.IsInf(tolerance, 0) {
+		return CallGraphDiff{}, fmt.Errorf("profile: the tolerance is %v, and must be a finite number", tolerance)
 	}
 	names, pairs := pairEdges(g.data(), test.data())
 	pairs = slices.DeleteFunc(pairs, func(p edgePair) bool { return names[p.Callee] == preemption })

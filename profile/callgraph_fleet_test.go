@@ -262,6 +262,7 @@ func TestGoldenDiff(t *testing.T) {
 		"too few samples":        {weighted(goSampling, 2, 1), weighted(inTime, 1e7, 2e7), 0, false},
 		"within the tolerance":   {weighted(goSampling, 50e4, 50e4), weighted(goSampling, 55e4, 45e4), 0, false},
 		"a lower tolerance":      {weighted(goSampling, 50e4, 50e4), weighted(goSampling, 55e4, 45e4), 0.01, true},
+		"no tolerance":           {weighted(goSampling, 50e4, 50e4), weighted(goSampling, 55e4, 45e4), -1, true},
 		"a tiny edge":            {weighted(goSampling, 1e6, 100), weighted(goSampling, 1e6, 1000), 0, false},
 		"only the sum is enough": {weighted(goSampling, manySmall(1)...), weighted(goSampling, manySmall(5)...), 0, true},
 	} {
@@ -270,7 +271,7 @@ func TestGoldenDiff(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, d, err)
 		}
 	}
-	for _, tolerance := range []float64{-1, math.NaN(), math.Inf(1)} {
+	for _, tolerance := range []float64{math.NaN(), math.Inf(1)} {
 		if _, err := new(profile.CallGraph).Diff(nil, &profile.DiffOptions{Tolerance: tolerance}); err == nil {
 			t.Errorf("the tolerance %v is accepted", tolerance)
 		}

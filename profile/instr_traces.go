@@ -32,11 +32,11 @@ func (p *Instr) ShortenTraces(n int, opts *TransformOptions) *Instr {
 	return p.withTraces(kept)
 }
 
-// SampleTraces returns p with at most n temporal traces, and makes one report for
+// LimitTraces returns p with at most n temporal traces, and makes one report for
 // the others. Each trace is as likely to be kept as any other, but the choice
 // depends only on their content, so no order of a merge's inputs changes it.
 // [Instr.TracesSeen] stays as it is, unless no trace is left.
-func (p *Instr) SampleTraces(n int, opts *TransformOptions) *Instr {
+func (p *Instr) LimitTraces(n int, opts *TransformOptions) *Instr {
 	type ticket struct {
 		number uint64
 		trace  instr.Trace

@@ -20,7 +20,7 @@ func TestShortenTraces(t *testing.T) {
 	losses.Mention(t, "first 1 functions of 2 traces", "first 0 functions of 3 traces")
 }
 
-func TestSampleTracesKeepsEachKindInProportion(t *testing.T) {
+func TestLimitTracesKeepsEachKindInProportion(t *testing.T) {
 	// Half of the runs are the very same.
 	var b profile.InstrBuilder
 	for i := range 2000 {
@@ -36,7 +36,7 @@ func TestSampleTracesKeepsEachKindInProportion(t *testing.T) {
 		t.Fatal(err)
 	}
 	var losses codectest.Losses
-	sample := p.SampleTraces(400, &profile.TransformOptions{OnLoss: losses.Add})
+	sample := p.LimitTraces(400, &profile.TransformOptions{OnLoss: losses.Add})
 	losses.Mention(t, "1600 of 2000 traces")
 
 	starts := map[string]int{}
@@ -52,5 +52,5 @@ func TestSampleTracesKeepsEachKindInProportion(t *testing.T) {
 		t.Errorf("%d traces of %d seen", kept, sample.TracesSeen())
 	}
 	codectest.Equal(t, codectest.Instr(t, codectest.InstrText(t, sample)), sample)
-	codectest.Equal(t, p.SampleTraces(2000, nil), p)
+	codectest.Equal(t, p.LimitTraces(2000, nil), p)
 }

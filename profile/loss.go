@@ -40,9 +40,10 @@ const (
 	// LossConflict is a variant of a function that was dropped, because its
 	// checksum or shape disagrees with a heavier one.
 	LossConflict LossKind = 2
-	// LossAmbiguous is a bare GUID left unnamed, because two names share it.
+	// LossAmbiguous is data that could be read in two ways, such as a GUID that two
+	// names share, or a profile without a sampling period.
 	LossAmbiguous LossKind = 3
-	// LossSkippedInput is an unreadable input that a merge left out.
+	// LossSkippedInput is an input that a merge left out, as unreadable or weightless.
 	LossSkippedInput LossKind = 4
 	// LossCut is data past what a format holds, such as 255 values at a site.
 	LossCut LossKind = 5

@@ -17,8 +17,8 @@ import (
 // nor on the format, unless writing that lost something or replaced names by
 // GUIDs. It is an XXH64, so it guards against accidents, not against an adversary.
 //
-// It leaves out where an Instr came from: its versions and binary IDs. The exact
-// definition is in docs/determinism.md.
+// It leaves out where an Instr came from: its versions and binary IDs. It leaves
+// out the unit and period of a CallGraph too. The exact definition is in docs/determinism.md.
 func Fingerprint(p profile.Profile) uint64 {
 	digest := xxhash.New()
 	h := hasher{bufio.NewWriter(digest)}

@@ -38,6 +38,8 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 		return fmt.Errorf("%w: %v is only read", ErrUnsupported, opts.Format)
 	case opts.LLVM != 0 && (opts.LLVM < oldestLLVM || opts.LLVM > newestLLVM):
 		return fmt.Errorf("%w: LLVM %d; releases %d to %d are known", ErrUnsupported, opts.LLVM, oldestLLVM, newestLLVM)
+	case opts.LLVM != 0 && p.Kind() == profile.KindCallGraph:
+		return fmt.Errorf("%w: LLVM cannot read a call graph; read the input as a sample profile", ErrUnsupported)
 	}
 	if err := model.write(w, p, opts, lossFunc(opts.OnLoss, "")); err != nil {
 		return fmt.Errorf("writing %v: %w", opts.Format, err)

@@ -107,7 +107,7 @@ func (c *command) diffOptions() *profile.DiffOptions {
 		if err != nil || !(percent >= 0) || math.IsInf(percent, 0) {
 			return errors.New("want a percentage, such as 10")
 		}
-		opts.Tolerance = max(percent/100, math.SmallestNonzeroFloat64) // zero would mean the default
+		opts.Tolerance = cmp.Or(percent/100, -1) // zero would mean the default
 		return nil
 	})
 	return opts

@@ -39,7 +39,7 @@ func (job *mergeJob) limitTraces(_ context.Context, p profile.Profile) (profile.
 	}
 	opts := &profile.TransformOptions{OnLoss: job.losses.Add}
 	if n := job.instrEdits.maxTraces; n >= 0 {
-		counts = counts.SampleTraces(n, opts)
+		counts = counts.LimitTraces(n, opts)
 	}
 	if n := job.instrEdits.maxTraceLength; n >= 0 {
 		counts = counts.ShortenTraces(n, opts)

@@ -109,11 +109,11 @@ func (r *Result) addCountedCalls(record profile.InstrRecord, sites [][]Site) {
 	}
 }
 
-// ValueSite returns the node for one value site of a record, of any kind. It has the
+// ValueSiteNode returns the node for one value site of a record, of any kind. It has the
 // commonest values, at most limit of them, and the total of all. LLVM keeps three
-// call targets, four sizes or six vtables. It is zero if the site saw nothing, or if
-// there is no such site.
-func ValueSite(record profile.InstrRecord, kind profile.ValueKind, position, limit int) branchweight.Node {
+// call targets, four sizes or six vtables. It is zero if the site saw nothing, if
+// there is no such site, or if limit is not positive.
+func ValueSiteNode(record profile.InstrRecord, kind profile.ValueKind, position, limit int) branchweight.Node {
 	p := branchweight.ValueProfile{Kind: branchweight.ValueKind(kind)}
 	for _, v := range record.Site(kind, position) {
 		value := v.Size

@@ -136,9 +136,9 @@ func TestValueSite(t *testing.T) {
 	r.AddSite(profile.ValueVTable, []profile.InstrValue{{Target: funcref.FromGUID(7), Count: 3}, {Count: 1}}...)
 	record := onlyRecord(&builder)
 	for want, got := range map[string]branchweight.Node{
-		`!{!"VP", i32 1, i64 16, i64 0, i64 9, i64 8, i64 5}`: annotate.ValueSite(record, profile.ValueMemOpSize, 0, 2),
-		`!{!"VP", i32 2, i64 4, i64 7, i64 3, i64 0, i64 1}`:  annotate.ValueSite(record, profile.ValueVTable, 0, 6),
-		`!{!"VP", i32 1, i64 9223372036854775807, i64 8, i64 6148914691236517204}`: annotate.ValueSite(
+		`!{!"VP", i32 1, i64 16, i64 0, i64 9, i64 8, i64 5}`: annotate.ValueSiteNode(record, profile.ValueMemOpSize, 0, 2),
+		`!{!"VP", i32 2, i64 4, i64 7, i64 3, i64 0, i64 1}`:  annotate.ValueSiteNode(record, profile.ValueVTable, 0, 6),
+		`!{!"VP", i32 1, i64 9223372036854775807, i64 8, i64 6148914691236517204}`: annotate.ValueSiteNode(
 			record, profile.ValueMemOpSize, 1, 1),
 	} {
 		if got.String() != want {
@@ -146,7 +146,7 @@ func TestValueSite(t *testing.T) {
 		}
 		verify.Assert(t, verify.Node(got, verify.Site{Kind: verify.Call}, nil))
 	}
-	if got := annotate.ValueSite(record, profile.ValueCallTarget, 0, 3); !got.IsZero() {
+	if got := annotate.ValueSiteNode(record, profile.ValueCallTarget, 0, 3); !got.IsZero() {
 		t.Errorf("a site that is not there has %v", got)
 	}
 }

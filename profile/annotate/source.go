@@ -19,7 +19,7 @@ type SampleSource interface {
 // does not follow the size of the profile. It misses the copies that were inlined into
 // other functions than the bodies, and never calls a function cold.
 //
-// Its error may also wrap one of the source's. A nil source is an empty one.
+// Its error may also wrap one of the source's. A nil interface is an empty source.
 func FunctionsFrom(source SampleSource, bodies []Body) ([]*Result, error) {
 	if source == nil {
 		source = new(profile.Sample)

@@ -42,7 +42,7 @@ type Site struct {
 	Callee funcref.Ref
 	// Indirect marks a call of a function that is chosen at run time.
 	Indirect bool
-	// Faint marks a jump, a phi or the like, which often becomes no machine code
+	// Faint marks a phi or the like, which often becomes no machine code
 	// and so is seldom where samples were taken.
 	Faint bool
 }
