@@ -15,6 +15,7 @@ import (
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/model/summary"
 	"github.com/pgokit/pgokit/internal/parallel"
 )
@@ -142,7 +143,7 @@ func (e *encoder) fillBuckets() error {
 	buckets := numBuckets(names)
 	bucketOf := func(records []instr.Record) int { return int(records[0].Function.GUID() & funcref.GUID(buckets-1)) }
 
-	e.starts = make([]uint32, buckets+1)
+	e.starts = instrmerge.Zeroed[uint32](buckets + 1)
 	for records := range e.p.Functions {
 		e.starts[bucketOf(records)+1]++
 	}
@@ -155,7 +156,7 @@ func (e *encoder) fillBuckets() error {
 
 	next := slices.Clone(e.starts)
 	e.functions = make([]function, names)
-	e.offsets = make([]uint64, buckets)
+	e.offsets = instrmerge.Zeroed[uint64](buckets)
 	for records := range e.p.Functions {
 		size, err := e.recordsSize(records)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/parallel"
 	"github.com/pgokit/pgokit/internal/source"
 )
@@ -133,7 +134,7 @@ func (l *layout) readNames(p *profile, src *source.Source, workers int) ([]funcr
 func (l *layout) readRecords(p *profile, src *source.Source) error {
 	s := &p.sections
 	l.records = bytes.Clone(s.records.data)
-	l.functions = make([]function, p.records)
+	l.functions = instrmerge.Zeroed[function](int(p.records))
 	// Weak symbols make records share counters, and continuous mode declares sites
 	// that take no bytes, but no real file describes many times its own size.
 	const maxItemsPerByte = 16

@@ -1,8 +1,6 @@
 package instrraw
 
 import (
-	"slices"
-
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/source"
@@ -40,8 +38,7 @@ func (p *profile) listRecords() []instr.Record {
 	// A sum of one profile has its counters and bitmaps, but would not keep the order of its values.
 	alone := newSum(p.layout)
 	alone.addCounts(p, 1)
-	sites := make([]instr.Site, len(p.layout.siteKinds))
-	alone.siteReader.each(p, func(_ *function, index int, site instr.Site) { sites[index] = slices.Clone(site) })
+	sites := p.listSites()
 
 	records := make([]instr.Record, len(p.layout.functions))
 	rest := alone.view()
@@ -59,4 +56,24 @@ func (p *profile) listRecords() []instr.Record {
 		records[i].Extra = extra
 	}
 	return records
+}
+
+// listSites returns every site of the layout, with its targets resolved.
+func (p *profile) listSites() []instr.Site {
+	sites := make([]instr.Site, len(p.layout.siteKinds))
+	var targets resolver
+	targets.reset(p)
+	next := 0
+	for _, group := range p.groups {
+		kind := p.layout.siteKinds[next]
+		data := group.Values(p.values)
+		for _, length := range group.Lengths(p.values) {
+			sites[next], data = p.AppendValues(nil, data, int(length))
+			for i, v := range sites[next] {
+				sites[next][i].Value = targets.resolve(kind, v.Value)
+			}
+			next++
+		}
+	}
+	return sites
 }

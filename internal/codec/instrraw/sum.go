@@ -2,6 +2,7 @@ package instrraw
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/pgokit/pgokit/internal/codec/instrwire"
 	"github.com/pgokit/pgokit/internal/model/instr"
@@ -21,16 +22,19 @@ type sum struct {
 	bitmap   []byte
 	uniform  []uint64
 	sites    []instrmerge.SiteSum
+	profiles uint // added so far
 
-	siteReader siteReader // memory for adding one profile
+	// Memory for adding one profile.
+	targets resolver
+	unknown []uint64
 }
 
 func newSum(l *layout) *sum {
 	return &sum{
-		counters: make([]uint64, l.counters.items),
+		counters: instrmerge.Zeroed[uint64](l.counters.items),
 		bitmap:   make([]byte, l.bitmap.items),
 		uniform:  make([]uint64, l.uniform.items),
-		sites:    make([]instrmerge.SiteSum, len(l.siteKinds)),
+		sites:    instrmerge.Zeroed[instrmerge.SiteSum](len(l.siteKinds)),
 	}
 }
 
@@ -51,14 +55,71 @@ func cut[T any](s *[]T, n int) []T {
 
 func (s *sum) add(p *profile, weight uint64, repeats *instrmerge.Repeats) {
 	s.addCounts(p, weight)
-	s.siteReader.each(p, func(f *function, index int, site instr.Site) {
-		kind := p.layout.siteKinds[index]
-		// Two addresses may well resolve to one target, but no size should repeat.
-		if kind == instr.MemOpSize && len(site) > 1 {
-			repeats.Check(f.name, kind, site)
+	if len(p.groups) == 0 {
+		return
+	}
+	s.targets.reset(p)
+	first := 0
+	for _, group := range p.groups {
+		s.addSites(p, group, first, weight, repeats)
+		first += group.Sites
+	}
+	// A site that grows moves, and most do so in the first few profiles.
+	s.profiles++
+	if s.profiles > 1 && bits.OnesCount(s.profiles) == 1 {
+		instrmerge.Compact(s.sites)
+	}
+}
+
+// addSites adds a group of sites, whose first has that index among the layout's.
+// One loop decodes, resolves and adds each value, because the end of each loop over
+// a site is a branch that the processor cannot predict.
+func (s *sum) addSites(p *profile, group siteGroup, first int, weight uint64, repeats *instrmerge.Repeats) {
+	kind := p.layout.siteKinds[first]
+	data := group.Values(p.values)
+	for i, length := range group.Lengths(p.values) {
+		site := &s.sites[first+i]
+		start := data
+		var sizes uint64
+		for range length {
+			var v instr.Value
+			v, data = p.NextValue(data)
+			count := sat.Mul(v.Count, weight)
+			switch kind {
+			case instr.CallTarget:
+				v.Value = s.targets.functionAt(v.Value)
+			case instr.VTable:
+				v.Value = s.targets.vtableAt(v.Value)
+			default:
+				sizes |= sizeBit(v.Value)
+			}
+			if kind.IsUnknown(v.Value) {
+				s.unknown = append(s.unknown, count)
+			} else {
+				site.AddValue(v.Value, count)
+			}
 		}
-		s.sites[index].Add(kind, site, weight)
-	})
+		if len(s.unknown) > 0 {
+			site.AddUnknown(s.unknown)
+			s.unknown = s.unknown[:0]
+		}
+		// Two addresses may well resolve to one target, but no size should repeat.
+		if kind == instr.MemOpSize && bits.OnesCount64(sizes) < int(length) {
+			values, _ := p.AppendValues(nil, start, int(length))
+			repeats.Check(p.layout.functions[group.function].name, kind, values)
+		}
+	}
+}
+
+// sizeBit gives each of a runtime's size classes a bit of its own: the small
+// sizes, the powers of two, and one more than those. Other values may share theirs.
+func sizeBit(size uint64) uint64 {
+	const small = 16
+	bit := size
+	if size >= small {
+		bit = small + 2*uint64(bits.Len64(size)) + size%2
+	}
+	return 1 << (bit % 64)
 }
 
 // addCounts adds all but the sites.

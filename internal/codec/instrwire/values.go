@@ -29,12 +29,18 @@ func (g Group) Lengths(file []byte) []byte { return file[g.At : g.At+g.Sites] }
 // Values returns the file from the values of the first site on.
 func (g Group) Values(file []byte) []byte { return file[g.At+g.Sites+Padding(g.Sites):] }
 
-// AppendValues decodes the first n values of data, and returns the rest of that too.
+// NextValue decodes the first value of data, and returns the rest of that too.
+func (o Order) NextValue(data []byte) (instr.Value, []byte) {
+	value := (*[valueSize]byte)(data)
+	return instr.Value{Value: o.Uint64(value[:]), Count: o.Uint64(value[8:])}, data[valueSize:]
+}
+
+// AppendValues is like NextValue for the first n.
 func (o Order) AppendValues(site instr.Site, data []byte, n int) (instr.Site, []byte) {
 	for range n {
-		value := (*[valueSize]byte)(data)
-		site = append(site, instr.Value{Value: o.Uint64(value[:]), Count: o.Uint64(value[8:])})
-		data = data[valueSize:]
+		var v instr.Value
+		v, data = o.NextValue(data)
+		site = append(site, v)
 	}
 	return site, data
 }

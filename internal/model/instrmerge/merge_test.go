@@ -183,11 +183,15 @@ func TestRepeatsAtALargeSite(t *testing.T) {
 
 func TestSitesAgainstAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var sum instrmerge.SiteSum
+		sums := make([]instrmerge.SiteSum, 1)
+		sum := &sums[0]
 		want := map[uint64]uint64{}
 		for _, value := range rapid.SliceOfN(rapid.Uint64Range(0, 40), 0, 200).Draw(t, "values") {
 			sum.Add(instr.MemOpSize, instr.Site{{Value: value, Count: 3}}, 2)
 			want[value] += 6
+			if value%7 == 0 {
+				instrmerge.Compact(sums)
+			}
 		}
 		site := sum.Take()
 		isWrong := func(v instr.Value) bool { return want[v.Value] != v.Count }

@@ -95,7 +95,7 @@ func (t *table) findOrCreate(function funcref.Ref, hash uint64, of shape, expect
 
 func (t *table) insert(v *variant, expected, probes int) {
 	if want := 2 * max(len(t.variants)+1, expected); want > len(t.slots) {
-		t.slots = make([]slot, 1<<bits.Len(uint(want)))
+		t.slots = Zeroed[slot](1 << bits.Len(uint(want)))
 		t.crowded = nil
 		for _, old := range t.variants {
 			t.place(old, probes)
@@ -143,7 +143,7 @@ type slab[T any] struct {
 func (s *slab[T]) take(n int) []T {
 	const largestBlock = 4096 // items; and at most a fifth of the memory is ever unused
 	if n > len(s.free) {
-		s.free = make([]T, max(n, min(s.taken/4, largestBlock)))
+		s.free = Zeroed[T](max(n, min(s.taken/4, largestBlock)))
 	}
 	s.taken += n
 	items := s.free[:n:n]

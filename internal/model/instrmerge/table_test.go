@@ -3,6 +3,8 @@ package instrmerge
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -86,4 +88,50 @@ func BenchmarkShards(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkZeroed adds once to memory that is fresh from the system.
+func BenchmarkZeroed(b *testing.B) {
+	counts := make([]uint64, 1<<20)
+	run := func(name string, allocate func(int) []uint64) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				debug.FreeOSMemory()
+				b.StartTimer()
+				AddCounts(allocate(len(counts)), counts, 1)
+			}
+		})
+	}
+	run("zeroed", Zeroed[uint64])
+	run("make", func(n int) []uint64 { return make([]uint64, n) })
+}
+
+// BenchmarkSiteSum adds a value to each of many sites: by tag in compacted sums,
+// and by a scan of slices that lie where append left them.
+func BenchmarkSiteSum(b *testing.B) {
+	const sites, values = 20_000, 8
+	sums := make([]SiteSum, sites)
+	plain := make([]instr.Site, sites)
+	for value := range uint64(values) {
+		for _, i := range rand.Perm(sites) {
+			sums[i].AddValue(value, 1)
+			plain[i] = append(plain[i], instr.Value{Value: value})
+		}
+	}
+	Compact(sums)
+	b.Run("tags", func(b *testing.B) {
+		for b.Loop() {
+			for i := range sums {
+				sums[i].AddValue(rand.Uint64N(values), 1)
+			}
+		}
+	})
+	b.Run("scan", func(b *testing.B) {
+		for b.Loop() {
+			for _, site := range plain {
+				site[indexOf(site, rand.Uint64N(values))].Count++
+			}
+		}
+	})
 }

@@ -7,43 +7,24 @@ import (
 	"github.com/pgokit/pgokit/internal/model/instr"
 )
 
-// A siteReader decodes the value data of a profile. It turns the addresses of that
-// run into GUIDs, or into instr.Unknown if they are not in the profiled binary.
-type siteReader struct {
+// A resolver turns the addresses of one run into GUIDs, or into instr.Unknown
+// if they are not in the profiled binary.
+type resolver struct {
 	functions *addressMap
 	slide     uint64     // of this run's addresses, from those in the map
 	own       addressMap // for a run that the layout's map does not fit
 	vtables   []vtable   // by address
-	site      instr.Site
 }
 
 type vtable struct{ start, size, guid uint64 }
 
-// each visits the sites that have values, each with its index among the layout's.
-// A site is valid only during the call.
-func (r *siteReader) each(p *profile, visit func(f *function, index int, site instr.Site)) {
-	if len(p.groups) == 0 {
-		return
-	}
+// reset prepares for the addresses of a profile.
+func (r *resolver) reset(p *profile) {
 	r.locateFunctions(p)
 	r.locateVTables(p)
-	l := p.layout
-	index := 0
-	for _, group := range p.groups {
-		kind := l.siteKinds[index]
-		data := group.Values(p.values)
-		for _, length := range group.Lengths(p.values) {
-			if length > 0 {
-				r.site, data = p.AppendValues(r.site[:0], data, int(length))
-				r.resolve(kind)
-				visit(&l.functions[group.function], index, r.site)
-			}
-			index++
-		}
-	}
 }
 
-func (r *siteReader) locateFunctions(p *profile) {
+func (r *resolver) locateFunctions(p *profile) {
 	if p.motion.uneven {
 		r.own.fill(p.format, p.sections.records.data)
 		r.functions = &r.own
@@ -55,7 +36,7 @@ func (r *siteReader) locateFunctions(p *profile) {
 }
 
 // locateVTables reads the vtable records. Of those at one address, the first counts.
-func (r *siteReader) locateVTables(p *profile) {
+func (r *resolver) locateVTables(p *profile) {
 	r.vtables = r.vtables[:0]
 	for record := range slices.Chunk(p.sections.vtables.data, p.vtableSize()) {
 		v := vtable{
@@ -71,21 +52,21 @@ func (r *siteReader) locateVTables(p *profile) {
 	r.vtables = slices.CompactFunc(r.vtables, func(a, b vtable) bool { return a.start == b.start })
 }
 
-func (r *siteReader) resolve(kind instr.Kind) {
+// resolve returns what a profile holds for a value of a run.
+func (r *resolver) resolve(kind instr.Kind, value uint64) uint64 {
 	switch kind {
 	case instr.CallTarget:
-		for i, v := range r.site {
-			r.site[i].Value = r.functions.find(v.Value - r.slide).guid
-		}
+		return r.functionAt(value)
 	case instr.VTable:
-		for i, v := range r.site {
-			r.site[i].Value = r.vtableAt(v.Value)
-		}
+		return r.vtableAt(value)
 	}
+	return value
 }
 
+func (r *resolver) functionAt(address uint64) uint64 { return r.functions.find(address - r.slide).guid }
+
 // vtableAt takes any address inside a vtable.
-func (r *siteReader) vtableAt(address uint64) uint64 {
+func (r *resolver) vtableAt(address uint64) uint64 {
 	i, found := slices.BinarySearchFunc(r.vtables, address, func(v vtable, address uint64) int {
 		return cmp.Compare(v.start, address)
 	})
