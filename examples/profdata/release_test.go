@@ -165,6 +165,9 @@ func TestVerifyAgreesWithEachRelease(t *testing.T) {
 				continue
 			}
 			for _, format := range []string{"--extbinary", "--text"} {
+				if name == "compact" && format == "--text" {
+					continue // it has only GUIDs, which text cannot hold
+				}
 				if !mend(t, name, format, release) || !opens("mended") {
 					t.Errorf("LLVM %d cannot open %s, written %s for it", release, name, format)
 				}
