@@ -115,6 +115,10 @@ func (i interruptible) Read(p []byte) (int, error) {
 // remaining returns how many bytes r will yield, if it can tell.
 func remaining(r io.Reader) int64 {
 	switch r := r.(type) {
+	case *Source: // as detection hands it on
+		if r.measured {
+			return max(r.size-r.offset, 0) + int64(len(r.peeked))
+		}
 	case interface{ Len() int }:
 		return int64(r.Len())
 	case interface {

@@ -28,6 +28,21 @@ func (e endless) Read(p []byte) (int, error) {
 	return copy(p, bytes.Repeat([]byte{byte(e)}, len(p))), nil
 }
 
+func TestSizeOfAnInnerSource(t *testing.T) {
+	for want, r := range map[int64]io.Reader{5: strings.NewReader("abcdef"), 0: endless('x')} {
+		inner := New(r, Limits{})
+		if _, err := inner.Peek(4); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := inner.Read(make([]byte, 1)); err != nil {
+			t.Fatal(err)
+		}
+		if got := New(inner, Limits{}).Size(); got != want {
+			t.Errorf("the size is %d, want %d", got, want)
+		}
+	}
+}
+
 func TestPeekAndRead(t *testing.T) {
 	s := New(iotest.HalfReader(strings.NewReader("abcdef")), Limits{MaxSize: 6})
 	if head, err := s.Peek(4); string(head) != "abcd" || err != nil {
