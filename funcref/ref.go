@@ -36,7 +36,8 @@ type Ref struct {
 
 // Name returns a reference to the function with exactly this name.
 func Name(name string) Ref {
-	sum := md5.Sum([]byte(name))
+	buffer := make([]byte, 0, 512) // on the stack, for all but very long names
+	sum := md5.Sum(append(buffer, name...))
 	return Ref{name: name, guid: GUID(binary.LittleEndian.Uint64(sum[:])), named: true}
 }
 
