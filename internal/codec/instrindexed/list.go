@@ -20,6 +20,8 @@ func List(src *source.Source) (*instr.Profile, error) {
 	}
 	listing.Flags = f.flags & instr.KnownFlags
 
+	// Nearly every name has one record. The file's size bounds what it can claim.
+	listing.Records = make([]instr.Record, 0, min(f.names, uint64(len(f.data)/itemHeaderSize)))
 	d := decoder{version: f.version}
 	err = f.walk(func(r *encodedRecord) error {
 		record := d.decode(r).Clone()

@@ -3,6 +3,8 @@ package llvmtext
 import (
 	"bufio"
 	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strconv"
@@ -164,7 +166,13 @@ func (rep *instrReport) printHeading(r profile.InstrRecord, numCounters int) {
 		rep.w.WriteString("Counters:\n")
 	}
 	rep.shown++
-	fmt.Fprintf(rep.w, "  %s:\n    Hash: 0x%016x\n    Counters: %d", nameOf(r.Function()), r.Hash(), numCounters)
+	// With fmt, this would take a sixth of the time of showing all functions.
+	text := append(rep.w.AvailableBuffer(), "  "...)
+	text = append(text, nameOf(r.Function())...)
+	text = append(text, ":\n    Hash: 0x"...)
+	text = hex.AppendEncode(text, binary.BigEndian.AppendUint64(nil, r.Hash()))
+	text = append(text, "\n    Counters: "...)
+	rep.w.Write(appendNumber(text, uint64(numCounters)))
 }
 
 func (rep *instrReport) printMarked(r profile.InstrRecord) {
@@ -183,7 +191,9 @@ func (rep *instrReport) printCounted(r profile.InstrRecord, counters []uint64) {
 	blocks := counters
 	if !rep.isIR {
 		// Only a front end always counts the function's entries first.
-		fmt.Fprintf(w, "    Function count: %d\n", counters[0])
+		line := append(w.AvailableBuffer(), "    Function count: "...)
+		line = appendNumber(line, counters[0])
+		w.Write(append(line, '\n'))
 		blocks = counters[1:]
 	}
 

@@ -18,10 +18,11 @@ const (
 	batchesPerCore = 4        // how many may be under way
 )
 
-// A spool is where a goroutine hands on its text.
+// A spool is where a goroutine hands on the text of a batch.
 type spool struct {
-	full chan []byte // in order
-	free *sync.Pool  // of *[]byte, shared by all spools
+	records []profile.SampleRecord
+	full    chan []byte // in order
+	free    *sync.Pool  // of *[]byte, shared by all spools
 }
 
 // drain hands on a text that has filled a chunk, and returns what to append to
@@ -30,8 +31,15 @@ func (s *spool) drain(text []byte) []byte {
 	if len(text) < chunkSize || s == nil {
 		return text
 	}
-	s.full <- text
+	s.handOn(text)
 	return s.newChunk()
+}
+
+// handOn makes way for the writer, which would otherwise find every core taken
+// until the spools were full.
+func (s *spool) handOn(chunk []byte) {
+	s.full <- chunk
+	runtime.Gosched()
 }
 
 func (s *spool) newChunk() []byte {
@@ -47,30 +55,43 @@ type speller func(out *spool, text []byte, r profile.SampleRecord) []byte
 // printInOrder spells records on all cores, and writes the text in their order.
 func printInOrder(w *bufio.Writer, records []profile.SampleRecord, spell speller) {
 	batchSize := 1 + len(records)/numBatches
-	queue := make(chan *spool, batchesPerCore*runtime.GOMAXPROCS(0))
+	underWay := batchesPerCore * runtime.GOMAXPROCS(0)
+	toSpell := make(chan *spool, underWay)
+	toWrite := make(chan *spool, underWay)
 	free := new(sync.Pool)
 	go func() {
-		defer close(queue)
+		defer close(toSpell)
+		defer close(toWrite)
 		for batch := range slices.Chunk(records, batchSize) {
-			out := &spool{full: make(chan []byte, chunksAhead), free: free}
-			queue <- out
-			go out.spellAll(batch, spell)
+			out := &spool{records: batch, full: make(chan []byte, chunksAhead), free: free}
+			toWrite <- out
+			toSpell <- out
 		}
 	}()
+	// A goroutine for each batch would have to grow its stack anew.
+	for range runtime.GOMAXPROCS(0) {
+		go func() {
+			for out := range toSpell {
+				out.spellAll(spell)
+			}
+		}()
+	}
 
-	for out := range queue {
+	for out := range toWrite {
 		for chunk := range out.full {
+			// An empty buffer lets a full chunk through without a copy.
+			w.Flush() //nolint:errcheck // w keeps the error
 			w.Write(chunk)
 			free.Put(&chunk)
 		}
 	}
 }
 
-func (s *spool) spellAll(records []profile.SampleRecord, spell speller) {
+func (s *spool) spellAll(spell speller) {
 	text := s.newChunk()
-	for _, r := range records {
+	for _, r := range s.records {
 		text = spell(s, text, r)
 	}
-	s.full <- text
+	s.handOn(text)
 	close(s.full)
 }
