@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -27,11 +26,16 @@ type InstrRecordBuilder struct {
 	record  instr.Record
 }
 
-func (b *InstrBuilder) check(ok bool, format string, args ...any) bool {
-	if !ok && b.err == nil {
-		b.err = errors.New("profile: " + fmt.Sprintf(format, args...))
+// misuse keeps the first error for Build.
+func (b *InstrBuilder) misuse(format string, args ...any) {
+	if b.err == nil {
+		b.err = fmt.Errorf("profile: "+format, args...)
 	}
-	return ok
+}
+
+func hasName(ref funcref.Ref) bool {
+	_, named := ref.Name()
+	return named
 }
 
 // AddRecord adds a record. It needs a name, not a bare GUID, and at least one
@@ -42,10 +46,14 @@ func (b *InstrBuilder) check(ok bool, format string, args ...any) bool {
 // which a file's summary leaves out. Unless [InstrContextSensitive] is set, Build
 // reports such a record as a [LossVersion].
 func (b *InstrBuilder) AddRecord(function funcref.Ref, hash uint64, counters ...uint64) *InstrRecordBuilder {
-	_, named := function.Name()
-	b.check(named, "the record of %v has no name", function)
-	b.check(len(counters) > 0, "the record of %v has no counters", function)
-	r := &InstrRecordBuilder{b, instr.Record{Function: function, Hash: hash, Counters: slices.Clone(counters)}}
+	if !hasName(function) {
+		b.misuse("the record of %v has no name", function)
+	}
+	if len(counters) == 0 {
+		b.misuse("the record of %v has no counters", function)
+	}
+	record := instr.Record{Function: function, Hash: hash, Counters: slices.Clone(counters)}
+	r := &InstrRecordBuilder{profile: b, record: record}
 	b.records = append(b.records, r)
 	return r
 }
@@ -53,25 +61,32 @@ func (b *InstrBuilder) AddRecord(function funcref.Ref, hash uint64, counters ...
 // AddFlags sets flags.
 func (b *InstrBuilder) AddFlags(flags InstrFlags) {
 	b.header.Flags |= instr.Flags(flags) << instr.PublicShift
-	b.check(b.header.Flags&^instr.KnownFlags == 0, "unknown instrumentation flags in %#x", uint32(flags))
+	if b.header.Flags&^instr.KnownFlags != 0 {
+		b.misuse("unknown instrumentation flags in %#x", uint32(flags))
+	}
 }
 
 // SetVersion sets the [Instr.Version], from 1 to 14, or 0 for unknown.
 func (b *InstrBuilder) SetVersion(version int) {
-	b.check(0 <= version && version <= instr.NewestVersion, "there is no indexed version %d", version)
+	if version < 0 || version > instr.NewestVersion {
+		b.misuse("there is no indexed version %d", version)
+	}
 	b.header.Version = version
 }
 
 // AddBinaryID adds the build ID of a profiled binary. It must not be empty.
 func (b *InstrBuilder) AddBinaryID(id []byte) {
-	b.check(len(id) > 0, "a binary ID is empty")
+	if len(id) == 0 {
+		b.misuse("a binary ID is empty")
+	}
 	b.header.BinaryIDs = append(b.header.BinaryIDs, string(id))
 }
 
 // AddVTable adds the name of a vtable. A name used at a vtable site is added anyway.
 func (b *InstrBuilder) AddVTable(vtable funcref.Ref) {
-	_, named := vtable.Name()
-	b.check(named, "vtable %v has no name", vtable)
+	if !hasName(vtable) {
+		b.misuse("vtable %v has no name", vtable)
+	}
 	b.header.VTables = append(b.header.VTables, vtable)
 }
 
@@ -88,8 +103,9 @@ func (b *InstrBuilder) AddTrace(trace InstrTrace) {
 // traces, and is 0 if there are none.
 func (b *InstrBuilder) SetTracesSeen(count uint64) { b.header.TraceStream = count }
 
+// symbol returns the GUID that stands for ref in a trace or site, and keeps its name.
 func (b *InstrBuilder) symbol(ref funcref.Ref) funcref.GUID {
-	if _, named := ref.Name(); named {
+	if hasName(ref) {
 		b.header.Symbols = append(b.header.Symbols, ref)
 	}
 	return ref.GUID()
@@ -104,6 +120,7 @@ func (b *InstrBuilder) Build(opts *MergeOptions) (*Instr, error) {
 	for _, r := range b.records {
 		draft.Records = append(draft.Records, r.record)
 	}
+	// A merge of one input sorts the records, and adds up those that repeat.
 	var sum instrmerge.Merger
 	sum.AddProfile("", 1, &draft)
 	onLoss := lossFunc(orZero(opts).OnLoss)
@@ -132,9 +149,13 @@ func (r *InstrRecordBuilder) extra() *instr.Extra {
 
 // SetMark marks the record. Its first counter, whose place the mark takes, must be 0.
 func (r *InstrRecordBuilder) SetMark(mark Mark) {
-	r.profile.check(mark <= MarkHot, "%v of %v is unknown", mark, r.record.Function)
-	r.profile.check(mark == MarkNone || len(r.record.Counters) > 0 && r.record.Counters[0] == 0,
-		"%v has both a mark and a first count", r.record.Function)
+	if mark > MarkHot {
+		r.profile.misuse("%v of %v is unknown", mark, r.record.Function)
+	}
+	hasFirstCount := len(r.record.Counters) > 0 && r.record.Counters[0] != 0
+	if mark != MarkNone && hasFirstCount {
+		r.profile.misuse("%v has both a mark and a first count", r.record.Function)
+	}
 	r.record.Mark = instr.Mark(mark)
 }
 
@@ -143,27 +164,42 @@ func (r *InstrRecordBuilder) SetBitmap(bitmap []byte) { r.extra().Bitmap = slice
 
 // SetUniformity sets the [InstrRecord.Uniformity]: none, or a byte for each eight counters.
 func (r *InstrRecordBuilder) SetUniformity(bits []byte) {
-	r.profile.check(len(bits) == 0 || len(bits) == (len(r.record.Counters)+7)/8,
-		"%v has %d counters, but %d bytes of uniformity", r.record.Function, len(r.record.Counters), len(bits))
+	numCounters := len(r.record.Counters)
+	if len(bits) != 0 && len(bits) != (numCounters+7)/8 {
+		r.profile.misuse("%v has %d counters, but %d bytes of uniformity", r.record.Function, numCounters, len(bits))
+	}
 	r.extra().Uniformity = slices.Clone(bits)
 }
 
 // AddSite adds the next value site of a kind. The values may be in any order.
 // Those that repeat are added up, except for unknown targets.
 func (r *InstrRecordBuilder) AddSite(kind ValueKind, values ...InstrValue) {
-	b := r.profile
-	if !b.check(kind <= ValueVTable, "%v of %v is unknown", kind, r.record.Function) {
+	if kind > ValueVTable {
+		r.profile.misuse("%v of %v is unknown", kind, r.record.Function)
 		return
 	}
 	site := make(instr.Site, len(values))
 	for i, v := range values {
-		if kind == ValueMemOpSize && !v.Target.IsZero() || kind != ValueMemOpSize && v.Size != 0 {
-			b.check(false, "a %v site of %v has a value of another kind", kind, r.record.Function)
-		}
-		if _, named := v.Target.Name(); named && kind == ValueVTable {
-			b.AddVTable(v.Target)
-		}
-		site[i] = instr.Value{Value: v.Size | uint64(b.symbol(v.Target)), Count: v.Count}
+		site[i] = instr.Value{Value: r.storedValue(kind, v), Count: v.Count}
 	}
-	r.extra().Sites[kind] = append(r.extra().Sites[kind], site)
+	extra := r.extra()
+	extra.Sites[kind] = append(extra.Sites[kind], site)
+}
+
+// storedValue returns the number that a site holds for v: a size, or the GUID of a target.
+func (r *InstrRecordBuilder) storedValue(kind ValueKind, v InstrValue) uint64 {
+	const wrongKind = "a %v site of %v has a value of another kind"
+	if kind == ValueMemOpSize {
+		if !v.Target.IsZero() {
+			r.profile.misuse(wrongKind, kind, r.record.Function)
+		}
+		return v.Size
+	}
+	if v.Size != 0 {
+		r.profile.misuse(wrongKind, kind, r.record.Function)
+	}
+	if kind == ValueVTable && hasName(v.Target) {
+		r.profile.AddVTable(v.Target)
+	}
+	return uint64(r.profile.symbol(v.Target))
 }

@@ -44,5 +44,6 @@ func (k Kind) MarshalText() ([]byte, error) { return kindNames().Marshal(k) }
 func (k *Kind) UnmarshalText(text []byte) error { return kindNames().Unmarshal(text, k) }
 
 func kindNames() enum.Names[Kind] {
-	return enum.Names[Kind]{Type: "Kind", Values: []string{KindSample: "sample", KindInstr: "instrumentation", KindCallGraph: "call graph"}}
+	names := []string{KindSample: "sample", KindInstr: "instrumentation", KindCallGraph: "call graph"}
+	return enum.Names[Kind]{Type: "Kind", Values: names}
 }

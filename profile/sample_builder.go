@@ -18,9 +18,9 @@ type SampleBuilder struct {
 	flags      samples.Flags
 	functions  []builtFunction
 	symbolList []string
-	contexts   fault.Mix
+	contexts   fault.Mix // which records have a context, and which have none
 	stacks     map[stackStep]stackCount
-	err        error
+	err        error // a misuse, for Build to return
 }
 
 type builtFunction struct {
@@ -31,7 +31,7 @@ type builtFunction struct {
 // A SampleRecordBuilder adds to one record of a [SampleBuilder].
 type SampleRecordBuilder struct {
 	profile  *SampleBuilder
-	entries  []samples.Entry // the record itself, and then all it holds but inlinees
+	entries  []samples.Entry // the record itself, and then all it holds but inlinees and the checksum
 	checksum uint64
 	inlinees []*SampleRecordBuilder
 }
@@ -39,7 +39,8 @@ type SampleRecordBuilder struct {
 // AddFunction adds a top-level record. Its total is not derived from the counts
 // added later; it is usually their sum, with the totals of the inlinees.
 func (b *SampleBuilder) AddFunction(function funcref.Ref, total, head uint64) *SampleRecordBuilder {
-	return b.addTopLevel(nil, function, total, head, "without contexts")
+	b.contexts.Add(function.String(), "without contexts")
+	return b.addTopLevel(nil, function, total, head)
 }
 
 // AddContext is like [SampleBuilder.AddFunction] for the last function of a
@@ -47,24 +48,28 @@ func (b *SampleBuilder) AddFunction(function funcref.Ref, total, head uint64) *S
 func (b *SampleBuilder) AddContext(context []Frame, total, head uint64) *SampleRecordBuilder {
 	if len(context) == 0 {
 		b.err = errors.New("profile: a context has no frames")
-		context = make([]Frame, 1)
+		context = make([]Frame, 1) // the caller still needs a record to add to
 	}
 	frames := make([]samples.Frame, len(context))
 	for i, frame := range context {
 		frames[i] = samples.Frame{Sym: b.symbol(frame.Function), Loc: frame.Location.packed()}
 	}
-	frames[len(frames)-1].Loc = 0
+	last := len(context) - 1
+	frames[last].Loc = 0 // the function itself calls nothing in its context
+	function := context[last].Function
 	b.flags |= samples.ContextSensitive
-	return b.addTopLevel(frames, context[len(context)-1].Function, total, head, "context-sensitive")
+	b.contexts.Add(function.String(), "context-sensitive")
+	return b.addTopLevel(frames, function, total, head)
 }
 
-func (b *SampleBuilder) addTopLevel(context []samples.Frame, function funcref.Ref, total, head uint64, kind string) *SampleRecordBuilder {
-	b.contexts.Add(function.String(), kind)
+func (b *SampleBuilder) addTopLevel(
+	context []samples.Frame, function funcref.Ref, total, head uint64,
+) *SampleRecordBuilder {
 	r := b.newRecord(Location{}, function, total)
 	if head != 0 {
 		r.add(samples.Head, 0, head)
 	}
-	b.functions = append(b.functions, builtFunction{context, r})
+	b.functions = append(b.functions, builtFunction{context: context, record: r})
 	return r
 }
 
@@ -91,24 +96,26 @@ func (b *SampleBuilder) Build(opts *MergeOptions) (*Sample, error) {
 	if err := b.contexts.Err(); err != nil {
 		return nil, err
 	}
-	d := samples.Draft{Table: &b.table, Flags: b.flags, SymbolList: b.symbolList}
-	var entries []samples.Entry
+	draft := samples.Draft{Table: &b.table, Flags: b.flags, SymbolList: b.symbolList}
+	var entries []samples.Entry // used again for each function, since the draft copies it
 	for _, f := range b.functions {
-		entries = f.record.flatten(entries[:0])
-		if slices.ContainsFunc(entries, func(e samples.Entry) bool { return e.Key == samples.Checksum }) {
-			d.Flags |= samples.ProbeBased
+		entries = f.record.appendTree(entries[:0])
+		if slices.ContainsFunc(entries, isChecksum) {
+			draft.Flags |= samples.ProbeBased
 		}
-		d.Add(f.context, entries)
+		draft.Add(f.context, entries)
 	}
-	return (*Sample)(d.Finish(0, lossFunc(orZero(opts).OnLoss))), nil
+	onLoss := lossFunc(orZero(opts).OnLoss)
+	return (*Sample)(draft.Finish(0, onLoss)), nil
 }
+
+func isChecksum(e samples.Entry) bool { return e.Key == samples.Checksum }
 
 func (b *SampleBuilder) symbol(ref funcref.Ref) uint32 { return b.table.Add(samples.SymbolOf(ref)) }
 
 func (b *SampleBuilder) newRecord(at Location, function funcref.Ref, total uint64) *SampleRecordBuilder {
-	r := &SampleRecordBuilder{profile: b}
-	r.add(samples.Record.At(at.packed()), b.symbol(function), total)
-	return r
+	self := samples.Entry{Key: samples.Record.At(at.packed()), Sym: b.symbol(function), Count: total}
+	return &SampleRecordBuilder{profile: b, entries: []samples.Entry{self}}
 }
 
 func (r *SampleRecordBuilder) add(key samples.Key, sym uint32, count uint64) {
@@ -151,25 +158,36 @@ func (r *SampleRecordBuilder) AddAttributes(attributes Attributes) {
 // belong to, which makes the profile [SampleProbeBased]. 0 means none.
 func (r *SampleRecordBuilder) SetChecksum(checksum uint64) { r.checksum = checksum }
 
-// flatten appends the record's tree in preorder.
-func (r *SampleRecordBuilder) flatten(entries []samples.Entry) []samples.Entry {
+// appendTree appends the record and all that is inlined into it, in preorder.
+func (r *SampleRecordBuilder) appendTree(entries []samples.Entry) []samples.Entry {
 	type visit struct {
-		*SampleRecordBuilder
-		depth uint32
+		record *SampleRecordBuilder
+		depth  uint32
 	}
-	for stack := []visit{{r, 0}}; len(stack) > 0; {
-		v := stack[len(stack)-1]
+	// The stack holds the records that are still to come, the next one on top.
+	stack := []visit{{record: r}}
+	for len(stack) > 0 {
+		next := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		for i, e := range v.entries {
-			e.Depth = v.depth + uint32(min(i, 1))
-			entries = append(entries, e)
+		entries = next.record.appendOwn(entries, next.depth)
+		for _, inlinee := range slices.Backward(next.record.inlinees) {
+			stack = append(stack, visit{record: inlinee, depth: next.depth + 1})
 		}
-		if v.checksum != 0 {
-			entries = append(entries, samples.Entry{Key: samples.Checksum, Count: v.checksum, Depth: v.depth + 1})
-		}
-		for _, inlinee := range slices.Backward(v.inlinees) {
-			stack = append(stack, visit{inlinee, v.depth + 1})
-		}
+	}
+	return entries
+}
+
+// appendOwn appends the record without its inlinees.
+func (r *SampleRecordBuilder) appendOwn(entries []samples.Entry, depth uint32) []samples.Entry {
+	self := r.entries[0]
+	self.Depth = depth
+	entries = append(entries, self)
+	for _, leaf := range r.entries[1:] {
+		leaf.Depth = depth + 1
+		entries = append(entries, leaf)
+	}
+	if r.checksum != 0 {
+		entries = append(entries, samples.Entry{Key: samples.Checksum, Count: r.checksum, Depth: depth + 1})
 	}
 	return entries
 }

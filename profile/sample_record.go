@@ -23,9 +23,10 @@ type SampleRecord struct {
 	end      int // the entry after an inlinee's last; 0 for a top-level record
 }
 
+// entries returns those of the whole top-level record, in preorder.
 func (r SampleRecord) entries() []samples.Entry {
 	if r.data == nil {
-		return make([]samples.Entry, 1)
+		return make([]samples.Entry, 1) // the zero record's own entry
 	}
 	return r.data.Functions[r.function].Entries
 }
@@ -46,7 +47,7 @@ func (r SampleRecord) Context() []Frame {
 	}
 	var context []Frame
 	for _, frame := range r.data.Functions[r.function].Context {
-		context = append(context, Frame{r.data.Refs()[frame.Sym], unpackLocation(frame.Loc)})
+		context = append(context, Frame{Function: r.data.Refs()[frame.Sym], Location: unpackLocation(frame.Loc)})
 	}
 	return context
 }
@@ -108,12 +109,15 @@ func (r SampleRecord) VTableSites() iter.Seq[Location] {
 		var previous samples.Key
 		for _, e := range subtree[samples.Seek(subtree, samples.VTable):] {
 			if e.Key.IsRecord() {
-				return
+				return // past the vtables
 			}
-			if e.Key != previous && !yield(unpackLocation(e.Key.Loc())) {
-				return
+			if e.Key == previous {
+				continue // another vtable of the same site
 			}
 			previous = e.Key
+			if !yield(unpackLocation(e.Key.Loc())) {
+				return
+			}
 		}
 	}
 }
@@ -160,11 +164,12 @@ func (r SampleRecord) Inlinees() iter.Seq2[Location, SampleRecord] {
 func (r SampleRecord) InlineesAt(at Location) iter.Seq[SampleRecord] {
 	return func(yield func(SampleRecord) bool) {
 		key := samples.Record.At(at.packed())
-		entries := r.entries()
-		for rest := r.childrenFrom(key, 0); len(rest) > 0 && entries[rest[0]].Key == key; rest = rest[1:] {
+		rest := r.childrenFrom(key, 0)
+		for r.startsWith(rest, key) {
 			if !yield(r.firstInlinee(rest)) {
 				return
 			}
+			rest = rest[1:]
 		}
 	}
 }
@@ -173,18 +178,16 @@ func (r SampleRecord) InlineesAt(at Location) iter.Seq[SampleRecord] {
 // wraps [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
 func (r SampleRecord) Inlinee(at Location, callee funcref.Ref) (SampleRecord, error) {
 	key := samples.Record.At(at.packed())
-	entries := r.entries()
 	// The callee can be ambiguous only where something is inlined.
-	rest := r.childrenFrom(key, 0)
-	if len(rest) == 0 || entries[rest[0]].Key != key {
+	if !r.startsWith(r.childrenFrom(key, 0), key) {
 		return SampleRecord{}, fault.About(callee, funcref.ErrNotFound)
 	}
 	sym, err := r.data.FindSymbol(callee)
 	if err != nil {
 		return SampleRecord{}, fault.About(callee, err)
 	}
-	rest = r.childrenFrom(key, sym)
-	if len(rest) == 0 || entries[rest[0]].Key != key || entries[rest[0]].Sym != sym {
+	rest := r.childrenFrom(key, sym)
+	if !r.startsWith(rest, key) || r.entries()[rest[0]].Sym != sym {
 		return SampleRecord{}, fault.About(callee, funcref.ErrNotFound)
 	}
 	return r.firstInlinee(rest), nil
@@ -204,8 +207,14 @@ func (r SampleRecord) childrenFrom(key samples.Key, sym uint32) []uint32 {
 	return children[first:]
 }
 
+// startsWith reports whether a result of childrenFrom starts with an entry of the key.
+func (r SampleRecord) startsWith(children []uint32, key samples.Key) bool {
+	return len(children) > 0 && r.entries()[children[0]].Key == key
+}
+
 // firstInlinee returns the record that a result of childrenFrom starts with.
 func (r SampleRecord) firstInlinee(children []uint32) SampleRecord {
+	// It ends where the next child starts, or else with its parent.
 	end := r.at + len(r.subtree())
 	if len(children) > 1 {
 		end = int(children[1])

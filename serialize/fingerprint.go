@@ -66,8 +66,13 @@ func (h hasher) sample(p *samples.Profile) {
 		h.text(symbol.Name)
 	}
 
+	// A kind's tag is its place here, so that storage may number them as it likes.
+	kinds := [...]samples.Key{
+		samples.Record, samples.Checksum, samples.Head, samples.Attributes,
+		samples.Line, samples.Target, samples.VTable,
+	}
 	var tags [samples.NumKinds]uint64
-	for i, kind := range [...]samples.Key{samples.Record, samples.Checksum, samples.Head, samples.Attributes, samples.Line, samples.Target, samples.VTable} {
+	for i, kind := range kinds {
 		tags[kind.Number()] = uint64(i)
 	}
 	h.numbers(uint64(len(p.Functions)))
@@ -84,6 +89,7 @@ func (h hasher) sample(p *samples.Profile) {
 }
 
 func (h hasher) instr(p *profile.Instr) {
+	kinds := [...]profile.ValueKind{profile.ValueCallTarget, profile.ValueMemOpSize, profile.ValueVTable}
 	h.text("instr")
 	h.numbers(uint64(p.Flags()), uint64(p.Len()))
 	for r := range p.Records() {
@@ -94,7 +100,7 @@ func (h hasher) instr(p *profile.Instr) {
 		h.numbers(counters...)
 		h.text(string(r.Bitmap()))
 		h.text(string(r.Uniformity()))
-		for _, kind := range [...]profile.ValueKind{profile.ValueCallTarget, profile.ValueMemOpSize, profile.ValueVTable} {
+		for _, kind := range kinds {
 			h.numbers(uint64(r.NumSites(kind)))
 			for _, site := range r.Sites(kind) {
 				h.site(site)

@@ -17,12 +17,7 @@ const (
 )
 
 func (c *checker) instr(p *profile.Instr) {
-	var ran, plain bool
-	for r := range p.Records() {
-		ran = ran || r.Mark() != profile.MarkNone || slices.Max(r.Counters()) > 0
-		plain = plain || !r.ContextSensitive()
-	}
-	if !ran && p.TracesSeen() == 0 {
+	if !anythingRan(p) {
 		c.errorf(RuleNoSamples,
 			"the profile has %s and no counter above 0; expected a run that reached instrumented code",
 			plural(p.Len(), "record"))
@@ -36,7 +31,7 @@ func (c *checker) instr(p *profile.Instr) {
 		c.warnf(RuleCoverageOnly,
 			"the counters say only whether a block ran, so LLVM cannot tell hot from warm; expected counts")
 	}
-	if !plain && p.Len() > 0 {
+	if onlyContextSensitive(p) {
 		c.warnf(RuleContextOnly, "every record is context-sensitive, so nothing guides inlining; "+
 			"expected a merge with the profile of the first round")
 	}
@@ -51,16 +46,39 @@ func (c *checker) instr(p *profile.Instr) {
 
 	for r := range p.Records() {
 		c.within(r.Function())
-		switch largest := largestInstrCount(r); {
-		case largest >= saturatedCounter:
-			c.warnf(RuleSaturated,
-				"a count has stopped at its limit, so its ratio to the others is lost; expected smaller counts")
-		case largest > implausibleCounter:
-			c.warnf(RuleCountTooLarge,
-				"a count is %d, which suggests damaged memory or too large a merge weight; expected at most 2^56",
-				largest)
+		c.instrRecord(r)
+	}
+}
+
+func (c *checker) instrRecord(r profile.InstrRecord) {
+	largest := largestInstrCount(r)
+	switch {
+	case largest >= saturatedCounter:
+		c.warnf(RuleSaturated,
+			"a count has stopped at its limit, so its ratio to the others is lost; expected smaller counts")
+	case largest > implausibleCounter:
+		c.warnf(RuleCountTooLarge,
+			"a count is %d, which suggests damaged memory or too large a merge weight; expected at most 2^56",
+			largest)
+	}
+}
+
+func anythingRan(p *profile.Instr) bool {
+	for r := range p.Records() {
+		if r.Mark() != profile.MarkNone || slices.Max(r.Counters()) > 0 {
+			return true
 		}
 	}
+	return p.TracesSeen() > 0
+}
+
+func onlyContextSensitive(p *profile.Instr) bool {
+	for r := range p.Records() {
+		if !r.ContextSensitive() {
+			return false
+		}
+	}
+	return p.Len() > 0
 }
 
 func largestInstrCount(r profile.InstrRecord) uint64 {
@@ -70,7 +88,7 @@ func largestInstrCount(r profile.InstrRecord) uint64 {
 	largest := slices.Max(r.Counters())
 	for kind := range profile.ValueVTable + 1 {
 		for _, values := range r.Sites(kind) {
-			if len(values) > 0 {
+			if len(values) > 0 { // they come by falling count
 				largest = max(largest, values[0].Count)
 			}
 		}

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -34,17 +35,24 @@ func (e *sampleExtremes) add(r profile.SampleRecord) {
 	}
 }
 
+func (e *sampleExtremes) include(other sampleExtremes) {
+	e.line = max(e.line, other.line)
+	e.other = max(e.other, other.other)
+	e.hasVTables = e.hasVTables || other.hasVTables
+}
+
 func (c *checker) sample(p *profile.Sample) {
+	// Findings on the whole profile come first, and need the extremes of every record.
+	records := slices.Collect(p.Records())
+	extremes := make([]sampleExtremes, len(records))
 	var all sampleExtremes
-	extremes := make([]sampleExtremes, 0, p.Len())
-	for r := range p.Records() {
-		var e sampleExtremes
-		e.add(r)
-		extremes = append(extremes, e)
-		all = sampleExtremes{max(all.line, e.line), max(all.other, e.other), all.hasVTables || e.hasVTables}
+	for i, r := range records {
+		extremes[i].add(r)
+		all.include(extremes[i])
 	}
 	if all.line == 0 && all.other == 0 {
-		c.errorf(RuleNoSamples, "the profile has %s and no samples; expected a count above 0", plural(p.Len(), "record"))
+		c.errorf(RuleNoSamples, "the profile has %s and no samples; expected a count above 0",
+			plural(p.Len(), "record"))
 	}
 	if all.hasVTables && c.LLVM < 22 {
 		c.errorf(RuleTooNew, "the profile has vtable counts, which need LLVM 22; "+
@@ -54,54 +62,65 @@ func (c *checker) sample(p *profile.Sample) {
 	c.distinctGUIDs(p.Refs())
 	c.matchableNames(p)
 
-	for r := range p.Records() {
+	for i, r := range records {
 		c.within(r.Function())
-		c.sampleRecord(r, extremes[0], p.Flags())
-		extremes = extremes[1:]
+		c.sampleRecord(r, extremes[i], p.Flags())
 	}
 }
 
 func (c *checker) sampleRecord(r profile.SampleRecord, e sampleExtremes, flags profile.SampleFlags) {
 	switch {
 	case max(e.line, e.other) == math.MaxUint64:
-		c.warnf(RuleSaturated, "a count has stopped at 2^64-1, so its ratio to the others is lost; expected smaller counts")
+		c.warnf(RuleSaturated,
+			"a count has stopped at 2^64-1, so its ratio to the others is lost; expected smaller counts")
 	case e.line > math.MaxUint32:
-		c.warnf(RuleCountTooLarge, "a line has %d samples, which LLVM clamps or wraps to 32 bits; expected at most %d", e.line, uint32(math.MaxUint32))
+		c.warnf(RuleCountTooLarge,
+			"a line has %d samples, which LLVM clamps or wraps to 32 bits; expected at most %d",
+			e.line, uint32(math.MaxUint32))
 	}
 	if r.Total() == 0 && e.line > 0 {
-		c.warnf(RuleZeroTotal, "a line has %d samples but the total is 0, so LLVM skips the function; expected a total that covers the lines", e.line)
+		c.warnf(RuleZeroTotal, "a line has %d samples but the total is 0, so LLVM skips the function; "+
+			"expected a total that covers the lines", e.line)
 	}
 	if flags&profile.SampleProbeBased != 0 && r.Checksum() == 0 && e.line > 0 {
-		c.warnf(RuleMissingChecksum, "the record has no checksum, so LLVM takes it for stale; expected one in a probe-based profile")
+		c.warnf(RuleMissingChecksum, "the record has no checksum, so LLVM takes it for stale; "+
+			"expected one in a probe-based profile")
 	}
+}
+
+// A nameTally counts the names that share a fault, and keeps the first as an example.
+type nameTally struct {
+	count   int
+	example funcref.Ref
+}
+
+func (t *nameTally) add(function funcref.Ref) {
+	if t.count == 0 {
+		t.example = function
+	}
+	t.count++
 }
 
 // matchableNames reports each kind of fault once. It lies with the tool that made
 // the profile, so it is in many names or in none.
 func (c *checker) matchableNames(p *profile.Sample) {
-	type fault struct {
-		count   int
-		example funcref.Ref
-	}
-	var numeric, suffixed fault
+	var numeric, suffixed nameTally
 	for r := range p.Records() {
 		name, _ := r.Function().Name()
-		f := &suffixed
 		if _, err := strconv.ParseUint(name, 10, 64); err == nil {
-			f = &numeric
-		} else if funcref.ElideSelected.Canonical(name) == name {
-			continue
-		}
-		if f.count++; f.count == 1 {
-			f.example = r.Function()
+			numeric.add(r.Function())
+		} else if funcref.ElideSelected.Canonical(name) != name {
+			suffixed.add(r.Function())
 		}
 	}
 	if numeric.count > 0 {
-		c.warnf(RuleUnmatchableName, "the name is a number in %s, such as %s, and LLVM does not take it for a GUID; expected names, or an MD5 profile",
+		c.warnf(RuleUnmatchableName, "the name is a number in %s, such as %s, "+
+			"and LLVM does not take it for a GUID; expected names, or an MD5 profile",
 			plural(numeric.count, "record"), brief(numeric.example))
 	}
 	if suffixed.count > 0 {
-		c.warnf(RuleUnmatchableName, "the name ends in .llvm.N or .part.N in %s, such as %s, and LLVM cuts that off before it looks; expected names without it",
+		c.warnf(RuleUnmatchableName, "the name ends in .llvm.N or .part.N in %s, such as %s, "+
+			"and LLVM cuts that off before it looks; expected names without it",
 			plural(suffixed.count, "record"), brief(suffixed.example))
 	}
 }

@@ -60,7 +60,8 @@ func (e *edits) applyToFresh(g *profile.CallGraph, opts *profile.TransformOption
 			return cmp.Or(e.renames[old], old)
 		})
 		if len(unused) > 0 {
-			return nil, fmt.Errorf("-rename: no edge has the function %q", slices.Min(slices.Collect(maps.Keys(unused))))
+			first := slices.Sorted(maps.Keys(unused))[0]
+			return nil, fmt.Errorf("-rename: no edge has the function %q", first)
 		}
 	}
 	if len(e.noInline) > 0 {

@@ -15,7 +15,8 @@ import (
 )
 
 // instrAdvice points to LLVM, since only it knows where it put its counters.
-const instrAdvice = `An instrumentation profile is applied by the release of LLVM that made it, to the IR that was instrumented:
+const instrAdvice = `An instrumentation profile is applied by the release of LLVM that made it,
+to the IR that was instrumented:
   profdata merge PROFILE -o MERGED.profdata
   opt -passes=pgo-instr-use -pgo-test-profile-file=MERGED.profdata -S FILE -o OUT.ll`
 
@@ -69,25 +70,42 @@ func (c console) readOnlyModule(files []string) (*llvmir.Module, error) {
 
 // reportMatches says how well the profile fits, and where it fits worst.
 func reportMatches(w io.Writer, module *llvmir.Module, annotations []llvmir.Annotation) {
-	fmt.Fprintf(w, "irprof: the profile has %d of %d functions", len(annotations), len(slices.Collect(module.Functions())))
+	numFunctions := len(slices.Collect(module.Functions()))
+	fmt.Fprintf(w, "irprof: the profile has %d of %d functions", len(annotations), numFunctions)
 	var matched, samples float64
 	for _, a := range annotations {
-		matched, samples = matched+float64(a.Result.Matched), samples+float64(a.Result.Samples)
+		matched += float64(a.Result.Matched)
+		samples += float64(a.Result.Samples)
 	}
 	if samples > 0 {
 		fmt.Fprintf(w, "; %.1f%% of their samples matched", 100*matched/samples)
 	}
 	fmt.Fprintln(w)
+	reportPoorMatches(w, annotations)
+}
 
-	const poorShare, mostListed = 0.5, 5
-	poor := slices.DeleteFunc(annotations, func(a llvmir.Annotation) bool { return a.Result.MatchedShare() >= poorShare })
-	slices.SortStableFunc(poor, func(a, b llvmir.Annotation) int { return cmp.Compare(b.Result.Samples, a.Result.Samples) })
+// reportPoorMatches names the hottest functions whose samples mostly missed.
+func reportPoorMatches(w io.Writer, annotations []llvmir.Annotation) {
+	const (
+		poorShare  = 0.5
+		mostListed = 5
+	)
+	var poor []llvmir.Annotation
+	for _, a := range annotations {
+		if a.Result.MatchedShare() < poorShare {
+			poor = append(poor, a)
+		}
+	}
+	slices.SortStableFunc(poor, func(a, b llvmir.Annotation) int {
+		return cmp.Compare(b.Result.Samples, a.Result.Samples)
+	})
 	for _, a := range poor[:min(len(poor), mostListed)] {
 		advice := "is the profile stale?"
 		if _, ok := a.Function.Subprogram(); !ok {
 			advice = "it has no debug locations; compile with -gline-tables-only"
 		}
-		fmt.Fprintf(w, "irprof: %s: only %.1f%% matched; %s\n", printable(a.Function.Name()), 100*a.Result.MatchedShare(), advice)
+		fmt.Fprintf(w, "irprof: %s: only %.1f%% matched; %s\n",
+			printable(a.Function.Name()), 100*a.Result.MatchedShare(), advice)
 	}
 	if len(poor) > mostListed {
 		fmt.Fprintf(w, "irprof: and %d more like these\n", len(poor)-mostListed)

@@ -55,7 +55,10 @@ func draw(w io.Writer, f *llvmir.Function) error {
 `, escape(f.Name()))
 	for b, block := range f.Blocks() {
 		h := heat(visits[b])
-		fmt.Fprintf(out, "  b%d [label=\"%s\\n%.4g\", fillcolor=\"%.3f %.3f 1\"]\n", b, escape(block.Name()), visits[b], 0.16*(1-h), 0.7*h*h)
+		hue := 0.16 * (1 - h) // from yellow to red
+		saturation := 0.7 * h * h
+		fmt.Fprintf(out, "  b%d [label=\"%s\\n%.4g\", fillcolor=\"%.3f %.3f 1\"]\n",
+			b, escape(block.Name()), visits[b], hue, saturation)
 		style := "solid"
 		if weights[b] == nil {
 			weights[b] = make([]uint32, graph.NumSlots(b))

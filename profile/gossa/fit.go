@@ -41,11 +41,14 @@ func (e *Estimate) fit(graph *cfg.Graph, guesses []guess, l layout, sampled line
 	if err != nil {
 		return err
 	}
-	e.Static, e.Counts = false, flow.Blocks
+	e.Static = false
+	e.Counts = flow.Blocks
 	for i := range e.Branches {
 		b := &e.Branches[i]
-		if block := b.If.Block().Index; flow.Blocks[block] > 0 && !flow.Guessed[block] {
-			b.Then, b.Static = guesses[i].update(flow.Edges[block][0], flow.Edges[block][1]), false
+		block := b.If.Block().Index
+		if flow.Blocks[block] > 0 && !flow.Guessed[block] {
+			b.Then = guesses[i].update(flow.Edges[block][0], flow.Edges[block][1])
+			b.Static = false
 		}
 	}
 	e.Frequencies, err = graph.Frequencies(e.weights())
@@ -54,7 +57,7 @@ func (e *Estimate) fit(graph *cfg.Graph, guesses []guess, l layout, sampled line
 
 // update returns the probability of the first side, given the flow on both.
 func (g guess) update(yes, no uint64) branchweight.Probability {
-	const least = 1e-6
+	const least = 1e-6 // samples never prove that a side cannot be taken
 	all := float64(yes) + float64(no)
 	guessed := g.then.Float64()
 	// A side whose count is found by subtraction can come out as zero from noise alone.
@@ -68,7 +71,8 @@ func (g guess) update(yes, no uint64) branchweight.Probability {
 // blockCounts divides the samples of each block by the cost of its code. Blocks
 // that share a line share its samples as their static frequencies predict.
 func blockCounts(l layout, sampled lineSamples, frequencies []float64) []cfg.Count {
-	samples, costs := make([]float64, len(frequencies)), make([]float64, len(frequencies))
+	samples := make([]float64, len(frequencies))
+	costs := make([]float64, len(frequencies))
 	share := func(pieces []piece, total, weight float64, cost func(piece) float64) {
 		var predicted float64
 		for _, p := range pieces {
@@ -83,7 +87,8 @@ func blockCounts(l layout, sampled lineSamples, frequencies []float64) []cfg.Cou
 		}
 	}
 	for _, offset := range slices.Sorted(maps.Keys(l)) {
-		s, pieces := sampled[offset], l[offset]
+		s := sampled[offset]
+		pieces := l[offset]
 		share(pieces, float64(s.own), 1, func(p piece) float64 { return p.cost })
 		if inCallees := float64(s.inlined) + float64(s.called); inCallees > 0 {
 			share(pieces, inCallees, calleeWeight, func(p piece) float64 { return float64(calleeCost * p.calls) })

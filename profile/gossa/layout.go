@@ -56,7 +56,8 @@ const callCost = 3
 // costOf guesses at the code that an instruction becomes, and how many functions it calls.
 func costOf(instr ssa.Instruction) (cost float64, calls int) {
 	switch instr := instr.(type) {
-	case *ssa.DebugRef, *ssa.Phi, *ssa.Extract, *ssa.FieldAddr, *ssa.Field, *ssa.ChangeType, *ssa.Convert, *ssa.RunDefers:
+	case *ssa.DebugRef, *ssa.Phi, *ssa.Extract, *ssa.FieldAddr, *ssa.Field,
+		*ssa.ChangeType, *ssa.Convert, *ssa.RunDefers:
 		return 0, 0
 	case *ssa.Jump, *ssa.If:
 		return 0.5, 0
@@ -67,7 +68,8 @@ func costOf(instr ssa.Instruction) (cost float64, calls int) {
 			return 0, 0
 		}
 		return callCost, 1
-	case *ssa.Go, *ssa.Defer, *ssa.Lookup, *ssa.MapUpdate, *ssa.MakeSlice, *ssa.MakeMap, *ssa.MakeChan, *ssa.Send, *ssa.Select, *ssa.Next:
+	case *ssa.Go, *ssa.Defer, *ssa.Lookup, *ssa.MapUpdate,
+		*ssa.MakeSlice, *ssa.MakeMap, *ssa.MakeChan, *ssa.Send, *ssa.Select, *ssa.Next:
 		return callCost, 1
 	}
 	return 1, 0

@@ -75,7 +75,9 @@ func branchPositions(fn *ssa.Function) []token.Pos {
 // rangeAround returns the position of the innermost loop that has pos among its
 // variables or in its body. The loops are in source order.
 func rangeAround(loops []*ast.RangeStmt, pos token.Pos) token.Pos {
-	before, _ := slices.BinarySearchFunc(loops, pos, func(loop *ast.RangeStmt, pos token.Pos) int { return cmp.Compare(loop.For, pos) })
+	before, _ := slices.BinarySearchFunc(loops, pos, func(loop *ast.RangeStmt, pos token.Pos) int {
+		return cmp.Compare(loop.For, pos)
+	})
 	for _, loop := range slices.Backward(loops[:before]) {
 		if pos < loop.Range || loop.Body.Pos() <= pos && pos < loop.End() {
 			return loop.For

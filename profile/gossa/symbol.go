@@ -48,9 +48,12 @@ type step struct {
 func cutStep(symbol string) (rest string, s step, ok bool) {
 	rest = strings.TrimRight(symbol, "0123456789")
 	number, err := strconv.Atoi(symbol[len(rest):])
+	if err != nil {
+		return symbol, step{}, false
+	}
 	for _, mark := range []string{".func", ".", "-range"} {
-		if rest, ok := strings.CutSuffix(rest, mark); ok && err == nil {
-			return rest, step{mark == "-range", number}, true
+		if parent, ok := strings.CutSuffix(rest, mark); ok {
+			return parent, step{isRange: mark == "-range", number: number}, true
 		}
 	}
 	return symbol, step{}, false
@@ -80,30 +83,46 @@ func nameAll(declared *ssa.Function) []*naming {
 		if parent.step.isRange {
 			continue
 		}
-		inner := slices.Clone(parent.fn.AnonFuncs)
-		for j := 0; j < len(inner); j++ {
-			if isRangeBody(inner[j]) {
-				inner = append(inner, inner[j].AnonFuncs...)
-			}
-		}
-		// Package variables are compiled in the order of initialization, as in SSA.
-		if parent.fn.Syntax() != nil {
-			slices.SortStableFunc(inner, func(a, b *ssa.Function) int { return cmp.Compare(a.Syntax().Pos(), b.Syntax().Pos()) })
-		}
 		var literals, ranges int
-		for _, fn := range inner {
-			mark, count := ".func", &literals
-			switch {
-			case isRangeBody(fn):
-				mark, count = "-range", &ranges
-			case parent.parent != nil:
-				mark = "."
+		for _, fn := range closuresOf(parent.fn) {
+			if isRangeBody(fn) {
+				ranges++
+				all = append(all, parent.child(fn, step{isRange: true, number: ranges}))
+			} else {
+				literals++
+				all = append(all, parent.child(fn, step{number: literals}))
 			}
-			*count++
-			all = append(all, &naming{fn, parent, step{isRangeBody(fn), *count}, parent.local + mark + strconv.Itoa(*count)})
 		}
 	}
 	return all
+}
+
+// closuresOf returns the closures that take their numbers from fn, in that order.
+func closuresOf(fn *ssa.Function) []*ssa.Function {
+	closures := slices.Clone(fn.AnonFuncs)
+	for i := 0; i < len(closures); i++ {
+		if isRangeBody(closures[i]) {
+			closures = append(closures, closures[i].AnonFuncs...)
+		}
+	}
+	// Package variables are compiled in the order of initialization, as in SSA.
+	if fn.Syntax() != nil {
+		slices.SortStableFunc(closures, func(a, b *ssa.Function) int {
+			return cmp.Compare(a.Syntax().Pos(), b.Syntax().Pos())
+		})
+	}
+	return closures
+}
+
+func (n *naming) child(fn *ssa.Function, s step) *naming {
+	mark := ".func"
+	switch {
+	case s.isRange:
+		mark = "-range"
+	case n.parent != nil:
+		mark = "."
+	}
+	return &naming{fn: fn, parent: n, step: s, local: n.local + mark + strconv.Itoa(s.number)}
 }
 
 func isRangeBody(fn *ssa.Function) bool {
@@ -120,9 +139,11 @@ func declaredName(fn *ssa.Function) string {
 	if fn.Signature.Recv() == nil {
 		return name
 	}
-	format, receiver := "%s.%s", types.Unalias(fn.Signature.Recv().Type())
+	format := "%s.%s"
+	receiver := types.Unalias(fn.Signature.Recv().Type())
 	if pointer, ok := receiver.(*types.Pointer); ok {
-		format, receiver = "(*%s).%s", types.Unalias(pointer.Elem())
+		format = "(*%s).%s"
+		receiver = types.Unalias(pointer.Elem())
 	}
 	if named, ok := receiver.(*types.Named); ok {
 		return fmt.Sprintf(format, named.Obj().Name(), name)
@@ -165,8 +186,8 @@ func (x *Index) symbolsOf(fn *ssa.Function) []string {
 		// A copy is numbered among the closures of its new home, so only its
 		// lines tell it from its siblings. If they do not, it is left out.
 		could := func(n *naming) bool { return m.matches(key, n) && covers(n.fn, x.functions[key]) }
-		exact := func(n *naming) bool { return m.isOriginal(key, n) }
-		if could(self) && !slices.ContainsFunc(all, func(n *naming) bool { return exact(n) || n != self && could(n) }) {
+		rival := func(n *naming) bool { return m.isOriginal(key, n) || (n != self && could(n)) }
+		if could(self) && !slices.ContainsFunc(all, rival) {
 			keys = append(keys, key)
 		}
 	}
@@ -176,7 +197,10 @@ func (x *Index) symbolsOf(fn *ssa.Function) []string {
 // isWrapper reports whether SSA made up the body of a declared function. An
 // instance of a generic function is real only if it has code of its own.
 func isWrapper(fn *ssa.Function) bool {
-	return fn.Synthetic != "" && fn.Synthetic != "package initializer" && !strings.HasPrefix(fn.Synthetic, "instance of")
+	if fn.Synthetic == "" || fn.Synthetic == "package initializer" {
+		return false
+	}
+	return !strings.HasPrefix(fn.Synthetic, "instance of")
 }
 
 func (m matcher) isOriginal(symbol string, n *naming) bool {
@@ -195,7 +219,11 @@ func (m matcher) matches(symbol string, n *naming) bool {
 		return false
 	}
 	host, inlined := strings.CutSuffix(rest, "."+n.parent.local)
-	return inlined && m.canHost(host, n) || s == n.step && !m.isOriginal(rest, n.parent) && m.matches(rest, n.parent)
+	if inlined && m.canHost(host, n) {
+		return true
+	}
+	// A closure inside a copy keeps its number.
+	return s == n.step && !m.isOriginal(rest, n.parent) && m.matches(rest, n.parent)
 }
 
 // canHost reports whether n's declared function may be what was inlined into

@@ -136,6 +136,8 @@ func (f facts) instrRecord(r profile.InstrRecord) {
 
 func (f facts) callGraph(g *profile.CallGraph) {
 	for e := range g.Edges() {
-		f[fmt.Sprintf("%s / line %d calls %s", step(funcref.Name(e.Caller)), e.Offset, step(funcref.Name(e.Callee)))] = fmt.Sprint(e.Weight)
+		caller := step(funcref.Name(e.Caller))
+		callee := step(funcref.Name(e.Callee))
+		f[fmt.Sprintf("%s / line %d calls %s", caller, e.Offset, callee)] = fmt.Sprint(e.Weight)
 	}
 }

@@ -60,7 +60,9 @@ func Refs() *rapid.Generator[funcref.Ref] {
 // Counts draws mostly small counts, and some near 2^32 and 2^64.
 func Counts() *rapid.Generator[uint64] {
 	small := rapid.Uint64Range(0, 1000)
-	return rapid.OneOf(small, small, small, rapid.Uint64Range(1<<32-2, 1<<40), rapid.Uint64Range(math.MaxUint64-1000, math.MaxUint64), rapid.Uint64())
+	past32Bits := rapid.Uint64Range(1<<32-2, 1<<40)
+	nearLimit := rapid.Uint64Range(math.MaxUint64-1000, math.MaxUint64)
+	return rapid.OneOf(small, small, small, past32Bits, nearLimit, rapid.Uint64())
 }
 
 // CallGraphs draws call graphs. Their weights are not negative.

@@ -51,7 +51,9 @@ func (d drawer) addInstrRecord(b *profile.InstrBuilder, function funcref.Ref, ca
 	if !d.Basic && shape == 1 {
 		r.SetBitmap(rapid.SliceOfN(rapid.Byte(), 2, 2).Draw(d.t, "bitmap"))
 	}
-	kinds := []profile.ValueKind{profile.ValueCallTarget, profile.ValueMemOpSize, profile.ValueCallTarget, profile.ValueVTable}
+	kinds := []profile.ValueKind{
+		profile.ValueCallTarget, profile.ValueMemOpSize, profile.ValueCallTarget, profile.ValueVTable,
+	}
 	if d.Basic {
 		kinds = kinds[:3]
 	}

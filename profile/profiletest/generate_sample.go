@@ -21,7 +21,8 @@ func Samples(opts *Options) *rapid.Generator[*profile.Sample] {
 			}
 			d.fillSample(b.AddContext(context, d.count(), d.count()), 0)
 		}
-		for _, flag := range []profile.SampleFlags{profile.SampleFlowSensitive, profile.SamplePreInlined, profile.SamplePartial} {
+		optional := []profile.SampleFlags{profile.SampleFlowSensitive, profile.SamplePreInlined, profile.SamplePartial}
+		for _, flag := range optional {
 			if d.extra("flag") {
 				b.AddFlags(flag)
 			}

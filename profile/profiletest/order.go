@@ -27,7 +27,8 @@ func (e *OrderError) Error() string {
 	text := fmt.Sprintf("output is not deterministic: it first differs at byte %d", e.Offset)
 	for i, output := range e.Outputs {
 		rest := output[min(e.Offset, len(output)):]
-		text += fmt.Sprintf("\n  order %v gives %d bytes, with %q from there", e.Orders[i], len(output), rest[:min(len(rest), 24)])
+		text += fmt.Sprintf("\n  order %v gives %d bytes, with %q from there",
+			e.Orders[i], len(output), rest[:min(len(rest), 24)])
 	}
 	return text
 }

@@ -128,7 +128,9 @@ func (v *values) definition(name string) *definition {
 		in := Instruction{v.function.module, &v.function.instructions[i]}
 		d = &definition{opcode: in.Opcode(), operands: in.operands()}
 		d.callee, _ = in.Callee()
-		d.block, _ = slices.BinarySearchFunc(v.function.blocks, i+1, func(b block, end int32) int { return int(b.end - end) })
+		d.block, _ = slices.BinarySearchFunc(v.function.blocks, i+1, func(b block, end int32) int {
+			return int(b.end - end)
+		})
 		v.read[i] = d
 	}
 	return d

@@ -88,9 +88,12 @@ func Positioned(t T, err error) *serialize.ReadError {
 	read, ok := errors.AsType[*serialize.ReadError](err)
 	causes := []error{
 		serialize.ErrEmpty, serialize.ErrTruncated, serialize.ErrMalformed, serialize.ErrUnsupported,
-		serialize.ErrLimit, serialize.ErrUnknownFormat, serialize.ErrWrongKind, serialize.ErrNeedsExecutable, serialize.ErrUnusable,
+		serialize.ErrLimit, serialize.ErrUnknownFormat, serialize.ErrWrongKind,
+		serialize.ErrNeedsExecutable, serialize.ErrUnusable,
 	}
-	if !ok || read.Line == 0 && read.Offset < 0 || !slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) }) {
+	hasPosition := ok && (read.Line != 0 || read.Offset >= 0)
+	hasCause := slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+	if !hasPosition || !hasCause {
 		t.Fatalf("error %v (%T) lacks a type, a position or a known cause", err, err)
 	}
 	return read

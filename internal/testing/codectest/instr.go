@@ -47,7 +47,9 @@ func InstrText(t T, p *profile.Instr) string {
 // lines, is want in the notation of [Lines].
 func InstrLines(t T, p *profile.Instr, want string) {
 	t.Helper()
-	lines := slices.DeleteFunc(strings.Split(InstrText(t, p), "\n"), func(line string) bool { return line == "" || line[0] == '#' })
+	lines := slices.DeleteFunc(strings.Split(InstrText(t, p), "\n"), func(line string) bool {
+		return line == "" || line[0] == '#'
+	})
 	if got := strings.Join(lines, "/"); got != want {
 		t.Fatalf("the profile is\n\t%s\nwant\n\t%s", got, want)
 	}
@@ -56,7 +58,8 @@ func InstrLines(t T, p *profile.Instr, want string) {
 // DescribeInstr spells out all that a record holds, so that records of different
 // profiles can be compared.
 func DescribeInstr(r profile.InstrRecord) string {
-	text := fmt.Sprint(r.Function(), r.Hash(), r.ContextSensitive(), r.Mark(), r.Counters(), fmt.Sprintf("%x/%x", r.Bitmap(), r.Uniformity()))
+	text := fmt.Sprint(r.Function(), r.Hash(), r.ContextSensitive(), r.Mark(), r.Counters(),
+		fmt.Sprintf("%x/%x", r.Bitmap(), r.Uniformity()))
 	for kind := range profile.ValueVTable + 1 {
 		for _, values := range r.Sites(kind) {
 			text += fmt.Sprint(" ", kind, values)
@@ -119,7 +122,8 @@ func writeOrRefuse(t T, p profile.Profile, format serialize.Format) (file []byte
 // Mention fails the test unless there is one loss for each phrase, which it holds.
 func (l Losses) Mention(t T, phrases ...string) {
 	t.Helper()
-	if !slices.EqualFunc(l, phrases, func(loss profile.Loss, phrase string) bool { return strings.Contains(loss.String(), phrase) }) {
+	says := func(loss profile.Loss, phrase string) bool { return strings.Contains(loss.String(), phrase) }
+	if !slices.EqualFunc(l, phrases, says) {
 		t.Fatalf("the losses are\n%swant %q", l, phrases)
 	}
 }
