@@ -23,7 +23,8 @@ func (g *CallGraph) Filter(keep func(CallEdge) bool, opts *TransformOptions) *Ca
 	}
 	for caller, count := range removed {
 		if count > 0 {
-			opts.onLoss().Report(loss.Removed, funcref.Name(names[caller]), count, "%d of its calls were filtered out", count)
+			function := funcref.Name(names[caller])
+			opts.onLoss().Report(loss.Removed, function, count, "%d of its calls were filtered out", count)
 		}
 	}
 	sums := callgraph.Builder{Sampling: g.data().Sampling()}

@@ -213,7 +213,8 @@ func whyNoStartLine(p *pprof.Profile, a *pprof.Analysis) (problem GoProblem, det
 	case p.NonZero == 0:
 		detail = fmt.Sprintf("all %d samples have the value zero", p.NumSamples)
 		if p.OtherNonZero > 0 {
-			detail += fmt.Sprintf(" in column %d, the first that Go accepts, though other columns have values", p.Column+1)
+			detail += fmt.Sprintf(" in column %d, the first that Go accepts, though other columns have values",
+				p.Column+1)
 		}
 		return GoZeroValues, detail + misleading
 	case a.Frames == 0:

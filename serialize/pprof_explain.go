@@ -97,7 +97,12 @@ func ExplainGo(ctx context.Context, r io.Reader, g *profile.CallGraph, opts *Rea
 	decisions := make([]GoDecision, len(hot))
 	for i, e := range hot {
 		d := log.Explain(e.Caller, e.Callee, e.Offset)
-		decisions[i] = GoDecision{Edge: e, Outcome: GoOutcome(d.Outcome), Devirtualized: d.Devirtualized, Detail: d.Detail}
+		decisions[i] = GoDecision{
+			Edge:          e,
+			Outcome:       GoOutcome(d.Outcome),
+			Devirtualized: d.Devirtualized,
+			Detail:        d.Detail,
+		}
 	}
 	return decisions, nil
 }

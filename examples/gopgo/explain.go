@@ -108,7 +108,8 @@ func (e explanation) print(w io.Writer, limit uint) error {
 	// No source line asks for the runtime's calls, so they would only crowd out those that do.
 	edges := e.Edges
 	if limit > 0 {
-		edges = slices.DeleteFunc(slices.Clone(edges), func(d decision) bool { return d.Outcome == serialize.GoRuntimeCall })
+		isRuntimeCall := func(d decision) bool { return d.Outcome == serialize.GoRuntimeCall }
+		edges = slices.DeleteFunc(slices.Clone(edges), isRuntimeCall)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "share\toutcome\tcall")

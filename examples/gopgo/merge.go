@@ -119,7 +119,8 @@ func (m *mergeJob) refresh(ctx context.Context, fresh *profile.CallGraph) (*prof
 			return nil, err
 		}
 		if !d.Changed {
-			fmt.Fprintf(m.stderr, "gopgo: %s is left as it is: sampling explains the difference\n", cli.Printable(m.output))
+			output := cli.Printable(m.output)
+			fmt.Fprintf(m.stderr, "gopgo: %s is left as it is: sampling explains the difference\n", output)
 			return nil, nil
 		}
 	}

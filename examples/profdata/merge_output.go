@@ -37,9 +37,10 @@ func formatFlags() map[string]formatFlag {
 		"gcc": {usage: "write GCC's AutoFDO format, in the version that LLVM reads", formats: byKind{
 			profile.KindSample: serialize.SampleGCOV,
 		}},
-		"gcc2": {usage: "write GCC's AutoFDO format, in version 2, for GCC 12 to 15; --gcc-release is better", formats: byKind{
-			profile.KindSample: serialize.SampleGCOV2,
-		}},
+		"gcc2": {
+			usage:   "write GCC's AutoFDO format, in version 2, for GCC 12 to 15; --gcc-release is better",
+			formats: byKind{profile.KindSample: serialize.SampleGCOV2},
+		},
 		"pprof": {usage: "write pprof (the default for call graphs)", formats: byKind{
 			profile.KindSample:    serialize.Pprof,
 			profile.KindCallGraph: serialize.Pprof,
@@ -50,7 +51,8 @@ func formatFlags() map[string]formatFlag {
 func (job *mergeJob) declareOutputFlags(flags *flag.FlagSet) {
 	flags.StringVar(&job.output, "o", "-", "write to this `file`; - is standard output")
 	alias(flags, "output", "o")
-	flags.Func("llvm", "write for this `release` of LLVM, from 14 to 23 (default: the one that made the data)", job.setLLVM)
+	flags.Func("llvm", "write for this `release` of LLVM, from 14 to 23 (default: the one that made the data)",
+		job.setLLVM)
 	for name, format := range formatFlags() {
 		switchFlag(flags, name, format.usage, func() { job.format = name })
 	}

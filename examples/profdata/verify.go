@@ -28,7 +28,8 @@ type verifyJob struct {
 
 func setUpVerify(flags *flag.FlagSet, opener *cli.Opener) action {
 	job := &verifyJob{opener: opener, flags: flags}
-	flags.IntVar(&job.release, "llvm", 22, "check that this `release` of LLVM, from 14 to 23, will use the files; a Go profile fails if this is given")
+	flags.IntVar(&job.release, "llvm", 22,
+		"check that this `release` of LLVM, from 14 to 23, will use the files; a Go profile fails if this is given")
 	flags.BoolVar(&job.asJSON, "json", false, "print the findings as one JSON array")
 	return job.run
 }

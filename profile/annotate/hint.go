@@ -92,7 +92,8 @@ func (h habits) hints(t *tree) []hint {
 			if i, ok := implied[block]; ok && float64(total(i.counts)) > impliedShare*float64(count) {
 				hints = append(hints, i)
 			} else if habit := expected[block]; habit != nil {
-				hints = append(hints, hint{node: m.tails[block], counts: shareOut(count, habit), confidence: habitConfidence})
+				counts := shareOut(count, habit)
+				hints = append(hints, hint{node: m.tails[block], counts: counts, confidence: habitConfidence})
 			}
 		}
 	}

@@ -56,7 +56,8 @@ func (f *function) result() *Result {
 		if _, ok := targets[c.group]; !ok && c.group.indirect {
 			targets[c.group] = f.targets(c.group)
 		}
-		r.Calls = append(r.Calls, Call{Block: c.block, Site: c.site, Count: flow.Blocks[c.block], Targets: targets[c.group]})
+		call := Call{Block: c.block, Site: c.site, Count: flow.Blocks[c.block], Targets: targets[c.group]}
+		r.Calls = append(r.Calls, call)
 	}
 	return r
 }

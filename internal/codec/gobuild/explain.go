@@ -111,7 +111,8 @@ func (q inquiry) inlining() Decision {
 	case inlined > 0:
 		return decide(PartlyInlined, "in %d of %d copies of the caller", inlined, inlined+called)
 	case called > 0 && inlinedInOwn:
-		return decide(CallerInlined, "the caller was inlined everywhere, and the compiler does not follow the profile there")
+		return decide(CallerInlined,
+			"the caller was inlined everywhere, and the compiler does not follow the profile there")
 	case dropped:
 		return decide(NoCaller, "the linker dropped the caller")
 	}

@@ -31,7 +31,8 @@ func WriteSamples(w io.Writer, p *samples.Profile, compress bool, onLoss loss.Fu
 		f := &p.Functions[i]
 		s.add(f)
 		if s.largest > math.MaxInt64 {
-			return fault.Refuse("%v has the count %d, which is too large for pprof", p.Symbols[f.Root().Sym].Ref(), s.largest)
+			function := p.Symbols[f.Root().Sym].Ref()
+			return fault.Refuse("%v has the count %d, which is too large for pprof", function, s.largest)
 		}
 	}
 	if s.frames > maxFrames {

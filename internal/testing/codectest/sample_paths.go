@@ -66,6 +66,7 @@ func SampleData(s *profile.Sample) *samples.Profile { return (*samples.Handle)(s
 // Func is [Losses.Add] for code below package profile.
 func (l *Losses) Func() loss.Func {
 	return func(lost loss.Loss) {
-		l.Add(profile.Loss{Kind: profile.LossKind(lost.Kind), Function: lost.Function, Count: lost.Count, Detail: lost.Detail})
+		kind := profile.LossKind(lost.Kind)
+		l.Add(profile.Loss{Kind: kind, Function: lost.Function, Count: lost.Count, Detail: lost.Detail})
 	}
 }
