@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/model/instrmerge"
@@ -73,8 +72,8 @@ func (p *Instr) view(records []instr.Record) iter.Seq[InstrRecord] {
 	}
 }
 
-// Lookup returns the record of a function with the given hash. The error wraps
-// [funcref.ErrNotFound], [funcref.ErrAmbiguous] or [ErrHashMismatch].
+// Lookup returns the record of a function with the given hash. The error is
+// [funcref.ErrNotFound] or [funcref.ErrAmbiguous], or wraps [ErrHashMismatch].
 func (p *Instr) Lookup(function funcref.Ref, hash uint64) (InstrRecord, error) {
 	record, err := p.data().Lookup(function, hash)
 	if err != nil {
@@ -87,7 +86,7 @@ func (p *Instr) Lookup(function funcref.Ref, hash uint64) (InstrRecord, error) {
 // of its hashes, in order.
 func (p *Instr) LookupAll(function funcref.Ref) ([]InstrRecord, error) {
 	records, err := p.data().Function(function)
-	return slices.Collect(p.view(records)), fault.About(function, err)
+	return slices.Collect(p.view(records)), err
 }
 
 // BinaryIDs yields, sorted, copies of the build IDs of the profiled binaries.

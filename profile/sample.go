@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
 )
@@ -47,7 +46,7 @@ func (s *Sample) Records() iter.Seq[SampleRecord] {
 
 // Lookup returns the top-level record of a function. In a context-sensitive
 // profile that is the context with no callers; [Sample.LookupAll] finds the others
-// too. The error wraps [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
+// too. The error is [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
 func (s *Sample) Lookup(function funcref.Ref) (SampleRecord, error) {
 	return s.LookupStack([]Frame{{Function: function}})
 }
@@ -57,14 +56,14 @@ func (s *Sample) Lookup(function funcref.Ref) (SampleRecord, error) {
 func (s *Sample) LookupAll(function funcref.Ref) ([]SampleRecord, error) {
 	sym, err := s.data().FindSymbol(function)
 	if err != nil {
-		return nil, fault.About(function, err)
+		return nil, err
 	}
 	var records []SampleRecord
 	for _, i := range s.data().FunctionsOf(sym) {
 		records = append(records, SampleRecord{data: s.data(), function: i})
 	}
 	if records == nil {
-		return nil, fault.About(function, funcref.ErrNotFound)
+		return nil, funcref.ErrNotFound
 	}
 	return records, nil
 }
@@ -95,14 +94,14 @@ func (s *Sample) lookupContext(stack []Frame) (SampleRecord, error) {
 	for i, frame := range stack {
 		sym, err := s.data().FindSymbol(frame.Function)
 		if err != nil {
-			return SampleRecord{}, fault.About(frame.Function, err)
+			return SampleRecord{}, err
 		}
 		context[i] = samples.Frame{Sym: sym, Loc: frame.Location.packed()}
 	}
 	context[len(context)-1].Loc = 0
 	i, ok := s.data().FindContext(context)
 	if !ok {
-		return SampleRecord{}, fault.About(stack[len(stack)-1].Function, funcref.ErrNotFound)
+		return SampleRecord{}, funcref.ErrNotFound
 	}
 	return SampleRecord{data: s.data(), function: i}, nil
 }

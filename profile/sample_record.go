@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
@@ -175,20 +174,20 @@ func (r SampleRecord) InlineesAt(at Location) iter.Seq[SampleRecord] {
 }
 
 // Inlinee returns the record of a function inlined at a location. The error
-// wraps [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
+// is [funcref.ErrNotFound] or [funcref.ErrAmbiguous].
 func (r SampleRecord) Inlinee(at Location, callee funcref.Ref) (SampleRecord, error) {
 	key := samples.Record.At(at.packed())
 	// The callee can be ambiguous only where something is inlined.
 	if !r.startsWith(r.childrenFrom(key, 0), key) {
-		return SampleRecord{}, fault.About(callee, funcref.ErrNotFound)
+		return SampleRecord{}, funcref.ErrNotFound
 	}
 	sym, err := r.data.FindSymbol(callee)
 	if err != nil {
-		return SampleRecord{}, fault.About(callee, err)
+		return SampleRecord{}, err
 	}
 	rest := r.childrenFrom(key, sym)
 	if !r.startsWith(rest, key) || r.entries()[rest[0]].Sym != sym {
-		return SampleRecord{}, fault.About(callee, funcref.ErrNotFound)
+		return SampleRecord{}, funcref.ErrNotFound
 	}
 	return r.firstInlinee(rest), nil
 }

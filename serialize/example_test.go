@@ -25,7 +25,7 @@ func Example() {
 	}
 	parse, err := merged.Lookup(funcref.Name("parse")) // in profiles by name or by MD5
 	if err != nil {
-		log.Fatal(err)
+		log.Fatal("parse: ", err)
 	}
 	taken, _ := parse.Count(profile.Location{Offset: 1})
 	skipped, _ := parse.Count(profile.Location{Offset: 2})

@@ -54,14 +54,6 @@ func (f *SampleFile) named(err error) error {
 	return err
 }
 
-// lookupError names the file if that is at fault, and otherwise the function.
-func (f *SampleFile) lookupError(function funcref.Ref, err error) error {
-	if _, damaged := errors.AsType[*ReadError](err); damaged {
-		return f.named(err)
-	}
-	return fault.About(function, err)
-}
-
 // Flags returns the flags that the file states.
 func (f *SampleFile) Flags() profile.SampleFlags { return profile.SampleFlags(f.file.Flags) }
 
@@ -79,7 +71,7 @@ func (f *SampleFile) Lookup(function funcref.Ref) (profile.SampleRecord, error) 
 func (f *SampleFile) LookupAll(function funcref.Ref) ([]profile.SampleRecord, error) {
 	loaded, err := f.file.LoadAll(function)
 	if err != nil {
-		return nil, f.lookupError(function, err)
+		return nil, f.named(err)
 	}
 	return (*profile.Sample)(loaded).LookupAll(function)
 }
@@ -96,7 +88,7 @@ func (f *SampleFile) LookupStack(stack []profile.Frame) (profile.SampleRecord, e
 	}
 	loaded, err := f.file.LoadStack(frames)
 	if err != nil {
-		return profile.SampleRecord{}, f.lookupError(stack[len(stack)-1].Function, err)
+		return profile.SampleRecord{}, f.named(err)
 	}
 	return (*profile.Sample)(loaded).LookupStack(stack)
 }

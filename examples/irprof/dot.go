@@ -27,10 +27,10 @@ func dotCommand(flags *flag.FlagSet) func(console, []string) error {
 			return err
 		}
 		f, err := module.Lookup(funcref.Name(*name))
-		if err != nil {
-			return err
+		if err == nil {
+			err = draw(c.stdout, f)
 		}
-		if err := draw(c.stdout, f); err != nil {
+		if err != nil {
 			return fmt.Errorf("%s: %w", printable(*name), err)
 		}
 		return nil

@@ -107,3 +107,12 @@ func (p *printer) showFunction(in *input, function funcref.Ref) error {
 type finder[R any] interface {
 	LookupAll(funcref.Ref) ([]R, error)
 }
+
+// findAll returns the records of a function. Its error names the function.
+func findAll[R any](source finder[R], function funcref.Ref) ([]R, error) {
+	records, err := source.LookupAll(function)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", function, err)
+	}
+	return records, nil
+}

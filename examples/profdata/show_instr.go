@@ -63,11 +63,14 @@ func (p *printer) showInstrFunction(in *input, function funcref.Ref) error {
 	if err != nil {
 		return err
 	}
-	records, err := source.LookupAll(function)
+	records, err := findAll(source, function)
+	if err != nil {
+		return err
+	}
 	for _, r := range records {
 		p.showInstrRecord(r)
 	}
-	return err
+	return nil
 }
 
 func (p *printer) showInstrRecord(r profile.InstrRecord) {

@@ -38,7 +38,10 @@ func (p *printer) showSampleFunction(in *input, function funcref.Ref) error {
 	if err != nil {
 		return err
 	}
-	records, err := source.LookupAll(function)
+	records, err := findAll(source, function)
+	if err != nil {
+		return err
+	}
 	if err := checkContexts(slices.Values(records)); err != nil {
 		return err
 	}
@@ -46,7 +49,7 @@ func (p *printer) showSampleFunction(in *input, function funcref.Ref) error {
 		p.printf("%s: total %d, head %d", p.key(r.Function(), r.Context()), r.Total(), r.Head())
 		p.showSampleBody(r, "  ")
 	}
-	return err
+	return nil
 }
 
 // showSampleBody ends a record's first line, and prints the rest.

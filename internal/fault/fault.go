@@ -134,21 +134,3 @@ type unsupportedError string
 
 func (e unsupportedError) Error() string { return string(e) }
 func (e unsupportedError) Unwrap() error { return errors.ErrUnsupported }
-
-// About returns a cause with its subject in front, such as the function that was
-// not found. A cause that is nil, or has a subject, is returned as it is. Many
-// lookups fail as a matter of course, so the text is made only when it is asked for.
-func About[Subject fmt.Stringer](subject Subject, cause error) error {
-	if _, has := errors.AsType[*aboutError[Subject]](cause); has || cause == nil {
-		return cause
-	}
-	return &aboutError[Subject]{subject: subject, cause: cause}
-}
-
-type aboutError[Subject fmt.Stringer] struct {
-	subject Subject
-	cause   error
-}
-
-func (e *aboutError[Subject]) Error() string { return e.subject.String() + ": " + e.cause.Error() }
-func (e *aboutError[Subject]) Unwrap() error { return e.cause }

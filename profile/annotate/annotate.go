@@ -77,7 +77,7 @@ func Functions(p *profile.Sample, bodies []Body) ([]*Result, error) {
 }
 
 func failed(function funcref.Ref, err error) error {
-	return fmt.Errorf("annotate: %w", fault.About(function, err))
+	return fmt.Errorf("annotate: %v: %w", function, err)
 }
 
 func addTo(sum *uint64, n uint64) { *sum = sat.Add(*sum, n) }

@@ -158,8 +158,9 @@ func TestCalls(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	p, f := read(t, "f:0:0\n 1: 1\n"), diamond(t, "f")
-	if _, err := Function(p, diamond(t, "g")); !errors.Is(err, funcref.ErrNotFound) {
-		t.Errorf("a missing function gives %v", err)
+	_, missing := Function(p, diamond(t, "g"))
+	if !errors.Is(missing, funcref.ErrNotFound) || missing.Error() != "annotate: g: function not found" {
+		t.Errorf("a missing function gives %v", missing)
 	}
 	if _, err := Functions(read(t, "f:0:0\n 1: 1\n !CFGChecksum: 5\n"), nil); !errors.Is(err, ErrProbeBased) {
 		t.Errorf("probes give %v", err)

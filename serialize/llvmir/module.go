@@ -8,7 +8,6 @@ import (
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/branchweight/cfg"
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/irtoken"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/verify"
@@ -45,7 +44,7 @@ type global struct {
 // text. Declarations are left out.
 func (m *Module) Functions() iter.Seq[*Function] { return slices.Values(m.functions) }
 
-// Lookup returns the definition of a function. The error wraps [funcref.ErrNotFound] or
+// Lookup returns the definition of a function. The error is [funcref.ErrNotFound] or
 // [funcref.ErrAmbiguous]. A GUID is matched with that of [Function.Name].
 func (m *Module) Lookup(ref funcref.Ref) (*Function, error) {
 	m.indexOnce.Do(func() {
@@ -54,8 +53,7 @@ func (m *Module) Lookup(ref funcref.Ref) (*Function, error) {
 			_ = m.index.Set(funcref.Name(f.name), f) // only a bare GUID can fail
 		}
 	})
-	f, err := m.index.Lookup(ref)
-	return f, fault.About(ref, err)
+	return m.index.Lookup(ref)
 }
 
 // A Function is a function definition.

@@ -136,7 +136,7 @@ func (p *Profile) nameOf(guid funcref.GUID) (funcref.Ref, error) {
 func (p *Profile) Lookup(function funcref.Ref, hash uint64) (*Record, error) {
 	records, err := p.Function(function)
 	if err != nil {
-		return nil, fault.About(function, err)
+		return nil, err
 	}
 	i, found := slices.BinarySearchFunc(records, hash, func(r Record, h uint64) int { return cmp.Compare(r.Hash, h) })
 	if !found {

@@ -188,7 +188,8 @@ func TestEveryTakerOfProfilesIsTried(t *testing.T) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func TestNotFoundNamesTheFunction(t *testing.T) {
+// Programs compare with ==, so a lookup must not wrap the cause.
+func TestLookupsReturnErrNotFoundItself(t *testing.T) {
 	absent := funcref.Name("absent")
 	profiles := smallProfiles(t)
 	sample, instr := profiles[0].(*profile.Sample), profiles[1].(*profile.Instr)
@@ -209,7 +210,7 @@ func TestNotFoundNamesTheFunction(t *testing.T) {
 		errorOf(instrFile.Lookup(absent, 1)), errorOf(instrFile.LookupAll(absent)),
 		errorOf(smallModule(t).Lookup(absent)),
 	} {
-		if !errors.Is(err, funcref.ErrNotFound) || err.Error() != "absent: function not found" {
+		if err != funcref.ErrNotFound { //nolint:errorlint // what is tested
 			t.Errorf("lookup %d: got %v", i, err)
 		}
 	}
