@@ -36,8 +36,11 @@ var phases = []phase{
 	}},
 	{"reading", func(p *process) error {
 		// This is more than a pipe holds, so the process has read most of it.
-		_, err := p.in.Write(p.input.text(busyRecords / 2))
-		go io.Copy(p.in, p.input.endless()) //nolint:errcheck // it ends with the process
+		const written = busyRecords / 2
+		_, err := p.in.Write(p.input.text(written))
+		// The input must stay valid, or its refusal would race with the signal.
+		rest := &countingReader{record: p.input.record, number: written}
+		go io.Copy(p.in, rest) //nolint:errcheck // it ends with the process
 		return err
 	}},
 	{"computing", func(p *process) error { return p.feed(busyRecords) }},
