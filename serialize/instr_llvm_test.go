@@ -273,7 +273,8 @@ func TestCoverageOfOurMerge(t *testing.T) {
 
 func TestFleetOfOneProgram(t *testing.T) {
 	dir := t.TempDir()
-	oracle.Run(t, "python3", oracle.Shared(t, "tools/make-raw-fleet")[0], dir, "--runs", "12", "--functions", "3000")
+	oracle.Run(t, "python3", oracle.Shared(t, "tools/make-raw-fleet")[0], dir,
+		"--clang", oracle.Tool(t, "clang-22"), "--runs", "12", "--functions", "3000")
 	paths, err := filepath.Glob(filepath.Join(dir, "*.profraw"))
 	if err != nil || len(paths) != 12 {
 		t.Fatal(paths, err)

@@ -54,7 +54,7 @@ func BenchmarkVersusLLVMInstr(b *testing.B) {
 	b.Run("android", func(b *testing.B) { race(b, oracle.Shared(b, "corpus/android-instr")[0]) })
 	b.Run("fleet", func(b *testing.B) {
 		fleet := b.TempDir()
-		oracle.Run(b, "python3", oracle.Shared(b, "tools/make-raw-fleet")[0], fleet)
+		oracle.Run(b, "python3", oracle.Shared(b, "tools/make-raw-fleet")[0], fleet, "--clang", oracle.Tool(b, "clang-22"))
 		race(b, fleet)
 	})
 }
