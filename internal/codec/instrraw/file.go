@@ -21,11 +21,11 @@ type file struct {
 	c        *cursor.Cursor
 	src      *source.Source
 	profiles int    // decoded so far
-	format   format // of them all
+	format   format // of the latest
 
 	flags     instr.Flags
 	binaryIDs map[string]bool
-	traits    instr.Traits
+	traits    map[int]*instr.Traits // by raw version: a prebuilt library brings the runtime of its day
 	calls     []firstCall
 
 	// What is to be reported.
@@ -46,6 +46,7 @@ func newFile(data []byte, src *source.Source) *file {
 		c:         cursor.New(data, 0),
 		src:       src,
 		binaryIDs: map[string]bool{},
+		traits:    map[int]*instr.Traits{},
 		ambiguous: map[funcref.GUID]funcref.Ref{},
 	}
 }
@@ -62,10 +63,9 @@ func (f *file) next(p *profile, fleet *Fleet) error {
 	if err := p.readSections(f.c); err != nil {
 		return err
 	}
-	const sameThroughout = instr.IR | instr.ByteCoverage
-	if f.profiles > 0 && (p.format != f.format || p.flags&sameThroughout != f.flags&sameThroughout) {
+	if f.profiles > 0 && !f.admits(&p.header) {
 		return fault.AtOffset(start, fault.ErrMalformed, "this profile differs from the file's first in "+
-			"version, pointer size, byte order, size of counters or level of instrumentation")
+			"pointer size, byte order, size of counters, their placement or level of instrumentation")
 	}
 	p.normalize()
 	layout, err := fleet.layoutOf(p, f.src)
@@ -81,6 +81,13 @@ func (f *file) next(p *profile, fleet *Fleet) error {
 	}
 	f.note(p)
 	return f.skipFiller()
+}
+
+// admits reports whether a profile can be added to those before it. Only its version may differ.
+func (f *file) admits(h *header) bool {
+	const meaning = instr.IR | instr.ByteCoverage | instr.EntryFirst | instr.LoopEntries | instr.EntryOnly
+	sameMachine := h.Order == f.format.Order && h.pointerSize == f.format.pointerSize
+	return sameMachine && h.flags&meaning == f.flags&meaning
 }
 
 // skipFiller consumes the zeros after a profile, and checks that another follows, if anything does.
@@ -103,7 +110,10 @@ func (f *file) note(p *profile) {
 	f.profiles++
 	f.format = p.format
 	f.flags |= p.flags
-	f.traits.Include(&l.traits)
+	if f.traits[p.version] == nil {
+		f.traits[p.version] = new(instr.Traits)
+	}
+	f.traits[p.version].Include(&l.traits)
 	for _, id := range p.ids {
 		f.binaryIDs[id] = true
 	}
@@ -122,15 +132,25 @@ func (f *file) note(p *profile) {
 	}
 }
 
-// header returns what the decoded profiles hold besides their records.
-func (f *file) header() *instr.Header {
-	h := &instr.Header{
-		Flags:      f.flags & instr.KnownFlags,
-		Version:    f.format.indexedVersion(),
-		RawVersion: f.format.version,
+// addHeaders tells a merger what the decoded profiles hold besides their records.
+// Each version has its own say in that of the result, as if it were a file.
+func (f *file) addHeaders(to *instrmerge.Merger, input string, weight uint64) {
+	h := f.header()
+	for version, traits := range f.traits {
+		h.Version = indexedVersion(version)
+		if version == versionVTables { // which LLVM 19 to 22 all write
+			h.Guess = traits.Guess()
+		}
+		to.AddHeader(input, weight, h, traits)
+		h = &instr.Header{Flags: h.Flags} // the rest is added once
 	}
-	if f.format.version == versionVTables { // which LLVM 19 to 22 all write
-		h.Guess = f.traits.Guess()
+}
+
+// header returns the part of those that is for the file as a whole.
+func (f *file) header() *instr.Header {
+	h := &instr.Header{Flags: f.flags & instr.KnownFlags}
+	for version := range f.traits {
+		h.RawVersion = max(h.RawVersion, version)
 	}
 	for id := range f.binaryIDs {
 		h.BinaryIDs = append(h.BinaryIDs, id)

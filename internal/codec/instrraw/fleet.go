@@ -129,7 +129,7 @@ func (f *Fleet) Add(input string, src *source.Source, weight uint64, onLoss loss
 		f.commit(p, weight, &file.repeats)
 	}
 	file.report(onLoss)
-	f.merger.AddHeader(input, weight, file.header(), &file.traits)
+	file.addHeaders(f.merger, input, weight)
 	return nil
 }
 

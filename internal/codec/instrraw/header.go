@@ -54,9 +54,9 @@ func (f format) putPointer(b []byte, address uint64) {
 // wrap cuts the result of pointer arithmetic to the size of a pointer.
 func (f format) wrap(address uint64) uint64 { return address & (1<<(8*f.pointerSize) - 1) }
 
-// indexedVersion returns the indexed version of the first compilers that write this raw version.
-func (f format) indexedVersion() int {
-	switch f.version {
+// indexedVersion returns the indexed version of the first compilers that write a raw version.
+func indexedVersion(raw int) int {
+	switch raw {
 	case oldestVersion:
 		return instr.VersionSecondHashes
 	case versionBitmaps:

@@ -139,13 +139,50 @@ func TestSeveralProfilesInAFile(t *testing.T) {
 	for phrase, rest := range map[string][]byte{
 		"at a multiple of 8":            append([]byte{0}, library...),
 		"are not another":               []byte("something else"),
-		"differs from the file's first": run{version: 9}.encode(codectest.InstrOf(t, plain)),
+		"differs from the file's first": run{version: 10, narrow: true}.encode(codectest.InstrOf(t, plain)),
+		"their placement":               r.encode(codectest.InstrOf(t, ":ir/:entry_first/f/1/1/1")),
 		"size of counters":              r.encode(codectest.InstrOf(t, ":ir/:single_byte_coverage/f/1/1/1")),
 		"level of instrumentation":      r.encode(codectest.InstrOf(t, "f/1/1/1")),
 	} {
 		codectest.Rejected(t, read(slices.Concat(program, rest)), serialize.ErrMalformed, phrase)
 	}
 	codectest.Rejected(t, read(slices.Concat(program, library[:5])), serialize.ErrTruncated, "too few for another")
+}
+
+func TestVersionsMayDifferWithinAFile(t *testing.T) {
+	for own := 4; own <= 11; own++ {
+		for prebuilt := 4; prebuilt <= 11; prebuilt++ {
+			program := run{version: own}.encode(codectest.InstrOf(t, plain))
+			library := run{version: prebuilt}.encode(codectest.InstrOf(t, ":ir/a/5/1/4/1/0/1/1/a:4/g/2/1/1"))
+			want, _, _ := codectest.MergeInstr(t, program, library)
+			got := codectest.Instr(t, slices.Concat(program, library))
+			codectest.Equal(t, got, want)
+			if got.Version() != want.Version() || got.RawVersion() != max(own, prebuilt) {
+				t.Errorf("raw %d with %d: version %d, raw %d", own, prebuilt, got.Version(), got.RawVersion())
+			}
+		}
+	}
+}
+
+// Clang 14 and 22 hash a function differently, and no indexed version suits both.
+func TestVersionsWithinAFileKeepTheirMeaning(t *testing.T) {
+	program, library := oracle.ReadFile(t, "testdata/fe22.profraw"), oracle.ReadFile(t, "testdata/fe14.profraw")
+	want, _, _ := codectest.MergeInstr(t, program, library)
+	got, losses, _ := codectest.MergeInstr(t, slices.Concat(library, program))
+	codectest.Equal(t, got, want)
+	losses.Mention(t, "its records belong to indexed versions 13 to 14")
+}
+
+func TestProgramWithALibraryOfAnOlderClang(t *testing.T) {
+	dir := t.TempDir()
+	library, program, raw := filepath.Join(dir, "libold.so"), filepath.Join(dir, "program"), filepath.Join(dir, "run.profraw")
+	oracle.Run(t, "clang-16", "-fprofile-instr-generate", "-shared", "-fPIC", "-o", library,
+		oracle.TempFile(t, "old.c", "int old(int x) { return x + 1; }\n"))
+	oracle.Run(t, "clang-22", "-fprofile-instr-generate", "-o", program, library,
+		oracle.TempFile(t, "main.c", "int old(int);\nint main(void) { return old(old(-2)); }\n"))
+	t.Setenv("LLVM_PROFILE_FILE", raw)
+	oracle.Run(t, program)
+	codectest.InstrLines(t, codectest.Instr(t, oracle.ReadFile(t, raw)), "main/24/1/1/old/24/1/2")
 }
 
 func TestContinuousModeLeavesSitesEmpty(t *testing.T) {
