@@ -18,10 +18,11 @@ import (
 // A file decodes the profiles of one input in turn, and gathers what belongs to
 // the input as a whole.
 type file struct {
-	c        *cursor.Cursor
-	src      *source.Source
-	profiles int    // decoded so far
-	format   format // of the latest
+	c           *cursor.Cursor
+	src         *source.Source
+	executables []*Correlation
+	profiles    int    // decoded so far
+	format      format // of the latest
 
 	flags     instr.Flags
 	binaryIDs map[string]bool
@@ -32,6 +33,7 @@ type file struct {
 	ambiguous map[funcref.GUID]funcref.Ref
 	valueless int // sites
 	orphans   int // counters
+	bitmaps   int // bytes that no record claims
 	repeats   instrmerge.Repeats
 }
 
@@ -41,13 +43,14 @@ type firstCall struct {
 	function funcref.GUID
 }
 
-func newFile(data []byte, src *source.Source) *file {
+func newFile(data []byte, src *source.Source, executables []*Correlation) *file {
 	return &file{
-		c:         cursor.New(data, 0),
-		src:       src,
-		binaryIDs: map[string]bool{},
-		traits:    map[int]*instr.Traits{},
-		ambiguous: map[funcref.GUID]funcref.Ref{},
+		c:           cursor.New(data, 0),
+		src:         src,
+		executables: executables,
+		binaryIDs:   map[string]bool{},
+		traits:      map[int]*instr.Traits{},
+		ambiguous:   map[funcref.GUID]funcref.Ref{},
 	}
 }
 
@@ -59,13 +62,15 @@ func (f *file) next(p *profile, fleet *Fleet) error {
 	if err := f.src.Interrupted(); err != nil {
 		return err
 	}
-	start := f.c.Offset()
 	if err := p.readSections(f.c); err != nil {
 		return err
 	}
 	if f.profiles > 0 && !f.admits(&p.header) {
-		return fault.AtOffset(start, fault.ErrMalformed, "this profile differs from the file's first in "+
+		return fault.AtOffset(p.offset, fault.ErrMalformed, "this profile differs from the file's first in "+
 			"pointer size, byte order, size of counters, their placement or level of instrumentation")
+	}
+	if err := p.chooseExecutable(f.executables); err != nil {
+		return err
 	}
 	p.normalize()
 	layout, err := fleet.layoutOf(p, f.src)
@@ -79,6 +84,11 @@ func (f *file) next(p *profile, fleet *Fleet) error {
 	if err := p.checkCounters(); err != nil {
 		return err
 	}
+	orphans := p.countOrphans()
+	if orphans > 0 && p.executable == nil && len(f.executables) > 0 {
+		return p.lacksExecutable(f.executables)
+	}
+	f.orphans += orphans
 	f.note(p)
 	return f.skipFiller()
 }
@@ -123,7 +133,9 @@ func (f *file) note(p *profile) {
 	if p.valueless {
 		f.valueless += len(l.siteKinds)
 	}
-	f.orphans += p.countOrphans()
+	if p.executable != nil && l.bitmap.items == 0 {
+		f.bitmaps += len(p.sections.bitmap.data)
+	}
 	for i, at := range l.timestamps {
 		time := p.Uint64(p.sections.counters.data[at:])
 		if time != 0 && time != math.MaxUint64 { // either means that the function never ran
@@ -186,8 +198,16 @@ func (f *file) report(onLoss loss.Func) {
 	onLoss.Report(loss.Unstored, funcref.Ref{}, f.valueless,
 		"%d value sites are left empty: the file has no value data, as after a run in continuous mode", f.valueless)
 	onLoss.Report(loss.Unstored, funcref.Ref{}, f.orphans,
-		"%d counters that ran have no record, as when a part of the program is built with -profile-correlate",
-		f.orphans)
+		"%d counters that ran have no record: %s", f.orphans, f.whyOrphans())
+	onLoss.Report(loss.Unstored, funcref.Ref{}, f.bitmaps,
+		"%d bytes of MC/DC bitmaps have no record: debug information has no place for them", f.bitmaps)
 	f.repeats.Report(onLoss)
 	instrwire.KeepKnown(f.flags, onLoss)
+}
+
+func (f *file) whyOrphans() string {
+	if len(f.executables) == 0 {
+		return "a part of the program is built with -profile-correlate, and needs --binary-file or --debug-info"
+	}
+	return "their functions have no debug information"
 }

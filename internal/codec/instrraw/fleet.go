@@ -102,8 +102,11 @@ func pop[T any](list *[]*T) *T {
 	return item
 }
 
-// Add reads a file. If that fails, nothing has been added.
-func (f *Fleet) Add(input string, src *source.Source, weight uint64, onLoss loss.Func) error {
+// Add reads a file, taking the records that it lacks from whichever of the
+// executables wrote it. If that fails, nothing has been added.
+func (f *Fleet) Add(
+	input string, src *source.Source, weight uint64, onLoss loss.Func, executables ...*Correlation,
+) error {
 	s := f.takeScratch()
 	defer f.returnScratch(s)
 	data, err := src.ReadAll(instrwire.Buffer(src, s.data))
@@ -112,7 +115,7 @@ func (f *Fleet) Add(input string, src *source.Source, weight uint64, onLoss loss
 	}
 	s.data = data
 
-	file := newFile(data, src)
+	file := newFile(data, src, executables)
 	waiting := 0
 	for file.more() && waiting < f.tuning.Waiting {
 		if err := file.next(s.profile(waiting), f); err != nil {

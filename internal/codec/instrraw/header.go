@@ -81,6 +81,8 @@ type header struct {
 	binaryIDsSize, namesSize, vtableNamesSize                uint64
 	beforeCounters, afterCounters, afterBitmap, afterUniform uint64 // padding
 	countersDelta, bitmapDelta, uniformDelta                 uint64
+
+	executable *Correlation // has the records that the file lacks; nil in most
 }
 
 func (h *header) counterSize() int {
@@ -88,6 +90,14 @@ func (h *header) counterSize() int {
 		return 1
 	}
 	return 8
+}
+
+// timestampCounters returns how many of a function's counters its timestamp takes up.
+func (h *header) timestampCounters() int {
+	if h.flags&instr.Temporal == 0 {
+		return 0
+	}
+	return timestampSize / h.counterSize()
 }
 
 // formatOf returns the byte order and pointer size that a magic number stands for.

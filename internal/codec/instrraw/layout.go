@@ -111,6 +111,11 @@ func newLayout(p *profile, src *source.Source, workers int) (*layout, error) {
 	if err := l.nameFunctions(names, p.sections.records.offset); err != nil {
 		return nil, err
 	}
+	if p.executable != nil {
+		if err := l.correlate(p); err != nil {
+			return nil, err
+		}
+	}
 	for i := range l.functions {
 		f := &l.functions[i]
 		// Of the extra parts, only a bitmap bears on the meaning of a version.
@@ -130,14 +135,16 @@ func (l *layout) readNames(p *profile, src *source.Source, workers int) ([]funcr
 	return names, err
 }
 
+// maxItemsPerByte limits the counters and sites that records may claim. Weak symbols
+// make records share counters, and continuous mode declares sites that take no
+// bytes, but no real file describes many times its own size.
+const maxItemsPerByte = 16
+
 // readRecords decodes the data records, but for their names.
 func (l *layout) readRecords(p *profile, src *source.Source) error {
 	s := &p.sections
 	l.records = bytes.Clone(s.records.data)
 	l.functions = instrmerge.Zeroed[function](int(p.records))
-	// Weak symbols make records share counters, and continuous mode declares sites
-	// that take no bytes, but no real file describes many times its own size.
-	const maxItemsPerByte = 16
 	budget := min(maxItemsPerByte*(s.vtableNames.offset-s.binaryIDs.offset), src.MaxSize)
 	r := recordReader{layout: l, sections: s, fields: p.recordFields()}
 	for i := range l.functions {
@@ -159,8 +166,22 @@ func (l *layout) readRecords(p *profile, src *source.Source) error {
 	return nil
 }
 
+// addCounters gives f the counters from an offset on, and reports whether any is
+// left besides its timestamp.
+func (l *layout) addCounters(f *function, start, count int) bool {
+	skipped := l.header.timestampCounters()
+	if skipped > 0 {
+		l.timestamps = append(l.timestamps, start)
+	}
+	f.counters = count - skipped
+	width := l.header.counterSize()
+	l.counters.add(start+skipped*width, f.counters, width)
+	return f.counters > 0
+}
+
 // findGaps takes the size of the counters section.
 func (l *layout) findGaps(size int) {
+	l.gaps = nil
 	claimed := slices.Clone(l.counters.pieces)
 	least := l.header.counterSize()
 	for _, at := range l.timestamps {
@@ -178,43 +199,54 @@ func (l *layout) findGaps(size int) {
 	}
 }
 
-// nameFunctions finds each record's name, which is usually the one in the same position.
+// nameFunctions finds each record's name.
 func (l *layout) nameFunctions(names []funcref.Ref, offset int64) error {
-	var byGUID map[funcref.GUID]funcref.Ref
-	var shared map[funcref.GUID]bool
+	finder := nameFinder{names: names}
 	size := l.header.recordFields().size
 	for i := range l.functions {
 		guid := funcref.GUID(l.header.Uint64(l.records[i*size:]))
-		if i < len(names) && names[i].GUID() == guid {
-			l.functions[i].name = names[i]
-			continue
-		}
-		if byGUID == nil {
-			byGUID, shared = indexNames(names)
-		}
-		name, ok := byGUID[guid]
-		if !ok {
+		name, found := finder.find(guid, i)
+		if !found {
 			return fault.AtOffset(offset+int64(i*size), fault.ErrMalformed,
 				"the names section has no name for record %v", guid)
 		}
 		l.functions[i].name = name
-		if shared[guid] {
-			l.ambiguous = append(l.ambiguous, name)
-		}
 	}
+	l.ambiguous = finder.ambiguous
 	return nil
 }
 
-// indexNames returns the first name with each GUID, and the GUIDs that have another too.
-func indexNames(names []funcref.Ref) (byGUID map[funcref.GUID]funcref.Ref, shared map[funcref.GUID]bool) {
-	byGUID = make(map[funcref.GUID]funcref.Ref, len(names))
-	shared = map[funcref.GUID]bool{}
-	for _, name := range names {
-		if first, taken := byGUID[name.GUID()]; !taken {
-			byGUID[name.GUID()] = name
+// A nameFinder finds the names of records, which are usually in the same positions.
+type nameFinder struct {
+	names     []funcref.Ref
+	ambiguous []funcref.Ref // those found that share their GUID with another
+
+	byGUID map[funcref.GUID]funcref.Ref // the first of each; made when first needed
+	shared map[funcref.GUID]bool
+}
+
+func (n *nameFinder) find(guid funcref.GUID, position int) (funcref.Ref, bool) {
+	if position < len(n.names) && n.names[position].GUID() == guid {
+		return n.names[position], true
+	}
+	if n.byGUID == nil {
+		n.index()
+	}
+	name, found := n.byGUID[guid]
+	if n.shared[guid] {
+		n.ambiguous = append(n.ambiguous, name)
+	}
+	return name, found
+}
+
+func (n *nameFinder) index() {
+	n.byGUID = make(map[funcref.GUID]funcref.Ref, len(n.names))
+	n.shared = map[funcref.GUID]bool{}
+	for _, name := range n.names {
+		if first, taken := n.byGUID[name.GUID()]; !taken {
+			n.byGUID[name.GUID()] = name
 		} else if !first.Equal(name) {
-			shared[name.GUID()] = true
+			n.shared[name.GUID()] = true
 		}
 	}
-	return byGUID, shared
 }

@@ -8,14 +8,14 @@ import (
 
 // List returns the content of a file as it stands: in the file's order, and with
 // nothing added up. The uniform counters of GPU code are left out.
-func List(src *source.Source) (*instr.Profile, error) {
+func List(src *source.Source, executables ...*Correlation) (*instr.Profile, error) {
 	data, err := src.ReadAll(instrwire.Buffer(src, nil))
 	if err != nil {
 		return nil, err
 	}
 	// The fleet only decodes: with nothing committed to it, it needs no merger.
 	fleet := NewFleet(nil, 1, Tuning{})
-	file := newFile(data, src)
+	file := newFile(data, src, executables)
 	listing := new(instr.Profile)
 	var p profile
 	for file.more() {

@@ -18,6 +18,7 @@ const maxCounter = 1 << 56
 // instrumented too.
 type profile struct {
 	header
+	offset   int64
 	sections sections
 	layout   *layout
 
@@ -54,7 +55,7 @@ type sections struct {
 
 // readSections consumes a profile up to its value data.
 func (p *profile) readSections(c *cursor.Cursor) error {
-	start := c.Offset()
+	p.offset = c.Offset()
 	h, err := readHeader(c)
 	if err != nil {
 		return err
@@ -78,28 +79,8 @@ func (p *profile) readSections(c *cursor.Cursor) error {
 	if c.Err() != nil {
 		return c.Err()
 	}
-	if h.records == 0 && h.counters > 0 {
-		return fault.AtOffset(start, fault.ErrNeedsExecutable,
-			"the file has only counters; their records are in %s", h.whereRecordsAre())
-	}
 	p.ids, err = instrwire.ReadBinaryIDs(s.binaryIDs.cursor(h.format))
 	return err
-}
-
-// whereRecordsAre says how to convert a correlated profile. Only IR-level
-// instrumentation sets the flag that tells the two kinds apart.
-func (h *header) whereRecordsAre() string {
-	const (
-		debugInfo = "the executable's debug information (llvm-profdata merge --debug-info=EXECUTABLE)"
-		binary    = "a section of the executable (llvm-profdata merge --binary-file=EXECUTABLE)"
-	)
-	switch {
-	case h.flags&instrwire.FlagCorrelated != 0 || h.version < versionBitmaps: // the other kind came with LLVM 18
-		return debugInfo
-	case h.flags&instr.IR != 0:
-		return binary
-	}
-	return debugInfo + " if it was built with -profile-correlate=debug-info, or else in " + binary
 }
 
 // normalize rewrites the file's bytes, for the old versions whose records hold the

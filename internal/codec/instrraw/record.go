@@ -46,6 +46,14 @@ func (f format) recordFields() recordFields {
 	return r
 }
 
+func (f format) siteCounts(record []byte, fields *recordFields) siteCounts {
+	var counts siteCounts
+	for kind := range fields.kinds {
+		counts[kind] = f.Uint16(record[fields.siteCounts+2*int(kind):])
+	}
+	return counts
+}
+
 // A recordReader decodes data records, and notes in a layout where their data is.
 type recordReader struct {
 	layout   *layout
@@ -100,16 +108,9 @@ func (r *recordReader) readCounters(f *function) error {
 	if !ok {
 		return r.malformed("its counters lie outside their section")
 	}
-	skipped := 0 // of the counters, for the timestamp
-	if h.flags&instr.Temporal != 0 {
-		l.timestamps = append(l.timestamps, start)
-		skipped = timestampSize / width
-	}
-	f.counters = int(count) - skipped
-	if f.counters <= 0 {
+	if !l.addCounters(f, start, int(count)) {
 		return r.malformed("it has no counters")
 	}
-	l.counters.add(start+skipped*width, f.counters, width)
 
 	f.uniform = h.uniformCounters > 0 && h.pointer(r.record[r.fields.uniformPointer:]) != 0
 	if !f.uniform {
@@ -119,7 +120,7 @@ func (r *recordReader) readCounters(f *function) error {
 	if !ok {
 		return r.malformed("its uniform counters lie outside their section")
 	}
-	l.uniform.add(start+skipped*8, f.counters, 8)
+	l.uniform.add(start+h.timestampCounters()*8, f.counters, 8)
 	return nil
 }
 
@@ -143,10 +144,10 @@ func (r *recordReader) readBitmap(f *function) error {
 
 func (r *recordReader) readSiteCounts(f *function) {
 	l := r.layout
-	for kind := range r.fields.kinds {
-		f.sites[kind] = l.header.Uint16(r.record[r.fields.siteCounts+2*int(kind):])
-		for range f.sites[kind] {
-			l.siteKinds = append(l.siteKinds, kind)
+	f.sites = l.header.siteCounts(r.record, &r.fields)
+	for kind, count := range f.sites {
+		for range count {
+			l.siteKinds = append(l.siteKinds, instr.Kind(kind))
 		}
 	}
 	if f.sites.total() > 0 {
