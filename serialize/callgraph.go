@@ -13,10 +13,21 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// A graphCodec is how a row of the format table reads and writes a CallGraph.
+// A graphCodec is how a format reads and writes a CallGraph.
 type graphCodec struct {
 	read  func(*source.Source, pprof.Options, loss.Func) (*callgraph.Graph, error)
 	write func(io.Writer, *callgraph.Graph, *WriteOptions, loss.Func) error
+}
+
+// graphCodec returns the zero codec for a format that holds no CallGraph.
+func (f Format) graphCodec() graphCodec {
+	switch f {
+	case Pprof:
+		return graphCodec{read: readPprofGraph, write: writePprofGraph}
+	case Preprofile:
+		return graphCodec{read: readPreprofile, write: writePreprofile}
+	}
+	return graphCodec{}
 }
 
 // pprofOptions returns the options that read a profile as Go does, but for its labels.
@@ -104,12 +115,12 @@ type callGraphModel struct{}
 func (callGraphModel) read(
 	src *source.Source, format Format, opts *ReadOptions, onLoss loss.Func,
 ) (profile.Profile, error) {
-	g, err := format.row().graph.read(src, opts.pprofOptions(), onLoss)
+	g, err := format.graphCodec().read(src, opts.pprofOptions(), onLoss)
 	return (*profile.CallGraph)(g), err
 }
 
 func (callGraphModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLoss loss.Func) error {
-	return opts.Format.row().graph.write(w, graphData(p), opts, onLoss)
+	return opts.Format.graphCodec().write(w, graphData(p), opts, onLoss)
 }
 
 func (callGraphModel) newAccumulator(int) accumulator { return new(callGraphSum) }
@@ -124,7 +135,7 @@ func (s *callGraphSum) add(
 ) error {
 	byTime := opts.pprofOptions()
 	byTime.ByTime = true
-	g, err := format.row().graph.read(src, byTime, onLoss)
+	g, err := format.graphCodec().read(src, byTime, onLoss)
 	if err != nil {
 		return err
 	}

@@ -11,18 +11,27 @@ import (
 )
 
 // Detect reads the start of r and returns its format, with a reader that yields
-// the whole input again. The content decides, never a file's suffix. An error is
-// a *[ReadError].
+// the whole input again. The content decides, never a file's suffix. The format of
+// a gzipped input is that of what it holds. An error is a *[ReadError].
 func Detect(r io.Reader, opts *ReadOptions) (Format, io.Reader, error) {
 	opts = copyOf(opts)
 	src := source.New(r, opts.limits())
-	format, err := detect(src, 0)
-	return format, src, fault.Named(opts.Name, err)
+	found, err := detect(src, 0)
+	return found.format, src, fault.Named(opts.Name, err)
 }
 
 // detect peeks at src. If a kind is wanted, the format must hold it, and text
 // that is not recognized is left for that kind's parser to find fault with.
-func detect(src *source.Source, want profile.Kind) (Format, error) {
+func detect(src *source.Source, want profile.Kind) (encoding, error) {
+	found, err := detectUnder(src, want, 0)
+	if err == nil && want != 0 && !found.format.holds(want) {
+		return encoding{}, fault.AtOffset(0, fault.ErrWrongKind, "want %v data, but the format is %v", want, found.format)
+	}
+	return found, err
+}
+
+// detectUnder peeks at what has come out of that many layers of gzip.
+func detectUnder(src *source.Source, want profile.Kind, gzipLayers int) (encoding, error) {
 	// Text may start with any number of comments, so the head grows until it
 	// holds two lines of data, or twice the longest line that is allowed.
 	const firstHead, leastLongestLine = 512, 1 << 20
@@ -30,42 +39,49 @@ func detect(src *source.Source, want profile.Kind) (Format, error) {
 	for size := firstHead; ; size *= 4 {
 		data, err := src.Peek(size)
 		if err != nil {
-			return 0, err
+			return encoding{}, err
 		}
-		h := head{data: data, whole: len(data) < size, last: size/2 >= longestLine}
-		format, err := detectBinary(h)
+		if bytes.HasPrefix(data, []byte(gzipMagic)) {
+			return detectGzipped(src, want, gzipLayers)
+		}
+		h := head{data: data, whole: len(data) < size, last: size/2 >= longestLine, gunzipped: gzipLayers > 0}
+		format, err := detectBinary(h, want)
 		if format == 0 && err == nil {
 			format, err = detectText(h, want)
 		}
-		if format == Pprof {
-			err = refuseGzipped(src)
+		if format != 0 || err != nil {
+			return encoding{format: format}, err
 		}
-		switch {
-		case err != nil:
-			return 0, err
-		case format == 0:
-			continue
-		case want != 0 && !format.holds(want):
-			return 0, fault.AtOffset(0, fault.ErrWrongKind, "want %v data, but the format is %v", want, format)
-		}
-		return format, nil
 	}
+}
+
+// requireIndex returns an error unless a file has the one format of its model
+// that functions can be looked up in.
+func requireIndex(r io.ReaderAt, size int64, indexed Format) error {
+	found, err := detect(source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{}), indexed.Kind())
+	switch {
+	case err != nil:
+		return err
+	case found.format != indexed:
+		return fault.AtOffset(0, fault.ErrUnsupported, "%v has no index to look up functions in", found.format)
+	case found.gzipLayers > 0:
+		return fault.AtOffset(0, fault.ErrUnsupported, "functions cannot be looked up in a gzipped file")
+	}
+	return nil
 }
 
 // A head is the start of an input.
 type head struct {
-	data  []byte
-	whole bool // the input ends here
-	last  bool // no longer head will be tried
+	data      []byte
+	whole     bool // the input ends here
+	last      bool // no longer head will be tried
+	gunzipped bool // it has come out of gzip
 }
 
 // detectBinary returns 0 if the input has no binary format's signature.
-func detectBinary(h head) (Format, error) {
+func detectBinary(h head, want profile.Kind) (Format, error) {
 	if len(h.data) == 0 {
 		return 0, &ReadError{Err: fault.ErrEmpty}
-	}
-	if err := refusePacked(h); err != nil {
-		return 0, err
 	}
 	table := formatTable()
 	for format, row := range table {
@@ -77,6 +93,9 @@ func detectBinary(h head) (Format, error) {
 				return 0, fault.AtOffset(int64(len(h.data)), fault.ErrTruncated, "input ends inside its magic number")
 			}
 		}
+	}
+	if err := refuseForeign(h, want); err != nil {
+		return 0, err
 	}
 	for format, row := range table {
 		if row.isBinary != nil && row.isBinary(h) {
@@ -97,12 +116,13 @@ func isGCOV(h head) bool {
 }
 
 // isPprof reports whether h can start a pprof message, which has no magic
-// number: its fields must chain, and it must not be plain text.
+// number: its fields must chain, and it must not be plain text. Inside gzip, where
+// pprof is usual, the fields may be any.
 func isPprof(h head) bool {
 	const firstBytes = 32 // enough to hold a small length or field number
 	isControl := func(c rune) bool { return c < '\t' || '\r' < c && c < ' ' }
 	firstLine, _, _ := bytes.Cut(h.data, []byte("\n"))
-	return pprofFieldsChain(h.data) &&
+	return (pprofFieldsChain(h.data) || h.gunzipped && !hasByteOrderMark(h.data)) &&
 		bytes.ContainsFunc(h.data[:min(len(h.data), firstBytes)], isControl) &&
 		!isSampleHeader(string(firstLine))
 }

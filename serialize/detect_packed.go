@@ -2,53 +2,105 @@ package serialize
 
 import (
 	"bytes"
-	"io"
-
-	"github.com/klauspost/compress/gzip"
+	"errors"
+	"fmt"
 
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/source"
+	"github.com/pgokit/pgokit/profile"
 )
 
-// refusePacked returns an error that says to unpack the input, if it is packed in
-// a way that no format is.
-func refusePacked(h head) error {
+const gzipMagic = "\x1f\x8b"
+
+// maxGzipLayers allows for a CI system that packs pprof, which is gzipped already.
+// Without a limit, a file that inflates to itself would be read forever.
+const maxGzipLayers = 2
+
+// An encoding is how an input holds its profile.
+type encoding struct {
+	format Format
+	// gzipLayers are those that the format's own readers do not take off. One
+	// layer is part of pprof.
+	gzipLayers int
+}
+
+// detectGzipped is detectUnder for an input that starts as gzip does.
+func detectGzipped(src *source.Source, want profile.Kind, layersAbove int) (encoding, error) {
+	if layersAbove == maxGzipLayers {
+		return encoding{}, fault.AtOffset(0, fault.ErrLimit, "the file is gzipped more than %d times", maxGzipLayers)
+	}
+	plain, err := src.PeekGunzipped()
+	if err != nil {
+		return encoding{}, err
+	}
+	inside, err := detectUnder(plain, want, layersAbove+1)
+	switch {
+	case errors.Is(err, fault.ErrEmpty) && plain.Offset() == 0 && want == profile.KindCallGraph:
+		return encoding{format: Pprof}, nil // a message without fields, as Go takes it
+	case err != nil:
+		return encoding{}, err
+	}
+	if start, _ := plain.Peek(len(gzipMagic)); inside.format != Pprof || string(start) == gzipMagic {
+		inside.gzipLayers++
+	}
+	return inside, nil
+}
+
+// unpack returns the input as its format's reader takes it.
+func (e encoding) unpack(src *source.Source) (*source.Source, error) {
+	for range e.gzipLayers {
+		plain, err := src.Unpack()
+		if err != nil {
+			return src, err
+		}
+		src = plain
+	}
+	return src, nil
+}
+
+// refuseForeign returns an error that says what to do, if the input is a kind of
+// file that users mistake for a profile.
+func refuseForeign(h head, want profile.Kind) error {
+	if isPerfRecording(h) {
+		converter := "profgen"
+		if want == profile.KindCallGraph {
+			converter = "gopgo import"
+		}
+		return &ReadError{Err: fmt.Errorf("%w: %w; %s makes one from it and the executable",
+			ErrUnknownFormat, ErrRecording, converter)}
+	}
 	for _, packer := range [...]struct{ name, magic, command string }{
 		{name: "xz", magic: "\xfd7zXZ\x00", command: "xz -d"},
 		{name: "zstd", magic: "\x28\xb5\x2f\xfd", command: "zstd -d"},
+		{name: "zip", magic: "PK\x03\x04", command: "unzip"},
 	} {
 		if bytes.HasPrefix(h.data, []byte(packer.magic)) {
-			return fault.AtOffset(0, fault.ErrUnknownFormat,
-				"the file is packed with %s; unpack it first, with %s", packer.name, packer.command)
+			return mustUnpack(packer.name, packer.command)
 		}
+	}
+	if isTar(h) {
+		return mustUnpack("tar", "tar -xf")
 	}
 	return nil
 }
 
-// refuseGzipped looks inside an input that may be gzipped, and returns an error
-// that says to unpack it if it holds a format other than pprof. Any other fault
-// is left for the decoder of pprof to find.
-func refuseGzipped(src *source.Source) error {
-	// Enough for the tables of a deflate block, and for two lines with long names.
-	const packedSize = 4 << 10
-	const plainSize = 4 << 10
-	packed, err := src.Peek(packedSize)
-	if err != nil {
-		return err
-	}
-	z, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil //nolint:nilerr // it is not gzipped
-	}
-	plain, err := io.ReadAll(io.LimitReader(z, plainSize))
-	h := head{data: plain, whole: err == nil && len(plain) < plainSize, last: true}
-	format, err := detectBinary(h)
-	if format == 0 && err == nil {
-		format, _ = detectText(h, 0) // which gives no format with an error
-	}
-	if format == 0 || format == Pprof {
-		return nil
-	}
+func mustUnpack(packer, command string) error {
 	return fault.AtOffset(0, fault.ErrUnknownFormat,
-		"the file is %v, packed with gzip; unpack it first, with gunzip", format)
+		"the file is packed with %s; unpack it first, with %s", packer, command)
+}
+
+// isTar wants the NUL before the magic number too, so that no text can pass.
+func isTar(h head) bool {
+	const magicOffset = 257
+	return len(h.data) > magicOffset && bytes.HasPrefix(h.data[magicOffset-1:], []byte("\x00ustar"))
+}
+
+// isPerfRecording looks past the magic number, in either byte order, since that
+// could start a name: no name has the NULs of the size that follows.
+func isPerfRecording(h head) bool {
+	const magicSize, sizeEnd = 8, 16
+	if !bytes.HasPrefix(h.data, []byte("PERFILE2")) && !bytes.HasPrefix(h.data, []byte("2ELIFREP")) {
+		return false
+	}
+	return len(h.data) == magicSize || bytes.IndexByte(h.data[:min(len(h.data), sizeEnd)], 0) >= 0
 }

@@ -39,7 +39,7 @@ func detectText(h head, want profile.Kind) (Format, error) {
 		}
 	}
 	if want != 0 {
-		return modelOf(want).text, nil
+		return textFormatOf(want), nil
 	}
 	return 0, fault.AtLine(start.number, fault.ErrUnknownFormat,
 		"%s starts no known kind of profile", fault.Quote(start.first))
@@ -72,6 +72,15 @@ func findTextStart(h head) (textStart, error) {
 		start.first = string(line)
 	}
 	return start, nil
+}
+
+func hasByteOrderMark(text []byte) bool {
+	for _, mark := range [...]string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"} {
+		if bytes.HasPrefix(text, []byte(mark)) {
+			return true
+		}
+	}
+	return false
 }
 
 func checkIsText(line []byte, number int) error {

@@ -8,7 +8,7 @@ import "github.com/pgokit/pgokit/internal/fault"
 //	Input  string // the input's name, if it has one
 //	Line   int    // from 1; 0 in binary input
 //	Column int    // in bytes, from 1; 0 if the whole line is meant
-//	Offset int64  // bytes from the start of binary input; -1 if there is none to give
+//	Offset int64  // bytes from the start of binary input, once gunzipped; -1 if there is none to give
 //	Err    error  // wraps one of this package's causes, or the reader's own error
 type ReadError = fault.ReadError
 
@@ -27,6 +27,9 @@ var (
 	ErrLimit = cause("limit exceeded")
 	// ErrUnknownFormat is an input that is no profile at all.
 	ErrUnknownFormat = cause("unrecognized format")
+	// ErrRecording is a perf.data file, from which a profile can be made. It comes
+	// together with ErrUnknownFormat.
+	ErrRecording = cause("the file is a perf recording, not a profile")
 	// ErrWrongKind is a profile of another model than was asked for. [Write]
 	// returns it too, for a format of another model.
 	ErrWrongKind = cause("wrong kind of profile")

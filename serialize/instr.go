@@ -38,7 +38,7 @@ func (instrModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLo
 	if opts.LLVM != 0 {
 		data = instrmerge.ForRelease(data, opts.LLVM, onLoss)
 	}
-	return opts.Format.row().instr.write(w, data, opts, onLoss)
+	return opts.Format.instrCodec().write(w, data, opts, onLoss)
 }
 
 func (instrModel) newAccumulator(workers int) accumulator {
@@ -61,7 +61,7 @@ type instrAccumulator struct {
 func (a *instrAccumulator) add(
 	src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func,
 ) error {
-	return format.row().instr.add(a, src, weight, opts, onLoss)
+	return format.instrCodec().add(a, src, weight, opts, onLoss)
 }
 
 func (a *instrAccumulator) addProfile(name string, weight uint64, p profile.Profile) {

@@ -11,11 +11,24 @@ import (
 	"github.com/pgokit/pgokit/internal/source"
 )
 
-// An instrCodec is how a row of the format table reads and writes an Instr.
+// An instrCodec is how a format reads and writes an Instr.
 type instrCodec struct {
 	// add is the reader, since even one file may repeat a record.
 	add   func(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func) error
 	write func(io.Writer, *instr.Profile, *WriteOptions, loss.Func) error
+}
+
+// instrCodec returns the zero codec for a format that holds no Instr.
+func (f Format) instrCodec() instrCodec {
+	switch f {
+	case InstrText:
+		return instrCodec{add: addInstrText, write: writeInstrText}
+	case InstrRaw:
+		return instrCodec{add: addInstrRaw}
+	case InstrIndexed:
+		return instrCodec{add: addInstrIndexed, write: writeInstrIndexed}
+	}
+	return instrCodec{}
 }
 
 func addInstrText(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func) error {

@@ -21,17 +21,13 @@ type InstrFile struct {
 
 // OpenInstr reads the header of an indexed profile of the given size. It keeps
 // r, which must stay readable and unchanged. An error is a *[ReadError], whose
-// cause is [ErrUnsupported] for a raw or text profile: those have no index.
+// cause is [ErrUnsupported] for a raw, text or gzipped profile: use [ReadInstr] for those.
 //
 // The size limit applies to each part that is read, not to the file. A memory
 // profile needs no consent, since it stays in the file.
 func OpenInstr(r io.ReaderAt, size int64, opts *ReadOptions) (*InstrFile, error) {
 	opts = copyOf(opts)
-	format, err := detect(source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{}), profile.KindInstr)
-	if err == nil && format != InstrIndexed {
-		err = fault.AtOffset(0, fault.ErrUnsupported, "%v has no index to look up functions in", format)
-	}
-	if err != nil {
+	if err := requireIndex(r, size, InstrIndexed); err != nil {
 		return nil, fault.Named(opts.Name, err)
 	}
 	file, err := instrindexed.Open(source.NewParts(r, size, opts.limits()))

@@ -29,17 +29,17 @@ type accumulator interface {
 	result(onLoss loss.Func) (profile.Profile, error)
 }
 
-// A modelEntry is a model and the formats that stand for it.
+// A modelEntry is a model and the format that it is written in by default.
 type modelEntry struct {
 	model
-	text, standard Format
+	standard Format
 }
 
 func modelOf(kind profile.Kind) modelEntry {
 	return [...]modelEntry{
-		profile.KindSample:    {model: sampleModel{}, text: SampleText, standard: SampleExtBinary},
-		profile.KindInstr:     {model: instrModel{}, text: InstrText, standard: InstrIndexed},
-		profile.KindCallGraph: {model: callGraphModel{}, text: Preprofile, standard: Pprof},
+		profile.KindSample:    {model: sampleModel{}, standard: SampleExtBinary},
+		profile.KindInstr:     {model: instrModel{}, standard: InstrIndexed},
+		profile.KindCallGraph: {model: callGraphModel{}, standard: Pprof},
 	}[kind]
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// Read reads a profile in any format, as the model that [Format.Kind] gives.
-// An error is a *[ReadError].
+// Read reads a profile in any format, gzipped or not, as the model that
+// [Format.Kind] gives. An error is a *[ReadError].
 func Read(r io.Reader, opts *ReadOptions) (profile.Profile, error) {
 	return read[profile.Profile](context.Background(), r, copyOf(opts))
 }
@@ -89,11 +89,14 @@ func read[P profile.Profile](ctx context.Context, r io.Reader, opts *ReadOptions
 	return p.(P), nil
 }
 
-// begin detects an input's format, and decides which model to read it as.
+// begin detects an input's format, unpacks it, and decides which model to read it as.
 func begin[P profile.Profile](
 	ctx context.Context, r io.Reader, opts *ReadOptions,
 ) (*source.Source, Format, profile.Kind, error) {
 	src := source.NewContext(ctx, r, opts.limits())
-	format, err := detect(src, kindOf[P]())
-	return src, format, cmp.Or(kindOf[P](), format.Kind()), err
+	found, err := detect(src, kindOf[P]())
+	if err == nil {
+		src, err = found.unpack(src)
+	}
+	return src, found.format, cmp.Or(kindOf[P](), found.format.Kind()), err
 }

@@ -21,7 +21,7 @@ func (sampleModel) read(
 ) (profile.Profile, error) {
 	d := samples.NewDraft()
 	in := &samplewire.Input{Source: src, OnLoss: onLoss}
-	if err := format.row().sample.read(in, d, opts); err != nil {
+	if err := format.sampleCodec().read(in, d, opts); err != nil {
 		return nil, err
 	}
 	return (*profile.Sample)(d.Finish(0, onLoss)), nil
@@ -32,7 +32,7 @@ func (sampleModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onL
 		return err
 	}
 	data, opts := forLLVM(sampleData(p.(*profile.Sample)), *opts, onLoss)
-	return opts.Format.row().sample.write(w, data, opts, onLoss)
+	return opts.Format.sampleCodec().write(w, data, opts, onLoss)
 }
 
 func (sampleModel) newAccumulator(workers int) accumulator {
@@ -54,7 +54,7 @@ func (a *sampleAccumulator) add(
 	in := &samplewire.Input{Source: src, OnLoss: onLoss}
 	a.equip(in)
 	defer a.release(in)
-	return a.sum.Add(opts.Name, weight, func(d *samples.Draft) error { return format.row().sample.read(in, d, opts) })
+	return a.sum.Add(opts.Name, weight, func(d *samples.Draft) error { return format.sampleCodec().read(in, d, opts) })
 }
 
 // equip gives an input a buffer, and its share of the workers.

@@ -11,7 +11,7 @@ import (
 	"github.com/pgokit/pgokit/internal/model/samples"
 )
 
-// A sampleCodec is how a row of the format table reads and writes a Sample.
+// A sampleCodec is how a format reads and writes a Sample. Without a writer it is only read.
 type sampleCodec struct {
 	read  sampleReader
 	write sampleWriter
@@ -22,6 +22,31 @@ type (
 	sampleReader func(*samplewire.Input, *samples.Draft, *ReadOptions) error
 	sampleWriter func(io.Writer, *samples.Profile, *WriteOptions, loss.Func) error
 )
+
+// sampleCodec returns the zero codec for a format that holds no Sample.
+func (f Format) sampleCodec() sampleCodec {
+	switch f {
+	case SampleText:
+		return sampleCodec{read: readSampleText, write: writeSampleText}
+	case SampleBinary:
+		return sampleCodec{read: readSampleBinary, write: writeSampleBinary}
+	case SampleExtBinary:
+		return sampleCodec{read: readSampleExt, write: writeSampleExt}
+	case SampleCompactBinary:
+		return sampleCodec{read: readSampleCompact}
+	case SampleGCOV:
+		return sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.VersionLLVM)}
+	case SampleGCOV1:
+		return sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.Version1)}
+	case SampleGCOV2:
+		return sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.Version2)}
+	case SampleGCOV3:
+		return sampleCodec{read: readGCOV, write: gcovWriter(samplegcov.Version3)}
+	case Pprof:
+		return sampleCodec{read: readSamplePprof, write: writePprofSample}
+	}
+	return sampleCodec{}
+}
 
 func readSampleText(in *samplewire.Input, d *samples.Draft, _ *ReadOptions) error {
 	return sampletext.Read(in, d)

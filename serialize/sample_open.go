@@ -23,20 +23,15 @@ type SampleFile struct {
 // OpenSample reads the tables of an ext-binary profile of the given size. It
 // keeps r, which must stay readable and unchanged. An error is a *[ReadError],
 // whose cause is [ErrUnsupported] for a sample profile without a table of
-// offsets, such as one in another format: use [ReadSample] for those.
+// offsets, in another format or gzipped: use [ReadSample] for those.
 //
 // The size limit applies to each part that is read, not to the file. Compressed
 // records can only be inflated whole, so that is done here, and they stay in memory.
 func OpenSample(r io.ReaderAt, size int64, opts *ReadOptions) (*SampleFile, error) {
 	opts = copyOf(opts)
 	f := &SampleFile{name: opts.Name}
-	format, err := detect(source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{}), profile.KindSample)
+	err := requireIndex(r, size, SampleExtBinary)
 	if err != nil {
-		return nil, f.named(err)
-	}
-	if format != SampleExtBinary {
-		err := fault.AtOffset(0, fault.ErrUnsupported,
-			"functions cannot be looked up in %v without reading it all", format)
 		return nil, f.named(err)
 	}
 	f.file, err = samplebin.Open(source.NewParts(r, size, opts.limits()), lossFunc(opts.OnLoss, opts.Name))

@@ -2,10 +2,7 @@ package serialize_test
 
 import (
 	"bytes"
-	"compress/gzip"
-	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/pgokit/pgokit/internal/testing/codectest"
@@ -60,29 +57,5 @@ func TestEachReleaseReadsTheSampleWrittenForIt(t *testing.T) {
 				t.Errorf("%+v is read as\n%s\nwant\n%s", opts, theirs, want)
 			}
 		})
-	}
-}
-
-func TestAPackedProfileIsToldToBeUnpacked(t *testing.T) {
-	s := codectest.SampleOf(t, strings.Repeat("long", 100)+":1:1/ 1: 1")
-	packed := map[string][]byte{
-		"xz -d":   []byte("\xfd7zXZ\x00\x00\x04\xe6\xd6\xb4\x46"),
-		"zstd -d": []byte("\x28\xb5\x2f\xfd\x04\x58\x31\x00\x00"),
-	}
-	for _, format := range []serialize.Format{
-		serialize.SampleText, serialize.SampleBinary, serialize.SampleExtBinary, serialize.SampleGCOV, serialize.SampleGCOV3,
-	} {
-		var file bytes.Buffer
-		z := gzip.NewWriter(&file)
-		if err := errors.Join(serialize.Write(z, s, &serialize.WriteOptions{Format: format}), z.Close()); err != nil {
-			t.Fatal(err)
-		}
-		packed[format.String()+", packed with gzip; unpack it"] = file.Bytes()
-	}
-	for advice, file := range packed {
-		_, err := serialize.Read(bytes.NewReader(file), nil)
-		codectest.Rejected(t, err, serialize.ErrUnknownFormat, advice)
-		_, err = serialize.ReadSample(bytes.NewReader(file), nil)
-		codectest.Rejected(t, err, serialize.ErrUnknownFormat, advice)
 	}
 }

@@ -92,5 +92,9 @@ func (in *input) instrIndex() (*serialize.InstrFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return serialize.OpenInstr(file, size, in.opts)
+	index, err := serialize.OpenInstr(file, size, in.opts)
+	if errors.Is(err, serialize.ErrUnsupported) {
+		return nil, errNoIndex
+	}
+	return index, err
 }

@@ -102,3 +102,60 @@ func (s *Source) Gunzip() ([]byte, error) {
 	}
 	return plain, nil
 }
+
+// Unpack is [Source.Gunzip] for a decoder that takes a Source. Since the whole
+// stream is checked first, damage to it cannot stop a merge halfway through an input.
+func (s *Source) Unpack() (*Source, error) {
+	data, err := s.Gunzip()
+	if err != nil {
+		return nil, err
+	}
+	plain := NewContext(s.ctx, bytes.NewReader(data), s.Limits)
+	plain.Unpacked = true
+	return plain, nil
+}
+
+// PeekGunzipped returns the plain form of a gzip file, and consumes none of s.
+// What is read of it stays in memory, so it is for a look at the start.
+func (s *Source) PeekGunzipped() (*Source, error) {
+	z, err := gzip.NewReader(&peeker{s: s})
+	if err != nil {
+		return nil, positioned(err, 0, "gzip stream")
+	}
+	plain := NewContext(s.ctx, gunzipper{z: z, s: s}, s.Limits)
+	plain.limited = s.limited
+	return plain, nil
+}
+
+// A peeker reads a Source without consuming it.
+type peeker struct {
+	s      *Source
+	offset int
+}
+
+func (p *peeker) Read(buf []byte) (int, error) {
+	data, err := p.s.Peek(p.offset + len(buf))
+	if err != nil {
+		return 0, err
+	}
+	if len(data) == p.offset {
+		return 0, io.EOF
+	}
+	n := copy(buf, data[p.offset:])
+	p.offset += n
+	return n, nil
+}
+
+// A gunzipper gives the errors of a gzip stream their position in its Source.
+type gunzipper struct {
+	z *gzip.Reader
+	s *Source
+}
+
+func (g gunzipper) Read(buf []byte) (int, error) {
+	n, err := g.z.Read(buf)
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failed read, not the end
+		err = positioned(err, g.s.offset, "gzip stream")
+	}
+	return n, err
+}

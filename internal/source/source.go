@@ -52,6 +52,8 @@ type Source struct {
 	// Skippable says that a merge goes on if this input fails, so that a decoder
 	// must not stop once it has added a part of it.
 	Skippable bool
+	// Unpacked says that the input was gzipped, and that this is what it held.
+	Unpacked bool
 
 	ctx    context.Context
 	r      io.Reader
@@ -193,7 +195,8 @@ func (s *Source) readError(err error) error {
 	if interrupted := s.Interrupted(); interrupted != nil {
 		return interrupted
 	}
-	if _, isSource := s.r.(*Source); isSource {
+	switch s.r.(type) {
+	case *Source, gunzipper:
 		return err // it has its position
 	}
 	return &fault.ReadError{Offset: s.offset, Err: err}
