@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/internal/codec/instrtext"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/release"
 	"github.com/pgokit/pgokit/internal/source"
 )
 
@@ -55,9 +56,9 @@ func writeInstrIndexed(w io.Writer, p *instr.Profile, opts *WriteOptions, onLoss
 	case opts.LLVM == 0:
 	case version == 0:
 		version = p.VersionFor(opts.LLVM)
-	case version > instr.NewestVersionOf(opts.LLVM):
+	case version > release.LLVM(opts.LLVM).Indexed:
 		return fmt.Errorf("%w: LLVM %d reads indexed versions up to %d, not %d",
-			ErrUnsupported, opts.LLVM, instr.NewestVersionOf(opts.LLVM), version)
+			ErrUnsupported, opts.LLVM, release.LLVM(opts.LLVM).Indexed, version)
 	}
 	return instrindexed.Write(w, p, instrindexed.Options{Version: version}, onLoss)
 }

@@ -4,29 +4,22 @@ import (
 	"fmt"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/codec/samplegcov"
 	"github.com/pgokit/pgokit/internal/codec/samplewire"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/samples"
-)
-
-// The first releases of LLVM that read something in a sample profile. Earlier
-// ones reject the whole file.
-const (
-	firstLLVMWithFlatMarks = 20
-	firstLLVMWithVTables   = 22
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 // forLLVM returns the profile and the options without what opts.LLVM cannot read,
 // and reports what it left out.
 func forLLVM(p *samples.Profile, opts WriteOptions, onLoss loss.Func) (*samples.Profile, *WriteOptions) {
 	predates := func(first int) bool { return opts.LLVM != 0 && opts.LLVM < first }
-	if predates(firstLLVMWithFlatMarks) && opts.Format == SampleText && opts.SplitLayout {
+	if predates(release.FlatMarks) && opts.Format == SampleText && opts.SplitLayout {
 		opts.SplitLayout = false
 		onLoss.Report(loss.Unstored, funcref.Ref{}, 1, "LLVM %d cannot read the split layout in text", opts.LLVM)
 	}
 	holdsVTables := opts.Format == SampleText || opts.Format == SampleExtBinary
-	if !predates(firstLLVMWithVTables) || !holdsVTables {
+	if !predates(release.SampleVTables) || !holdsVTables {
 		return p, &opts
 	}
 	if n := p.Census().VTables; n > 0 {
@@ -37,17 +30,11 @@ func forLLVM(p *samples.Profile, opts WriteOptions, onLoss loss.Func) (*samples.
 }
 
 // formatForGCC returns the format that a release of GCC reads, or 0 for release 0.
-func formatForGCC(release int) Format {
-	if release == 0 {
+func formatForGCC(gcc int) Format {
+	if gcc == 0 {
 		return 0
 	}
-	switch samplegcov.VersionFor(release) {
-	case samplegcov.Version1:
-		return SampleGCOV1
-	case samplegcov.Version2:
-		return SampleGCOV2
-	}
-	return SampleGCOV3
+	return [...]Format{1: SampleGCOV1, 2: SampleGCOV2, 3: SampleGCOV3}[release.GCOVVersion(gcc)]
 }
 
 // checkSampleReaders refuses a format that the compiler named in opts cannot open.
@@ -58,9 +45,9 @@ func checkSampleReaders(opts *WriteOptions) error {
 		return fmt.Errorf("%w: LLVM %d cannot read that format", ErrUnsupported, opts.LLVM)
 	case opts.GCC == 0:
 		return nil
-	case opts.GCC < samplegcov.OldestGCC || opts.GCC > samplegcov.NewestGCC:
+	case opts.GCC < release.OldestGCC || opts.GCC > release.NewestGCC:
 		return fmt.Errorf("%w: GCC %d; releases %d to %d can be written for",
-			ErrUnsupported, opts.GCC, samplegcov.OldestGCC, samplegcov.NewestGCC)
+			ErrUnsupported, opts.GCC, release.OldestGCC, release.NewestGCC)
 	case opts.Format != formatForGCC(opts.GCC):
 		return fmt.Errorf("%w: GCC %d reads only %v", ErrUnsupported, opts.GCC, formatForGCC(opts.GCC))
 	}

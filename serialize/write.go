@@ -8,13 +8,8 @@ import (
 	"io"
 
 	"github.com/pgokit/pgokit/internal/atomicfile"
+	"github.com/pgokit/pgokit/internal/release"
 	"github.com/pgokit/pgokit/profile"
-)
-
-// The releases that WriteOptions.LLVM may name.
-const (
-	oldestLLVM = 14
-	newestLLVM = 23
 )
 
 // Write writes a profile. Equal profiles give equal bytes, on every machine, if
@@ -36,8 +31,8 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 		return fmt.Errorf("%w: %v cannot hold %v data", ErrWrongKind, opts.Format, p.Kind())
 	case !opts.Format.isWritten():
 		return fmt.Errorf("%w: %v is only read", ErrUnsupported, opts.Format)
-	case opts.LLVM != 0 && (opts.LLVM < oldestLLVM || opts.LLVM > newestLLVM):
-		return fmt.Errorf("%w: LLVM %d; releases %d to %d are known", ErrUnsupported, opts.LLVM, oldestLLVM, newestLLVM)
+	case opts.LLVM != 0 && opts.LLVM != release.NearestLLVM(opts.LLVM):
+		return unknownLLVM(opts.LLVM)
 	case opts.LLVM != 0 && p.Kind() == profile.KindCallGraph:
 		return fmt.Errorf("%w: LLVM cannot read a call graph; read the input as a sample profile", ErrUnsupported)
 	}
@@ -45,6 +40,11 @@ func Write(w io.Writer, p profile.Profile, opts *WriteOptions) error {
 		return fmt.Errorf("writing %v: %w", opts.Format, err)
 	}
 	return nil
+}
+
+func unknownLLVM(llvm int) error {
+	return fmt.Errorf("%w: LLVM %d; releases %d to %d are known",
+		ErrUnsupported, llvm, release.OldestLLVM, release.NewestLLVM)
 }
 
 // WriteFile is like [Write] to a file, which it replaces as [ReplaceFile] does.

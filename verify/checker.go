@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 // Options adjust the checks. A nil *Options means the zero value.
@@ -85,7 +87,7 @@ func (c *checker) warnf(rule Rule, format string, args ...any) {
 
 // errorSince22 reports what LLVM 22 rejects and older releases let through.
 func (c *checker) errorSince22(rule Rule, format string, args ...any) {
-	if c.LLVM >= 22 {
+	if c.LLVM >= release.StrictVerifier {
 		c.errorf(rule, format, args...)
 	} else {
 		c.warnf(rule, format+"; LLVM 22 rejects this", args...)

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 // A SiteKind is the keyword, in LLVM's textual IR, of what a node is attached
@@ -136,7 +137,7 @@ func (c *checker) functionNode(node branchweight.Node, site Site) {
 	switch {
 	case tag == branchweight.TagEntryCount || tag == branchweight.TagSyntheticEntryCount:
 		c.entryCount(node)
-	case tag == branchweight.TagUnknown && c.LLVM >= 22:
+	case tag == branchweight.TagUnknown && c.LLVM >= release.UnknownWeights:
 		c.unknownMarker(node)
 	case tag == branchweight.TagUnknown:
 		c.errorf(RuleWrongTag, `"unknown" on a function needs LLVM 22; expected "function_entry_count" for LLVM %d`,

@@ -4,20 +4,20 @@ import (
 	"fmt"
 
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 // remedy names the command that writes a profile for the target release.
 func (c *checker) remedy() string {
-	const oldest, newest = 14, 23 // that it can write for
-	return fmt.Sprintf("profdata merge --llvm=%d", min(max(c.LLVM, oldest), newest))
+	return fmt.Sprintf("profdata merge --llvm=%d", release.NearestLLVM(c.LLVM))
 }
 
 // instrRelease checks that the target release can read a profile, and will find its records.
 func (c *checker) instrRelease(p *instr.Profile) {
 	c.instrVersion(p)
-	if p.Flags&instr.LoopEntries != 0 && c.LLVM < instr.ReleaseLoopEntries {
+	if p.Flags&instr.LoopEntries != 0 && c.LLVM < release.LoopEntries {
 		c.errorf(RuleTooNew, "the profile counts the entries of loops, which needs LLVM %d; "+
-			"expected one from a build without -pgo-instrument-loop-entries", instr.ReleaseLoopEntries)
+			"expected one from a build without -pgo-instrument-loop-entries", release.LoopEntries)
 	}
 
 	var marked, statics []*instr.Record
@@ -30,11 +30,11 @@ func (c *checker) instrRelease(p *instr.Profile) {
 			statics = append(statics, r)
 		}
 	}
-	if len(marked) > 0 && c.LLVM < instr.ReleaseMarks {
+	if len(marked) > 0 && c.LLVM < release.Marks {
 		c.errorf(RuleTooNew, "there is a hot or warm mark in %s, such as %s, which LLVM %d takes for a count; "+
 			"expected none, as after %s", plural(len(marked), "record"), brief(marked[0].Function), c.LLVM, c.remedy())
 	}
-	if len(statics) > 0 && c.LLVM < instr.ReleaseSemicolons {
+	if len(statics) > 0 && c.LLVM < release.Semicolons {
 		c.errorf(RuleUnmatchableName, "a semicolon follows the file in the name of %s, such as %s, "+
 			"so LLVM %d will not find them; expected a colon, as after %s",
 			plural(len(statics), "static function"), brief(statics[0].Function), c.LLVM, c.remedy())
@@ -43,7 +43,7 @@ func (c *checker) instrRelease(p *instr.Profile) {
 
 func (c *checker) instrVersion(p *instr.Profile) {
 	version := max(p.Version, p.OldestVersion())
-	newest := instr.NewestVersionOf(c.LLVM)
+	newest := release.LLVM(c.LLVM).Indexed
 	// Text, and the raw files of LLVM 19 to 21, get this version only from a guess.
 	onlyGuessed := p.InDoubt() && version == instr.VersionCutHashes &&
 		(p.Version == 0 || newest == instr.VersionCutHashes-1)

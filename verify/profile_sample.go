@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/release"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -54,7 +55,7 @@ func (c *checker) sample(p *profile.Sample) {
 		c.errorf(RuleNoSamples, "the profile has %s and no samples; expected a count above 0",
 			plural(p.Len(), "record"))
 	}
-	if all.hasVTables && c.LLVM < 22 {
+	if all.hasVTables && c.LLVM < release.SampleVTables {
 		c.errorf(RuleTooNew, "the profile has vtable counts, which need LLVM 22; "+
 			"expected none for LLVM %d, as after %s", c.LLVM, c.remedy())
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 // The behaviours of a module flag that constrain its value.
@@ -50,7 +51,7 @@ func (c *checker) behaviourSuits(behaviour uint64, value branchweight.Operand) b
 	case behaviourMax:
 		return isInteger(value)
 	case behaviourMin:
-		return isInteger(value) && c.LLVM >= 16
+		return isInteger(value) && c.LLVM >= release.MinBehavior
 	}
 	return behaviour > 0 && behaviour < behaviourMin
 }

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/internal/release"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
@@ -25,7 +26,7 @@ func (c *checker) valueProfile(node branchweight.Node, site Site) {
 		isValue := i%2 == 1
 		switch {
 		case operand.Kind() == branchweight.OperandInt:
-		case isValue && c.LLVM >= 23:
+		case isValue && c.LLVM >= release.StrictValues:
 			c.errorf(RuleValueType, "operand %d is %s; expected a value, which is an integer constant",
 				i, brief(operand))
 		default:
@@ -51,7 +52,7 @@ func (c *checker) repeatedValues(node branchweight.Node) {
 		// LLVM 22 itself lists every target whose name the profile lacks as 0.
 		isUnknown := value == 0 && kind != uint64(branchweight.ValueMemOpSize)
 		switch {
-		case seen[value] && c.LLVM >= 23:
+		case seen[value] && c.LLVM >= release.StrictValues:
 			c.errorf(RuleValueRepeated, "the value %d is listed again; expected each value once", value)
 		case seen[value] && !isUnknown:
 			c.warnf(RuleValueRepeated,

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 // weightRange returns how many weights the site takes: 0 and 0 if it takes none.
-func (s Site) weightRange(release int) (least, most int) {
-	if s.Kind == Br && s.Successors == 1 && release >= 23 {
+func (s Site) weightRange(llvm int) (least, most int) {
+	if s.Kind == Br && s.Successors == 1 && llvm >= release.NoWeightsOnJumps {
 		return 0, 0
 	}
 	switch s.Kind {
@@ -40,7 +41,7 @@ func (c *checker) branchWeights(node branchweight.Node, site Site) {
 	first := 1 // the operand of the first weight
 	if origin := node.Operand(1); node.Len() > 2 && origin.Kind() == branchweight.OperandString {
 		first++
-		if c.LLVM < 19 {
+		if c.LLVM < release.WeightOrigins {
 			c.errorf(RuleWeightOrigin, "the origin %s needs LLVM 19; expected only weights for LLVM %d",
 				brief(origin), c.LLVM)
 		} else if !node.IsExpected() {
@@ -80,7 +81,7 @@ func (c *checker) weightCount(n int, site Site) bool {
 	case most == 0:
 		c.errorf(RuleNotAllowed, "branch weights are not allowed on %s; "+
 			"expected them on a conditional branch, select or call", site.describe())
-	case site.Kind == CallBr && c.LLVM < 16:
+	case site.Kind == CallBr && c.LLVM < release.CallBrWeights:
 		c.errorf(RuleNotAllowed, "branch weights on callbr need LLVM 16; expected none for LLVM %d", c.LLVM)
 	case least <= n && n <= most:
 		return true

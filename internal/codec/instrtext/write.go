@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 const tracesDirective = ":temporal_prof_traces"
@@ -33,8 +34,8 @@ func directives() []directive {
 
 // Write writes p as LLVM does, for a release of it, or for 0 for the newest. If a
 // name would not read back, it writes nothing.
-func Write(w io.Writer, p *instr.Profile, release int, onLoss loss.Func) error {
-	e := encoder{p: p, release: release}
+func Write(w io.Writer, p *instr.Profile, llvm int, onLoss loss.Func) error {
+	e := encoder{p: p, llvm: llvm}
 	if err := e.checkNames(); err != nil {
 		return err
 	}
@@ -57,18 +58,18 @@ func Write(w io.Writer, p *instr.Profile, release int, onLoss loss.Func) error {
 }
 
 type encoder struct {
-	p       *instr.Profile
-	release int
-	text    []byte
+	p    *instr.Profile
+	llvm int
+	text []byte
 }
 
 // readsBitmaps reports whether the release knows the lines that start with a dollar sign.
 func (e *encoder) readsBitmaps() bool {
-	return e.release == 0 || instr.NewestVersionOf(e.release) >= instr.VersionBitmaps
+	return e.llvm == 0 || e.llvm >= release.BitmapText
 }
 
 func (e *encoder) readsCoverage() bool {
-	return e.release == 0 || e.release >= instr.ReleaseCoverageText
+	return e.llvm == 0 || e.llvm >= release.CoverageText
 }
 
 func (e *encoder) put(text string) { e.text = append(e.text, text...) }

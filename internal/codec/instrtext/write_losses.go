@@ -4,15 +4,16 @@ import (
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 func (e *encoder) reportLosses(onLoss loss.Func) {
 	p := e.p
-	if e.release == 0 {
+	if e.llvm == 0 {
 		p.ReportUnlabeling(onLoss)
 	} else {
 		// A release labels any text with its own version.
-		p.ReportRelabeling(instr.NewestVersionOf(e.release), onLoss)
+		p.ReportRelabeling(release.LLVM(e.llvm).Indexed, onLoss)
 		e.reportUnread(onLoss)
 	}
 	uniformity := 0
@@ -45,7 +46,7 @@ func (e *encoder) reportLosses(onLoss loss.Func) {
 func (e *encoder) reportUnread(onLoss loss.Func) {
 	if e.p.Flags&instr.ByteCoverage != 0 && !e.readsCoverage() {
 		onLoss.Report(loss.Unstored, funcref.Ref{}, 1,
-			"LLVM %d cannot read the flag of single-byte coverage in text", e.release)
+			"LLVM %d cannot read the flag of single-byte coverage in text", e.llvm)
 	}
 	if e.readsBitmaps() {
 		return
@@ -58,7 +59,7 @@ func (e *encoder) reportUnread(onLoss loss.Func) {
 	}
 	onLoss.Report(loss.Unstored, funcref.Ref{}, lines,
 		"LLVM %d cannot read the $0 lines (%d) that later releases need before a name that starts with $",
-		e.release, lines)
+		e.llvm, lines)
 }
 
 func countUnusedVTables(p *instr.Profile) int {

@@ -13,6 +13,7 @@ import (
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/sampleedit"
 	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/release"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
@@ -25,7 +26,9 @@ type Target struct {
 
 // ignoresDiscriminators reports whether every release of the target drops them
 // on reading, so that the last count of a line replaces the others.
-func (t Target) ignoresDiscriminators() bool { return t.Version == Version1 || t.GCC == 12 }
+func (t Target) ignoresDiscriminators() bool {
+	return t.Version == Version1 || t.GCC != 0 && t.GCC < release.GCCDiscriminators
+}
 
 // fit returns p as the target can use it, and reports what that has changed.
 func (t Target) fit(p *samples.Profile, onLoss loss.Func) (*samples.Profile, error) {

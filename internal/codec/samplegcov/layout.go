@@ -19,23 +19,6 @@ const (
 
 func (v Version) padsStrings() bool { return v == VersionLLVM || v == Version1 }
 
-// The releases of GCC that can be written for.
-const (
-	OldestGCC = 11
-	NewestGCC = 16
-)
-
-// VersionFor returns the version that a release of GCC reads.
-func VersionFor(release int) Version {
-	switch {
-	case release <= 11:
-		return Version1
-	case release <= 15:
-		return Version2
-	}
-	return Version3
-}
-
 const (
 	magic = 0x67636461
 

@@ -1,37 +1,17 @@
 package instr
 
-import "strings"
+import (
+	"strings"
 
-// The releases of LLVM that first read something, where no indexed version tells.
-const (
-	ReleaseMarks        = 16
-	ReleaseSemicolons   = 18 // between the file and the name of a static function, in an IR profile
-	ReleaseCoverageText = 18 // the directive for ByteCoverage
-	ReleaseLoopEntries  = 20
+	"github.com/pgokit/pgokit/internal/release"
 )
-
-// NewestVersionOf returns the indexed version that a release of LLVM writes, which
-// is the newest that it reads. It knows 14 to 23, and takes others for the nearest.
-func NewestVersionOf(release int) int {
-	switch {
-	case release >= 23:
-		return VersionUniformity
-	case release == 22:
-		return VersionCutHashes
-	case release >= 19:
-		return VersionVTables
-	case release >= 15:
-		return VersionBitmaps - (18 - release) // each of 15 to 18 added one
-	}
-	return VersionLogicalCounters
-}
 
 // VersionFor returns the indexed version to write for a release: its own, unless
 // the records would then mean something else, and an older one keeps their meaning.
-func (p *Profile) VersionFor(release int) int {
+func (p *Profile) VersionFor(llvm int) int {
 	t := p.Traits()
 	m := p.meaning(t)
-	version := min(NewestVersionOf(release), m.newest)
+	version := min(release.LLVM(llvm).Indexed, m.newest)
 	// These wide hashes may be rustc's or an older clang's. Nothing asks for cut ones.
 	if t.hashes.anyone.wide > 0 && m.guess == NoGuess && m.oldest < VersionCutHashes {
 		version = min(version, VersionCutHashes-1)
@@ -40,7 +20,7 @@ func (p *Profile) VersionFor(release int) int {
 }
 
 // WithColon returns the name of a static function in an IR profile, "file;f", as
-// the releases before ReleaseSemicolons spell it. It returns false for any other name.
+// the releases before release.Semicolons spell it. It returns false for any other name.
 func WithColon(name string) (string, bool) {
 	i := strings.LastIndexByte(name, ';')
 	if i < 0 {

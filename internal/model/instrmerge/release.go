@@ -4,17 +4,18 @@ import (
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
+	"github.com/pgokit/pgokit/internal/release"
 )
 
 // ForRelease returns p as a release of LLVM can use it: with static functions
 // spelled as it looks them up, and without what it cannot read, which is reported.
-func ForRelease(p *instr.Profile, release int, onLoss loss.Func) *instr.Profile {
-	p = respell(p, release, onLoss)
-	c := cutter{release: release, onLoss: onLoss}
+func ForRelease(p *instr.Profile, llvm int, onLoss loss.Func) *instr.Profile {
+	p = respell(p, llvm, onLoss)
+	c := cutter{llvm: llvm, onLoss: onLoss}
 	kept := instr.Profile{Header: p.Header, Records: make([]instr.Record, 0, len(p.Records))}
 	c.cutHeader(&kept.Header)
 	for _, record := range p.Records {
-		if record.Mark != instr.Unmarked && release < instr.ReleaseMarks {
+		if record.Mark != instr.Unmarked && llvm < release.Marks {
 			c.marked++ // it would take the mark for a count
 			continue
 		}
@@ -33,7 +34,7 @@ func ForRelease(p *instr.Profile, release int, onLoss loss.Func) *instr.Profile 
 // only "file:f". A newer one tries that if "file;f" is absent, so that only a
 // profile with both has to change, lest some counts go unused. Not every colon
 // follows a file, so no other name could safely be changed.
-func respell(p *instr.Profile, release int, onLoss loss.Func) *instr.Profile {
+func respell(p *instr.Profile, llvm int, onLoss loss.Func) *instr.Profile {
 	if p.Flags&instr.IR == 0 {
 		return p
 	}
@@ -43,7 +44,7 @@ func respell(p *instr.Profile, release int, onLoss loss.Func) *instr.Profile {
 		older, isStatic := instr.WithColon(name)
 		switch {
 		case !isStatic:
-		case release < instr.ReleaseSemicolons:
+		case llvm < release.Semicolons:
 			spellings[name] = older
 		default:
 			if _, err := p.Function(funcref.Name(older)); err == nil {
@@ -71,16 +72,16 @@ func respell(p *instr.Profile, release int, onLoss loss.Func) *instr.Profile {
 
 // A cutter leaves out what a release cannot read, and counts it.
 type cutter struct {
-	release int
-	onLoss  loss.Func
+	llvm   int
+	onLoss loss.Func
 
 	marked, bitmaps, vtableSites, uniformity int
 }
 
-func (c *cutter) lacks(version int) bool { return instr.NewestVersionOf(c.release) < version }
+func (c *cutter) lacks(version int) bool { return release.LLVM(c.llvm).Indexed < version }
 
 func (c *cutter) report(count int, what string) {
-	c.onLoss.Report(loss.Unstored, funcref.Ref{}, count, "LLVM %d cannot read %s (%d)", c.release, what, count)
+	c.onLoss.Report(loss.Unstored, funcref.Ref{}, count, "LLVM %d cannot read %s (%d)", c.llvm, what, count)
 }
 
 func (c *cutter) cutHeader(h *instr.Header) {
@@ -89,11 +90,11 @@ func (c *cutter) cutHeader(h *instr.Header) {
 		h.Guess = instr.NoGuess
 		h.Version = min(h.Version, instr.VersionCutHashes-1)
 	}
-	if h.Flags&instr.LoopEntries != 0 && c.release < instr.ReleaseLoopEntries {
+	if h.Flags&instr.LoopEntries != 0 && c.llvm < release.LoopEntries {
 		h.Flags &^= instr.LoopEntries
 		c.onLoss.Report(loss.Version, funcref.Ref{}, 1,
 			"LLVM %d does not count the entries of loops, so it may take the counters for those of other edges",
-			c.release)
+			c.llvm)
 	}
 	if h.Flags&instr.Temporal != 0 && c.lacks(instr.VersionTraces) {
 		c.report(max(len(h.Traces), 1), "temporal traces")
