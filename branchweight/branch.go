@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/u128"
 )
 
 func hasSlot(weights []uint32, slot int) bool { return 0 <= slot && slot < len(weights) }
@@ -34,10 +35,10 @@ func Remap(weights []uint32, to []int) []uint32 {
 	if !hasSlot(weights, last) {
 		return nil
 	}
-	counts := make([]uint128, last+1)
+	counts := make([]u128.Uint, last+1)
 	for slot, w := range weights {
 		if to[slot] >= 0 {
-			counts[to[slot]].lo += uint64(w)
+			counts[to[slot]].Lo += uint64(w)
 		}
 	}
 	return narrow(counts...)
@@ -64,9 +65,9 @@ func fold(first, second []uint32, on int) []uint32 {
 	}
 	first = orEven(first)
 	second = orEven(second)
-	counts := make([]uint128, 2)
-	counts[on] = product(uint64(first[on]), uint64(second[on]))
-	counts[1-on] = product(sum(first), sum(second)).sub(counts[on])
+	counts := make([]u128.Uint, 2)
+	counts[on] = u128.Product(uint64(first[on]), uint64(second[on]))
+	counts[1-on] = u128.Product(sum(first), sum(second)).Sub(counts[on])
 	return narrow(counts...)
 }
 
@@ -102,14 +103,14 @@ func Thread(weights []uint32, count uint64, slot int, threaded uint64) ([]uint32
 	}
 	// Each slot's flow is multiplied by the sum of the weights, to be a whole number.
 	flows := times(weights, count)
-	flows[slot] = flows[slot].sub(product(threaded, sum(weights)))
+	flows[slot] = flows[slot].Sub(u128.Product(threaded, sum(weights)))
 	return shares(flows, one), left
 }
 
-func times(weights []uint32, factor uint64) []uint128 {
-	products := make([]uint128, len(weights))
+func times(weights []uint32, factor uint64) []u128.Uint {
+	products := make([]u128.Uint, len(weights))
 	for slot, w := range weights {
-		products[slot] = product(uint64(w), factor)
+		products[slot] = u128.Product(uint64(w), factor)
 	}
 	return products
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/u128"
 )
 
 // Fit returns one 32-bit weight for each of n counts, where n < 2^32.
@@ -22,12 +23,10 @@ func Fit(counts []uint64) []uint32 { return AppendFit(nil, counts) }
 // It does not allocate if dst has room.
 func AppendFit(dst []uint32, counts []uint64) []uint32 {
 	dst = slices.Grow(dst, len(counts))
-	var total uint128
+	var total u128.Uint
 	var raised uint64 // the sum with every zero raised to one
 	for _, c := range counts {
-		var carry uint64
-		total.lo, carry = bits.Add64(total.lo, c, 0)
-		total.hi += carry
+		total = total.Add(u128.From(c))
 		raised = sat.Add(raised, max(c, 1))
 	}
 	// One unit per count is held back, for zeros and for what would round to zero.
@@ -41,24 +40,22 @@ func AppendFit(dst []uint32, counts []uint64) []uint32 {
 	return dst
 }
 
-type uint128 struct{ hi, lo uint64 }
-
 // scale returns count * budget / total rounded down, for count <= total < 2^96
 // and budget < 2^32.
-func scale(count, budget uint64, total uint128) uint64 {
-	if total.hi == 0 {
-		return sat.MulDiv(count, budget, total.lo)
+func scale(count, budget uint64, total u128.Uint) uint64 {
+	if total.Hi == 0 {
+		return sat.MulDiv(count, budget, total.Lo)
 	}
 	// Dividing by the total's top 64 bits gives the quotient, or one more.
-	shift := bits.Len64(total.hi)
+	shift := bits.Len64(total.Hi)
 	hi, lo := bits.Mul64(count, budget)
-	divisor := total.hi<<(64-shift) | total.lo>>shift
+	divisor := total.Hi<<(64-shift) | total.Lo>>shift
 	quotient, _ := bits.Div64(hi>>shift, hi<<(64-shift)|lo>>shift, divisor)
 
 	// It is one more if quotient * total exceeds the product, so that subtracting borrows.
-	backHi, backLo := bits.Mul64(quotient, total.lo)
+	backHi, backLo := bits.Mul64(quotient, total.Lo)
 	_, borrow := bits.Sub64(lo, backLo, 0)
-	_, borrow = bits.Sub64(hi, backHi+quotient*total.hi, borrow)
+	_, borrow = bits.Sub64(hi, backHi+quotient*total.Hi, borrow)
 	return quotient - borrow
 }
 

@@ -1,6 +1,9 @@
 package branchweight
 
-import "github.com/pgokit/pgokit/internal/sat"
+import (
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/u128"
+)
 
 // A Loop is what is known of a loop with one test. The zero Loop knows nothing, and
 // stays so through every transformation.
@@ -29,7 +32,7 @@ func LoopFromTrips(trips, entries uint64) Loop {
 	if trips == 0 || entries == 0 {
 		return Loop{}
 	}
-	l := loopOf(narrow(product(trips-1, entries), uint128{lo: entries}))
+	l := loopOf(narrow(u128.Product(trips-1, entries), u128.From(entries)))
 	l.Trips = trips
 	return l
 }
@@ -44,7 +47,7 @@ func loopOf(weights []uint32) Loop {
 // Weights returns the weights of the test, in the order stay, leave.
 func (l Loop) Weights() []uint32 { return twoWay(uint64(l.Stay), uint64(l.Leave)) }
 
-func twoWay(first, second uint64) []uint32 { return narrow(uint128{lo: first}, uint128{lo: second}) }
+func twoWay(first, second uint64) []uint32 { return narrow(u128.From(first), u128.From(second)) }
 
 // Peel returns the loop that is left after its first n trips are copied out in front
 // of it. The test in each copy has the loop's weights, which do not change.
@@ -126,13 +129,13 @@ func timesRare(p, q float64) float64 {
 
 // odds returns two probabilities over [Denominator] in the ratio of a to b.
 func odds(a, b float64) []uint32 {
-	count := func(x float64) uint128 {
+	count := func(x float64) u128.Uint {
 		if x == 0 {
-			return uint128{}
+			return u128.Uint{}
 		}
-		return uint128{lo: max(uint64(x/(a+b)*0x1p62), 1)}
+		return u128.From(max(uint64(x/(a+b)*0x1p62), 1))
 	}
-	return shares([]uint128{count(a), count(b)}, one)
+	return shares([]u128.Uint{count(a), count(b)}, one)
 }
 
 // Rotate moves the test from the top of a loop to its end, and puts a copy in front

@@ -3,6 +3,8 @@ package branchweight
 import (
 	"cmp"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/u128"
 )
 
 // PromoteOptions adjusts [Promote]. A nil pointer means the defaults, which are LLVM's.
@@ -72,7 +74,7 @@ func Promote(n Node, opts *PromoteOptions) ([]Promotion, Node) {
 
 func (o *PromoteOptions) accepts(v ValueCount, remaining, total uint64) bool {
 	hasPercent := func(percent int, of uint64) bool {
-		return !product(v.Count, 100).less(product(uint64(max(percent, 0)), of))
+		return !u128.Product(v.Count, 100).Less(u128.Product(uint64(max(percent, 0)), of))
 	}
 	return v.Count > 0 && v.Value != unknownTarget && total >= o.MinTotal &&
 		hasPercent(cmp.Or(o.RemainingPercent, 30), remaining) &&

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/u128"
 )
 
 // unknownTarget is the value of every call target or vtable whose name the profile lacks.
@@ -58,30 +59,30 @@ func (p ValueProfile) tidy() ValueProfile { return p.merge(ValueProfile{}) }
 // merge returns the tidy sum of two profiles.
 func (p ValueProfile) merge(q ValueProfile) ValueProfile {
 	values := slices.Concat(p.Values, q.Values)
-	total := uint128{lo: p.Total}.add(uint128{lo: q.Total})
-	if listed := listedSum(values); total.less(listed) {
+	total := u128.From(p.Total).Add(u128.From(q.Total))
+	if listed := listedSum(values); total.Less(listed) {
 		total = listed
 	}
 	divisor := uint64(1)
-	if (uint128{lo: maxCount}).less(total) {
-		divisor = total.hi + 2 // one more than it takes, to leave room for counts that are raised to 1
+	if u128.From(maxCount).Less(total) {
+		divisor = total.Hi + 2 // one more than it takes, to leave room for counts that are raised to 1
 	}
 	sum := ValueProfile{Kind: p.Kind}
-	sum.Total, _ = bits.Div64(total.hi, total.lo, divisor)
+	sum.Total, _ = bits.Div64(total.Hi, total.Lo, divisor)
 
 	for i, v := range values {
 		values[i] = v.scale(1, divisor)
 	}
 	sum.Values = p.Kind.distinct(values)
-	sum.Total = max(sum.Total, listedSum(sum.Values).lo)
+	sum.Total = max(sum.Total, listedSum(sum.Values).Lo)
 	return sum
 }
 
-func listedSum(values []ValueCount) uint128 {
-	var total uint128
+func listedSum(values []ValueCount) u128.Uint {
+	var total u128.Uint
 	for _, v := range values {
 		if v.Count != AlreadyPromoted {
-			total = total.add(uint128{lo: v.Count})
+			total = total.Add(u128.From(v.Count))
 		}
 	}
 	return total
@@ -104,7 +105,7 @@ func (p ValueProfile) scale(numerator, denominator uint64) ValueProfile {
 	for i, v := range p.Values {
 		scaled.Values[i] = v.scale(numerator, denominator)
 	}
-	scaled.Total = max(ScaleCount(p.Total, numerator, denominator), listedSum(scaled.Values).lo)
+	scaled.Total = max(ScaleCount(p.Total, numerator, denominator), listedSum(scaled.Values).Lo)
 	return scaled
 }
 
@@ -119,8 +120,8 @@ func (p ValueProfile) split(part, whole uint64) (clone, original ValueProfile) {
 	}
 	// Rounding must leave neither total below the counts that it covers.
 	clone.Total, _ = SplitCount(p.Total, part, whole)
-	clone.Total = max(clone.Total, listedSum(clone.Values).lo)
-	clone.Total = min(clone.Total, p.Total-listedSum(original.Values).lo)
+	clone.Total = max(clone.Total, listedSum(clone.Values).Lo)
+	clone.Total = min(clone.Total, p.Total-listedSum(original.Values).Lo)
 	original.Total = p.Total - clone.Total
 	return clone, original
 }
