@@ -1,10 +1,10 @@
 package cfg
 
-import "errors"
+import (
+	"errors"
 
-// endlessTrips is how often a loop without an exit is taken to go round. LLVM uses
-// the same figure.
-const endlessTrips = 4096
+	"github.com/pgokit/pgokit/internal/solve/markov"
+)
 
 // ErrTooTangled is the error of [Graph.Frequencies] for a loop that is too dense to
 // solve exactly, and on which iterating does not settle either. That needs thousands of
@@ -31,124 +31,47 @@ var ErrTooTangled = errors.New("cfg: a loop is too tangled to solve exactly")
 //
 // The error is a [*GraphError] if the weights do not fit the graph, or [ErrTooTangled].
 func (g *Graph) Frequencies(weights [][]uint32) ([]float64, error) {
-	return g.frequencies(weights, maxRounds)
-}
-
-func (g *Graph) frequencies(weights [][]uint32, rounds int) ([]float64, error) {
-	taken, chance, err := g.takenEdges(weights)
+	chain, err := g.chain(weights)
 	if err != nil {
 		return nil, err
 	}
-	n := g.NumBlocks()
-	s := regionSolver{
-		Graph:    taken,
-		chance:   chance,
-		arriving: make([]wide, n),
-		state:    make([]int, n),
-		rank:     make([]int, n),
-		chain:    chain{rounds: rounds},
+	visits, ok := chain.Visits()
+	if !ok {
+		return nil, ErrTooTangled
 	}
-	order := taken.walk()
-	for i, b := range order.forward {
-		s.rank[b] = i
-	}
-	var regions []region
-	regions, s.regionOf = taken.regions(order, taken.incoming())
-	if n > 0 {
-		s.arriving[0] = wide{fraction: 1}
-	}
-
-	// No edge leads back to an earlier region, so all arrivals at each are known in its turn.
-	result := make([]float64, n)
-	for _, r := range regions {
-		s.load(r)
-		if !s.chain.solve() {
-			return nil, ErrTooTangled
-		}
-		for i, b := range r.blocks {
-			visits := s.chain.states[i].visits
-			result[b] = visits.float()
-			for e := range taken.edgesFrom(b) {
-				to := taken.target[e]
-				s.arriving[to] = s.arriving[to].add(visits.mul(chance[e]))
-			}
-		}
-	}
-	return result, nil
+	return visits, nil
 }
 
-// A regionSolver states one region after another as a Markov chain.
-type regionSolver struct {
-	*Graph
-	chance []wide // by edge
-	// The rest are by block.
-	regionOf []int
-	arriving []wide // from earlier regions
-	state    []int  // in its region's chain
-	rank     []int  // in forward order
-	chain    chain
-}
-
-func (s *regionSolver) load(r region) {
-	c := &s.chain
-	c.reset(len(r.blocks))
-	for i, b := range r.blocks {
-		s.state[b] = i
-		c.states[i].rank = s.rank[b]
-		if r.endless {
-			c.states[0].arriving = c.states[0].arriving.add(s.arriving[b].mul(wide{fraction: endlessTrips}))
-		} else {
-			c.states[i].arriving = s.arriving[b]
+// chain returns the Markov chain whose states are the blocks.
+func (g *Graph) chain(weights [][]uint32) (markov.Chain, error) {
+	if len(weights) != 0 && len(weights) != g.NumBlocks() {
+		return markov.Chain{}, graphErrorf(none, "weights for %d blocks, but the graph has %d", len(weights), g.NumBlocks())
+	}
+	chances := make([]float64, len(g.target))
+	for b := range g.NumBlocks() {
+		var slots []uint32
+		if len(weights) != 0 {
+			slots = weights[b]
 		}
-	}
-	for i, b := range r.blocks {
-		if s.NumSlots(b) == 0 {
-			c.states[i].leaving = wide{fraction: 1}
-		}
-		for e := range s.edgesFrom(b) {
-			// Each trip round an endless loop counts as a fresh arrival at its head.
-			to := s.target[e]
-			if s.regionOf[to] != s.regionOf[b] || r.endless && to == r.blocks[0] {
-				c.states[i].leaving = c.states[i].leaving.add(s.chance[e])
-			} else {
-				c.connect(i, s.state[to], s.chance[e])
-			}
-		}
-	}
-}
-
-// takenEdges returns the graph without the edges that are never taken, and the
-// probability of each that is left.
-func (g *Graph) takenEdges(weights [][]uint32) (*Graph, []wide, error) {
-	if len(weights) == 0 {
-		weights = make([][]uint32, g.NumBlocks())
-	}
-	if len(weights) != g.NumBlocks() {
-		return nil, nil, graphErrorf(none, "weights for %d blocks, but the graph has %d", len(weights), g.NumBlocks())
-	}
-	taken := emptyGraph(g.NumBlocks(), len(g.target))
-	chance := make([]wide, 0, len(g.target))
-	var targets []int
-	for b, slots := range weights {
 		if len(slots) != 0 && len(slots) != g.NumSlots(b) {
-			return nil, nil, graphErrorf(b, "%d weights for %d slots", len(slots), g.NumSlots(b))
+			return markov.Chain{}, graphErrorf(b, "%d weights for %d slots", len(slots), g.NumSlots(b))
 		}
-		var total uint64
-		for _, w := range slots {
-			total += uint64(w)
-		}
-		targets = targets[:0]
-		for slot, to := range g.successors(b) {
-			p := 1 / float64(g.NumSlots(b))
-			if total > 0 {
-				p = float64(slots[slot]) / float64(total)
-			}
-			if p > 0 {
-				targets = append(targets, to)
-				chance = append(chance, wide{fraction: p})
-			}
-		}
-		taken.addBlock(targets...)
+		split(chances[g.start[b]:g.start[b+1]], slots)
 	}
-	return taken, chance, nil
+	return markov.Chain{Start: g.start, To: g.target, Chance: chances}, nil
+}
+
+// split sets chances in proportion to weights, or evenly if those are absent or all zero.
+func split(chances []float64, weights []uint32) {
+	var total uint64
+	for _, w := range weights {
+		total += uint64(w)
+	}
+	for slot := range chances {
+		if total == 0 {
+			chances[slot] = 1 / float64(len(chances))
+		} else {
+			chances[slot] = float64(weights[slot]) / float64(total)
+		}
+	}
 }

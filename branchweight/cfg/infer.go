@@ -5,7 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/dense"
+	"github.com/pgokit/pgokit/internal/solve/mincost"
 )
 
 // A Count is what samples say of how often a block ran. The zero Count is unknown,
@@ -92,13 +93,13 @@ type inference struct {
 	*Graph
 	counts   []Count
 	order    walk
-	into     groups
+	into     dense.Groups
 	unlikely []bool // by edge
 	ends     []int  // the blocks in which a call can end
 	arcOf    []int  // by edge, the arc that has its flow
 
-	tangleLinks int  // the constant of that name, except in tests
-	tangled     bool // the core is that large, and the counts fit a router
+	largeCore int  // mincost.LargeCore, except in tests
+	large     bool // the core is that large, and the counts fit a router
 }
 
 func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, error) {
@@ -110,7 +111,7 @@ func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, err
 			return nil, graphErrorf(b, "the confidence is %v, but must be finite and not negative", c.Confidence)
 		}
 	}
-	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming(), tangleLinks: tangleLinks}
+	in := &inference{Graph: g, counts: counts, order: g.walk(), into: dense.GroupBy(g.NumBlocks(), g.target), largeCore: mincost.LargeCore}
 	in.unlikely = make([]bool, len(g.target))
 	if opts != nil {
 		for _, edge := range opts.Unlikely {
@@ -129,39 +130,19 @@ func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, err
 }
 
 // solve returns the arcs, and the final flow on each.
-func (in *inference) solve() ([]arc, []uint64) {
+func (in *inference) solve() ([]mincost.Arc, []uint64) {
 	arcs := in.makeArcs()
 	in.fit(arcs)
 	return arcs, in.connectedFlows(arcs)
 }
 
-// tangleLinks is the size of core from which shortest paths get slow: they take a
-// tenth of a second there, and grow almost with the square.
-const tangleLinks = 2048
-
 // fit gives the arcs the cheapest flow.
-func (in *inference) fit(arcs []arc) {
-	n := newNetwork(in.outside()+1, arcs)
-	var total uint64
-	for i := range arcs {
-		if arcs[i].priced {
-			total = sat.Add(total, arcs[i].target)
-		}
-	}
-	in.tangled = len(n.core) >= in.tangleLinks && total < maxRouted
-	if in.tangled {
-		if minimizeTangle(n.nodes, arcs, len(n.core)) {
-			return
-		}
-		for i := range arcs {
-			arcs[i].flow = 0
-		}
-	}
-	n.minimize()
+func (in *inference) fit(arcs []mincost.Arc) {
+	in.large = mincost.Circulate(in.outside()+1, arcs, in.largeCore)
 }
 
 // result leaves out flow that still circles on its own, which is conserved without it.
-func (in *inference) result(arcs []arc, flows []uint64) *Flow {
+func (in *inference) result(arcs []mincost.Arc, flows []uint64) *Flow {
 	n := in.NumBlocks()
 	connected := in.connected(flows)
 	edges := make([]uint64, len(in.target))

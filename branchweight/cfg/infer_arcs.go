@@ -1,6 +1,10 @@
 package cfg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/solve/mincost"
+)
 
 // Each block has a node at its top and one at its bottom.
 func top(block int) int    { return 2 * block }
@@ -15,7 +19,7 @@ func (in *inference) callsArc() int    { return in.NumBlocks() }
 func (in *inference) endArc(i int) int { return in.callsArc() + 1 + i }
 
 func (in *inference) findEnds() {
-	regions, _ := in.regions(in.order, in.into)
+	regions, _ := in.regions(in.order, in.incoming())
 	for _, r := range regions {
 		for _, b := range r.blocks {
 			if in.NumSlots(b) == 0 || r.endless && slices.Contains(in.successors(b), r.blocks[0]) {
@@ -52,7 +56,7 @@ func (in *inference) waiveUnlikely() {
 	// From a block that has no other way to end the call, every edge is ordinary.
 	canEnd := in.canEnd()
 	spread(canEnd, func(b int, visit func(int)) {
-		for _, e := range in.into.of(b) {
+		for _, e := range in.into.Of(b) {
 			if !in.unlikely[e] {
 				visit(in.source[e])
 			}
@@ -69,7 +73,7 @@ func (in *inference) waiveUnlikely() {
 		needed[b] = !ordinary[b] && c.Known && c.Value > 0
 	}
 	spread(needed, func(b int, visit func(int)) {
-		for _, e := range in.into.of(b) {
+		for _, e := range in.into.Of(b) {
 			in.unlikely[e] = false
 			if from := in.source[e]; !ordinary[from] {
 				visit(from)
@@ -83,11 +87,11 @@ func (in *inference) waiveUnlikely() {
 //
 // Most edges are the only way out of a block, or into one. Such an edge needs no
 // arc: its two nodes become one, and its flow is the block's.
-func (in *inference) makeArcs() []arc {
-	arcs := make([]arc, in.NumBlocks(), 2*in.NumBlocks())
-	arcs = append(arcs, arc{from: in.outside(), to: top(0)})
+func (in *inference) makeArcs() []mincost.Arc {
+	arcs := make([]mincost.Arc, in.NumBlocks(), 2*in.NumBlocks())
+	arcs = append(arcs, mincost.Arc{From: in.outside(), To: top(0)})
 	for _, b := range in.ends {
-		arcs = append(arcs, arc{from: bottom(b), to: in.outside()})
+		arcs = append(arcs, mincost.Arc{From: bottom(b), To: in.outside()})
 	}
 	// Only ratios matter, and with weights up to 1 no price leaves its range.
 	heaviest := 1.0
@@ -105,25 +109,25 @@ func (in *inference) makeArcs() []arc {
 	in.arcOf = slices.Clone(in.source)
 	for _, b := range in.order.preorder {
 		c := in.counts[b]
-		arcs[b] = arc{from: top(b), to: bottom(b), target: c.Value, priced: c.Known, weight: c.confidence() / heaviest}
+		arcs[b] = mincost.Arc{From: top(b), To: bottom(b), Target: c.Value, Priced: c.Known, Weight: c.confidence() / heaviest}
 		for e := range in.edgesFrom(b) {
 			to := in.target[e]
 			switch {
 			case !in.unlikely[e] && in.NumSlots(b) == 1 && !canEnd[b]:
 				merged[bottom(b)] = top(to)
-			case !in.unlikely[e] && len(in.into.of(to)) == 1 && to != 0:
+			case !in.unlikely[e] && len(in.into.Of(to)) == 1 && to != 0:
 				merged[top(to)] = bottom(b)
 				in.arcOf[e] = to
 			default:
 				// An unlikely edge is priced like a block that was sampled at 0.
 				in.arcOf[e] = len(arcs)
-				arcs = append(arcs, arc{from: bottom(b), to: top(to), priced: in.unlikely[e], weight: 1 / heaviest})
+				arcs = append(arcs, mincost.Arc{From: bottom(b), To: top(to), Priced: in.unlikely[e], Weight: 1 / heaviest})
 			}
 		}
 	}
 	for i := range arcs {
-		arcs[i].from = merged[arcs[i].from]
-		arcs[i].to = merged[arcs[i].to]
+		arcs[i].From = merged[arcs[i].From]
+		arcs[i].To = merged[arcs[i].To]
 	}
 	return arcs
 }

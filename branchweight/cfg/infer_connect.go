@@ -3,6 +3,9 @@ package cfg
 import (
 	"cmp"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
+	"github.com/pgokit/pgokit/internal/solve/mincost"
 )
 
 // connected marks the blocks that flow reaches from the entry.
@@ -19,14 +22,14 @@ const reroutes = 4
 
 // connectedFlows turns the cheapest flow into one in which no sampled block is an
 // island, where flow circles without being entered.
-func (in *inference) connectedFlows(arcs []arc) []uint64 {
+func (in *inference) connectedFlows(arcs []mincost.Arc) []uint64 {
 	expected := in.expectedFlows(arcs)
 	flows := in.evenOut(arcs, expected)
 	tree := in.connectingTree(arcs, flows)
-	needsCost := func(a int) bool { return flows[a] == 0 && arcs[a].priced }
+	needsCost := func(a int) bool { return flows[a] == 0 && arcs[a].Priced }
 	for try := 0; try < reroutes && tree != nil && !slices.ContainsFunc(tree, needsCost); try++ {
 		for _, a := range tree {
-			arcs[a].required = arcs[a].required || flows[a] == 0
+			arcs[a].Required = arcs[a].Required || flows[a] == 0
 		}
 		flows = in.evenOut(arcs, expected)
 		tree = in.connectingTree(arcs, flows)
@@ -36,7 +39,7 @@ func (in *inference) connectedFlows(arcs []arc) []uint64 {
 	}
 	// Requiring the whole tree keeps the change from cutting off other blocks.
 	for _, a := range tree {
-		arcs[a].required = true
+		arcs[a].Required = true
 	}
 	in.fit(arcs)
 	return in.evenOut(arcs, expected)
@@ -44,7 +47,7 @@ func (in *inference) connectedFlows(arcs []arc) []uint64 {
 
 // connectingTree returns the arcs of a tree that joins every sampled block with
 // flow to the entry, or nil if the flow does that already.
-func (in *inference) connectingTree(arcs []arc, flows []uint64) []int {
+func (in *inference) connectingTree(arcs []mincost.Arc, flows []uint64) []int {
 	var sampled []int
 	for b, c := range in.counts {
 		if c.Known && flows[b] > 0 {
@@ -77,25 +80,25 @@ func (a emptyArcs) Compare(b emptyArcs) int {
 
 // waysIn returns, for each block, the last edge of the path from the entry that
 // crosses the fewest empty arcs with a price, and then the fewest without.
-func (in *inference) waysIn(arcs []arc, flows []uint64) []int {
-	var queue heap[emptyArcs]
+func (in *inference) waysIn(arcs []mincost.Arc, flows []uint64) []int {
+	var queue dense.Heap[emptyArcs]
 	leave := func(b int, behind emptyArcs) {
 		for e := range in.edgesFrom(b) {
 			empty := behind
 			for _, a := range [...]int{in.arcOf[e], in.target[e]} {
-				if flows[a] == 0 && arcs[a].priced {
+				if flows[a] == 0 && arcs[a].Priced {
 					empty.priced++
 				} else if flows[a] == 0 {
 					empty.free++
 				}
 			}
-			queue.push(empty, e)
+			queue.Push(empty, e)
 		}
 	}
-	via := filled(in.NumBlocks(), none)
+	via := dense.Filled(in.NumBlocks(), none)
 	leave(0, emptyArcs{})
-	for !queue.empty() {
-		empty, e := queue.pop()
+	for !queue.Empty() {
+		empty, e := queue.Pop()
 		if b := in.target[e]; b != 0 && via[b] == none {
 			via[b] = e
 			leave(b, empty)

@@ -1,6 +1,10 @@
 package cfg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
+)
 
 const (
 	// fittingRounds bounds the effort of evenFlows, whose result is only a preference.
@@ -56,7 +60,7 @@ func factor(a, b float64) float64 {
 // walks holds the weights of all walks between fixed blocks.
 type walks struct {
 	*Graph
-	into  groups
+	into  dense.Groups
 	fixed []int
 	// free lists the other blocks, so that only an edge that closes a loop of free
 	// blocks leads back. One pass over them follows each walk up to such an edge.
@@ -69,7 +73,7 @@ type walks struct {
 
 func newWalks(g *Graph, fixed []bool) *walks {
 	n := g.NumBlocks()
-	w := &walks{Graph: g, into: g.incoming(), passes: 1, before: make([]float64, n), after: filled(n, 1.0)}
+	w := &walks{Graph: g, into: dense.GroupBy(g.NumBlocks(), g.target), passes: 1, before: make([]float64, n), after: dense.Filled(n, 1.0)}
 
 	// Search a copy in which a new entry leads to every block, and walks stop at fixed ones.
 	cut := emptyGraph(n+1, n+len(g.target))
@@ -104,7 +108,7 @@ func newWalks(g *Graph, fixed []bool) *walks {
 }
 
 func (w *walks) behind(b int) (sum float64) {
-	for _, e := range w.into.of(b) {
+	for _, e := range w.into.Of(b) {
 		sum += w.before[w.source[e]]
 	}
 	return sum

@@ -3,58 +3,60 @@ package cfg
 import (
 	"math"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
+	"github.com/pgokit/pgokit/internal/solve/mincost"
 )
 
 // evenOut chooses among the flows that cost the same as that of the arcs. It holds
 // each priced arc, and brings the free ones close to their expected flows.
-func (in *inference) evenOut(arcs []arc, expected []float64) []uint64 {
-	if in.tangled {
-		return in.evenOutTangle(arcs, expected)
+func (in *inference) evenOut(arcs []mincost.Arc, expected []float64) []uint64 {
+	if in.large {
+		return in.evenOutRoughly(arcs, expected)
 	}
-	free := make([]arc, 0, len(arcs))
+	free := make([]mincost.Arc, 0, len(arcs))
 	for i, a := range arcs {
-		if !a.priced {
-			a.aim(wholeFlow(expected[i]))
+		if !a.Priced {
+			a.Aim(wholeFlow(expected[i]))
 			free = append(free, a)
 		}
 	}
-	newNetwork(in.outside()+1, free).minimize()
+	mincost.Minimize(in.outside()+1, free)
 
 	flows := make([]uint64, len(arcs))
 	for i, a := range arcs {
-		flows[i] = a.flow
-		if !a.priced {
-			flows[i] = free[0].flow
+		flows[i] = a.Flow
+		if !a.Priced {
+			flows[i] = free[0].Flow
 			free = free[1:]
 		}
 	}
 	return flows
 }
 
-// evenOutTangle is a quicker and rougher evenOut. The expected flows nearly balance as
+// evenOutRoughly is a quicker and rougher evenOut. The expected flows nearly balance as
 // they are, so it takes them, and mends the rest along the shortest paths.
-func (in *inference) evenOutTangle(arcs []arc, expected []float64) []uint64 {
+func (in *inference) evenOutRoughly(arcs []mincost.Arc, expected []float64) []uint64 {
 	even := slices.Clone(arcs)
 	for i := range even {
 		a := &even[i]
-		if !a.priced {
-			a.flow = wholeFlow(expected[i])
-			if a.required {
-				a.flow = max(a.flow, 1)
+		if !a.Priced {
+			a.Flow = wholeFlow(expected[i])
+			if a.Required {
+				a.Flow = max(a.Flow, 1)
 			}
 		}
 	}
-	isFree := func(a *arc) bool { return !a.priced }
-	if !route(in.outside()+1, even, isFree).balanced() {
+	if !mincost.Balance(in.outside()+1, even) {
 		// Too much is required. Without that, the arcs' own flow shows that there is a way.
 		for i := range even {
-			even[i].required = false
+			even[i].Required = false
 		}
-		route(in.outside()+1, even, isFree)
+		mincost.Balance(in.outside()+1, even)
 	}
 	flows := make([]uint64, len(even))
 	for i := range even {
-		flows[i] = even[i].flow
+		flows[i] = even[i].Flow
 	}
 	return flows
 }
@@ -73,13 +75,13 @@ func wholeFlow(expected float64) uint64 {
 
 // expectedFlows estimates the flow on each free arc, of walks that take every slot
 // alike, given how often they cross the priced arcs.
-func (in *inference) expectedFlows(arcs []arc) []float64 {
+func (in *inference) expectedFlows(arcs []mincost.Arc) []float64 {
 	// The walks' graph has the blocks, then the outside, and no unlikely edge.
 	outside := in.NumBlocks()
 	g := emptyGraph(outside+1, len(in.target)+1)
 	fixed := make([]bool, outside+1)
 	var arcOf []int // by edge of g
-	endArc := filled(in.NumBlocks(), none)
+	endArc := dense.Filled(in.NumBlocks(), none)
 	for i, b := range in.ends {
 		endArc[b] = in.endArc(i)
 	}
@@ -105,7 +107,7 @@ func (in *inference) expectedFlows(arcs []arc) []float64 {
 
 	flows := make([]float64, len(arcOf))
 	for e, a := range arcOf {
-		flows[e] = float64(arcs[a].flow)
+		flows[e] = float64(arcs[a].Flow)
 	}
 	flows = evenFlows(g, fixed, flows)
 

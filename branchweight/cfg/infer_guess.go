@@ -1,9 +1,14 @@
 package cfg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
+	"github.com/pgokit/pgokit/internal/solve/mincost"
+)
 
 // doubts returns the Guessed and Open fields of a Flow.
-func (in *inference) doubts(arcs []arc, flows []uint64) (guessed, open []bool) {
+func (in *inference) doubts(arcs []mincost.Arc, flows []uint64) (guessed, open []bool) {
 	guessed = in.unsampledBranches()
 	open = slices.Clone(guessed)
 	movable := in.movableArcs(arcs, flows)
@@ -33,19 +38,19 @@ func (in *inference) doubts(arcs []arc, flows []uint64) (guessed, open []bool) {
 
 // unboundedArcs marks the arcs of loops that pass no priced arc, and so may go round
 // any number of times.
-func (in *inference) unboundedArcs(arcs []arc) []bool {
+func (in *inference) unboundedArcs(arcs []mincost.Arc) []bool {
 	from := make([]int, 0, 2*len(arcs))
 	to := make([]int, 0, 2*len(arcs))
 	for i, a := range arcs {
-		if !a.priced && i != in.callsArc() {
-			from = append(from, a.from)
-			to = append(to, a.to)
+		if !a.Priced && i != in.callsArc() {
+			from = append(from, a.From)
+			to = append(to, a.To)
 		}
 	}
 	component := strongComponents(in.outside()+1, from, to)
 	unbounded := make([]bool, len(arcs))
 	for i, a := range arcs {
-		unbounded[i] = !a.priced && component[a.from] == component[a.to]
+		unbounded[i] = !a.Priced && component[a.From] == component[a.To]
 	}
 	return unbounded
 }
@@ -74,7 +79,7 @@ func (in *inference) splitCanMove(b int, movable []bool, flows []uint64) bool {
 // Two such flows differ by cycles of free arcs, each crossed forwards or, if it has
 // flow to give up, backwards. An arc lies on such a cycle exactly if its ends can
 // reach each other that way, and it is not the only thing that joins them.
-func (in *inference) movableArcs(arcs []arc, flows []uint64) []bool {
+func (in *inference) movableArcs(arcs []mincost.Arc, flows []uint64) []bool {
 	// Slots with one target count as one arc: no samples could tell them apart.
 	first := in.firstOfTwins(arcs)
 	hasFlow := make([]bool, len(arcs))
@@ -86,24 +91,24 @@ func (in *inference) movableArcs(arcs []arc, flows []uint64) []bool {
 	from := make([]int, 0, 2*len(arcs))
 	to := make([]int, 0, 2*len(arcs))
 	for i, a := range arcs {
-		if a.priced {
+		if a.Priced {
 			continue
 		}
-		from = append(from, a.from)
-		to = append(to, a.to)
+		from = append(from, a.From)
+		to = append(to, a.To)
 		if hasFlow[i] {
-			from = append(from, a.to)
-			to = append(to, a.from)
+			from = append(from, a.To)
+			to = append(to, a.From)
 		}
 	}
 	component := strongComponents(nodes, from, to)
 
-	// Arc i has its ends at 2i and 2i+1.
-	ends := filled(2*len(arcs), none)
+	// mincost.Arc i has its ends at 2i and 2i+1.
+	ends := dense.Filled(2*len(arcs), none)
 	for i, a := range arcs {
-		if !a.priced && first[i] == i && component[a.from] == component[a.to] {
-			ends[2*i] = a.from
-			ends[2*i+1] = a.to
+		if !a.Priced && first[i] == i && component[a.From] == component[a.To] {
+			ends[2*i] = a.From
+			ends[2*i+1] = a.To
 		}
 	}
 	movable := onCycles(nodes, ends)
@@ -115,15 +120,15 @@ func (in *inference) movableArcs(arcs []arc, flows []uint64) []bool {
 
 // firstOfTwins returns, for the arc of a slot, that of the block's first free slot
 // with the same target. Any other arc stands for itself.
-func (in *inference) firstOfTwins(arcs []arc) []int {
+func (in *inference) firstOfTwins(arcs []mincost.Arc) []int {
 	first := make([]int, len(arcs))
 	for i := range first {
 		first[i] = i
 	}
-	firstInto := filled(in.NumBlocks(), none) // an edge, from the latest block that has one
+	firstInto := dense.Filled(in.NumBlocks(), none) // an edge, from the latest block that has one
 	for _, b := range in.order.preorder {
 		for e := range in.edgesFrom(b) {
-			if arcs[in.arcOf[e]].priced {
+			if arcs[in.arcOf[e]].Priced {
 				continue
 			}
 			if twin := firstInto[in.target[e]]; twin != none && in.source[twin] == b {
@@ -141,17 +146,17 @@ func (in *inference) firstOfTwins(arcs []arc) []int {
 func strongComponents(nodes int, from, to []int) []int {
 	// A new entry leads to every node that has a way on.
 	g := emptyGraph(nodes+1, nodes+len(from))
-	leaving := groupBy(nodes, from)
+	leaving := dense.GroupBy(nodes, from)
 	var targets []int
 	for node := range nodes {
-		if len(leaving.of(node)) > 0 {
+		if len(leaving.Of(node)) > 0 {
 			targets = append(targets, node+1)
 		}
 	}
 	g.addBlock(targets...)
 	for node := range nodes {
 		targets = targets[:0]
-		for _, e := range leaving.of(node) {
+		for _, e := range leaving.Of(node) {
 			targets = append(targets, to[e]+1)
 		}
 		g.addBlock(targets...)
@@ -174,12 +179,12 @@ func onCycles(nodes int, ends []int) []bool {
 		untried []int // the ends at this node
 		highest int   // the least depth that an edge from the subtree leads to
 	}
-	at := groupBy(nodes, ends)
-	depth := filled(nodes, none)
+	at := dense.GroupBy(nodes, ends)
+	depth := dense.Filled(nodes, none)
 	var path []visit
 	enter := func(node, via int) {
 		depth[node] = len(path)
-		path = append(path, visit{node: node, via: via, untried: at.of(node), highest: len(path)})
+		path = append(path, visit{node: node, via: via, untried: at.Of(node), highest: len(path)})
 	}
 	for root := range nodes {
 		if depth[root] == none {
@@ -188,7 +193,7 @@ func onCycles(nodes int, ends []int) []bool {
 		for len(path) > 0 {
 			v := &path[len(path)-1]
 			if len(v.untried) > 0 {
-				end := pop(&v.untried)
+				end := dense.Pop(&v.untried)
 				other := ends[end^1]
 				if depth[other] == none {
 					enter(other, end/2)
@@ -197,7 +202,7 @@ func onCycles(nodes int, ends []int) []bool {
 				}
 				continue
 			}
-			done := pop(&path)
+			done := dense.Pop(&path)
 			if len(path) > 0 {
 				onCycle[done.via] = done.highest < depth[done.node]
 				parent := &path[len(path)-1]
@@ -231,7 +236,7 @@ func (in *inference) unsampledBranches() []bool {
 	var sources []int
 	for b, c := range in.counts {
 		sources = sources[:0]
-		for _, e := range in.into.of(b) {
+		for _, e := range in.into.Of(b) {
 			sources = append(sources, shift+bottom(in.source[e]))
 		}
 		reversed.addBlock(sources...)

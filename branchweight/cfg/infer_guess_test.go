@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/pgokit/pgokit/internal/solve/mincost"
 )
 
 // structuredGraph returns nested ifs and loops, with break and continue.
@@ -96,17 +98,17 @@ func TestInferOpenLoops(t *testing.T) {
 
 // canMove reports whether a cycle of free arcs changes the flow on arc i, by a search
 // for the rest of the cycle in each direction.
-func canMove(nodes int, arcs []arc, flows []uint64, twins []int, i int) bool {
+func canMove(nodes int, arcs []mincost.Arc, flows []uint64, twins []int, i int) bool {
 	successors := make([][]int, nodes)
 	hasFlow := false
 	for j, a := range arcs {
 		switch {
 		case twins[j] == twins[i]:
 			hasFlow = hasFlow || flows[j] > 0
-		case !a.priced:
-			successors[a.from] = append(successors[a.from], a.to)
+		case !a.Priced:
+			successors[a.From] = append(successors[a.From], a.To)
 			if flows[j] > 0 {
-				successors[a.to] = append(successors[a.to], a.from)
+				successors[a.To] = append(successors[a.To], a.From)
 			}
 		}
 	}
@@ -115,7 +117,7 @@ func canMove(nodes int, arcs []arc, flows []uint64, twins []int, i int) bool {
 		g.addBlock(targets...)
 	}
 	a := arcs[i]
-	return !a.priced && (reachableFrom(g, a.to, none)[a.from] || hasFlow && reachableFrom(g, a.from, none)[a.to])
+	return !a.Priced && (reachableFrom(g, a.To, none)[a.From] || hasFlow && reachableFrom(g, a.From, none)[a.To])
 }
 
 func TestMovableArcsAgainstSearch(t *testing.T) {

@@ -15,13 +15,13 @@ package cfg
 // are free. A price is the cost of one more unit: for b0 at a flow of x it is 1 - 14/x,
 // so that more flow pays until there are 14. The task is the cheapest circulation.
 //
-// 2. PARTS (network_fold.go). Two arcs in series act as one whose price is their sum. Two
+// 2. PARTS (mincost/fold.go). Two arcs in series act as one whose price is their sum. Two
 // in parallel act as one whose price is the lesser. Such a piece is a part, and folds
 // again with others. The diamond becomes a single loop:
 //
 //	series(b0, parallel(b1, b2), b3)
 //
-// 3. STEPS (network.go). Flow moves in steps, each priced at its middle, while that pays.
+// 3. STEPS (mincost/network.go). Flow moves in steps, each priced at its middle, while that pays.
 // Then the step is halved.
 //
 //	step  prices of b0 + (b1 or b2) + b3    flows after it
@@ -31,11 +31,11 @@ package cfg
 //
 // Steps of 2 and 1, which may also go backward, end at 11 8 3 11.
 //
-// 4. THE CORE (network_core.go). A break or a goto can leave parts that fold no further.
+// 4. THE CORE (mincost/core.go). A break or a goto can leave parts that fold no further.
 // Those are the links of the core. At each step size, every link takes the steps that
 // pay, and shortest paths then carry the differences from node to node.
 //
-// 5. TANGLES (network_tangle.go, network_route.go). Paths are slow in a core of thousands
+// 5. LARGE CORES (mincost/cluster.go, route.go). Paths are slow in a core of thousands
 // of links. There, nodes that free arcs join are first treated as one, and split only
 // where a maximum flow shows that to be wrong. The result is as cheap.
 //

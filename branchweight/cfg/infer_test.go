@@ -36,15 +36,15 @@ func mayEnd(g *Graph, b int) bool {
 }
 
 // mustInfer also checks that the flow is conserved and connected. In a property, it
-// treats half of the graphs as if they were large tangles.
+// treats half of the graphs as if they had large cores.
 func mustInfer(t rapid.TB, g *Graph, counts []Count, opts *InferOptions) *Flow {
 	t.Helper()
 	problem, err := newInference(g, counts, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if property, ok := t.(*rapid.T); ok && rapid.Bool().Draw(property, "as a tangle") {
-		problem.tangleLinks = 0
+	if property, ok := t.(*rapid.T); ok && rapid.Bool().Draw(property, "as a large core") {
+		problem.largeCore = 0
 	}
 	f := problem.result(problem.solve())
 	in, used := make([]big.Int, g.NumBlocks()), make([][]int, g.NumBlocks())
@@ -286,7 +286,7 @@ func noisyCounts(n int, most uint64) []Count {
 }
 
 func TestGoldenInfer(t *testing.T) {
-	g, _ := tangledGraph(t, 200, 1)
+	g, _ := denseGraph(t, 200, 1)
 	for most, want := range map[uint64]uint64{1000: 0x287f7dc4f7339efc, math.MaxUint64: 0xd4b0eae8c73b11b} {
 		if got := digest(slices.Concat(mustInfer(t, g, noisyCounts(g.NumBlocks(), most), nil).Edges...)); got != want {
 			t.Errorf("counts below %d: the edges hash to %#x, want %#x", most, got, want)
@@ -294,8 +294,8 @@ func TestGoldenInfer(t *testing.T) {
 	}
 }
 
-func TestGoldenInferTangle(t *testing.T) {
-	g, weights := tangledGraph(t, 1000, 2)
+func TestGoldenInferLargeCore(t *testing.T) {
+	g, weights := denseGraph(t, 1000, 2)
 	counts := noisyCounts(g.NumBlocks(), 100)
 	for b, visits := range mustFrequencies(t, g, weights) {
 		counts[b].Value += uint64(visits * 10)

@@ -3,19 +3,21 @@ package cfg
 import (
 	"iter"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
 )
 
 // Predecessors returns the edges into each block, in block and slot order. Those
 // from unreachable blocks are among them.
 func (g *Graph) Predecessors() [][]Edge {
 	into := g.incoming()
-	edges := make([]Edge, len(into.members))
-	for i, e := range into.members {
+	edges := make([]Edge, len(into.Members))
+	for i, e := range into.Members {
 		edges[i] = g.edgeAt(e)
 	}
 	predecessors := make([][]Edge, g.NumBlocks())
 	for b := range predecessors {
-		predecessors[b] = slices.Clip(edges[into.start[b]:into.start[b+1]])
+		predecessors[b] = slices.Clip(edges[into.Start[b]:into.Start[b+1]])
 	}
 	return predecessors
 }
@@ -175,22 +177,8 @@ func (f *LoopForest) IsBackEdge(e Edge) bool {
 // Reducible reports whether every cycle of reachable blocks has a back edge.
 func (f *LoopForest) Reducible() bool { return !f.irreducible }
 
-// disjointSets holds each item's parent. The root of a set is its own.
-type disjointSets []int
+type disjointSets dense.Sets
 
-func newDisjointSets(items int) disjointSets {
-	sets := make(disjointSets, items)
-	for i := range sets {
-		sets[i] = i
-	}
-	return sets
-}
+func newDisjointSets(items int) disjointSets { return disjointSets(dense.NewSets(items)) }
 
-// find returns the root of an item's set, and halves the path to it.
-func (s disjointSets) find(item int) int {
-	for s[item] != item {
-		s[item] = s[s[item]]
-		item = s[item]
-	}
-	return item
-}
+func (s disjointSets) find(item int) int { return dense.Sets(s).Find(item) }

@@ -1,39 +1,21 @@
 package cfg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
+)
 
 // none stands for no block, edge or item.
-const none = -1
+const none = dense.None
 
-func filled[T any](n int, value T) []T { return slices.Repeat([]T{value}, n) }
+func filled[T any](n int, value T) []T { return dense.Filled(n, value) }
 
-// groups holds a list of numbers for each key, in one allocation.
-type groups struct{ start, members []int }
+type groups struct{ dense.Groups }
 
-// groupBy lists, for each key below n, the indexes at which keys holds it, in
-// ascending order. It leaves out those that hold none.
-func groupBy(n int, keys []int) groups {
-	start := make([]int, n+1)
-	for _, k := range keys {
-		if k != none {
-			start[k]++
-		}
-	}
-	// Each start is first the end of its group, and moves down as the group is filled.
-	for k := range n {
-		start[k+1] += start[k]
-	}
-	members := make([]int, start[n])
-	for i, k := range slices.Backward(keys) {
-		if k != none {
-			start[k]--
-			members[start[k]] = i
-		}
-	}
-	return groups{start: start, members: members}
-}
+func groupBy(n int, keys []int) groups { return groups{dense.GroupBy(n, keys)} }
 
-func (g groups) of(key int) []int { return g.members[g.start[key]:g.start[key+1]] }
+func (g groups) of(key int) []int { return g.Of(key) }
 
 // incoming lists the edges into each block.
 func (g *Graph) incoming() groups { return groupBy(g.NumBlocks(), g.target) }
@@ -135,9 +117,4 @@ func spread(marked []bool, next func(node int, visit func(int))) {
 	}
 }
 
-func pop[T any](stack *[]T) T {
-	last := len(*stack) - 1
-	top := (*stack)[last]
-	*stack = (*stack)[:last]
-	return top
-}
+func pop[T any](stack *[]T) T { return dense.Pop(stack) }

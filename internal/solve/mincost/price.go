@@ -1,4 +1,4 @@
-package cfg
+package mincost
 
 import (
 	"cmp"

@@ -1,8 +1,8 @@
-package cfg
+package dense
 
-// A heap is a priority queue of numbered items. Equal keys leave in the order that
+// A Heap is a priority queue of numbered items. Equal keys leave in the order that
 // they came in. Unlike container/heap, it does not allocate for each entry.
-type heap[K interface{ Compare(K) int }] struct {
+type Heap[K interface{ Compare(K) int }] struct {
 	entries []heapEntry[K]
 	pushed  int
 }
@@ -13,21 +13,25 @@ type heapEntry[K any] struct {
 	item   int
 }
 
-func (h *heap[K]) before(a, b *heapEntry[K]) bool {
+func (h *Heap[K]) before(a, b *heapEntry[K]) bool {
 	order := a.key.Compare(b.key)
 	return order < 0 || order == 0 && a.serial < b.serial
 }
 
-func (h *heap[K]) empty() bool { return len(h.entries) == 0 }
+// Empty reports whether no item is left.
+func (h *Heap[K]) Empty() bool { return len(h.entries) == 0 }
 
-func (h *heap[K]) least() K { return h.entries[0].key }
+// Least returns the key that Pop would.
+func (h *Heap[K]) Least() K { return h.entries[0].key }
 
-func (h *heap[K]) clear() {
+// Clear removes every item.
+func (h *Heap[K]) Clear() {
 	h.entries = h.entries[:0]
 	h.pushed = 0
 }
 
-func (h *heap[K]) push(key K, item int) {
+// Push adds an item.
+func (h *Heap[K]) Push(key K, item int) {
 	added := heapEntry[K]{key: key, serial: h.pushed, item: item}
 	h.pushed++
 	hole := len(h.entries)
@@ -43,10 +47,11 @@ func (h *heap[K]) push(key K, item int) {
 	h.entries[hole] = added
 }
 
-func (h *heap[K]) pop() (key K, item int) {
+// Pop removes the item with the least key.
+func (h *Heap[K]) Pop() (key K, item int) {
 	least := h.entries[0]
-	moved := pop(&h.entries)
-	if h.empty() {
+	moved := Pop(&h.entries)
+	if h.Empty() {
 		return least.key, least.item
 	}
 	hole := 0

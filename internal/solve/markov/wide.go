@@ -1,10 +1,10 @@
-package cfg
+package markov
 
 import "math"
 
 // A wide is the non-negative number fraction * 2^(512*scale). Products of
-// probabilities leave the range of a float64 after a thousand branches, even where
-// the frequencies that they lead to do not.
+// probabilities leave the range of a float64 after a thousand moves, even where
+// the visits that they lead to do not.
 //
 // A fraction is zero, or within 2^-256 and 2^256. Each product is converted to
 // float64, which forbids the compiler to fuse it with a sum on some machines.
@@ -12,6 +12,8 @@ type wide struct {
 	fraction float64
 	scale    int
 }
+
+var one = wide{fraction: 1}
 
 func widen(fraction float64, scale int) wide {
 	switch {
@@ -58,5 +60,8 @@ func (a wide) less(b wide) bool {
 
 // float returns the nearest finite float64.
 func (a wide) float() float64 {
+	if a.scale == 0 {
+		return a.fraction
+	}
 	return min(math.Ldexp(a.fraction, 512*max(-4, min(a.scale, 4))), math.MaxFloat64)
 }

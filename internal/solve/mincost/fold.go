@@ -1,4 +1,6 @@
-package cfg
+package mincost
+
+import "github.com/pgokit/pgokit/internal/dense"
 
 type shape uint8
 
@@ -66,27 +68,27 @@ type folder struct {
 	pending           []int          // nodes that have lost a link
 }
 
-func fold(nodes int, arcs []arc) folding {
+func fold(nodes int, arcs []Arc) folding {
 	f := folder{
 		folding:  folding{parts: make([]part, len(arcs), 2*len(arcs))},
 		width:    make([]int, len(arcs), 2*len(arcs)),
 		links:    make([]link, 0, 2*len(arcs)),
-		firstEnd: filled(nodes, none),
+		firstEnd: dense.Filled(nodes, dense.None),
 		nextEnd:  make([]int, 0, 4*len(arcs)),
 		degree:   make([]int, nodes),
 		between:  make(map[[2]int]int, len(arcs)),
 	}
 	for i := range arcs {
-		f.add(link{crossing: cross(i), from: arcs[i].from, to: arcs[i].to})
+		f.add(link{crossing: cross(i), from: arcs[i].From, to: arcs[i].To})
 	}
 	for node := range nodes {
 		f.remove(node)
 		for len(f.pending) > 0 {
-			f.remove(pop(&f.pending))
+			f.remove(dense.Pop(&f.pending))
 		}
 	}
 	for _, l := range f.links {
-		if l.crossing != none {
+		if l.crossing != dense.None {
 			f.core = append(f.core, l)
 		}
 	}
@@ -121,12 +123,12 @@ func (f *folder) remove(node int) {
 		return
 	}
 	outward := make([]link, 0, 2)
-	for end := f.firstEnd[node]; end != none; end = f.nextEnd[end] {
+	for end := f.firstEnd[node]; end != dense.None; end = f.nextEnd[end] {
 		l := f.links[end/2]
-		if l.crossing == none {
+		if l.crossing == dense.None {
 			continue
 		}
-		f.links[end/2].crossing = none
+		f.links[end/2].crossing = dense.None
 		delete(f.between, [2]int{l.from, l.to})
 		if l.to == node {
 			l = l.reversed()

@@ -1,4 +1,4 @@
-package cfg
+package mincost
 
 import (
 	"math/rand/v2"
@@ -8,25 +8,25 @@ import (
 )
 
 // anyArcs draws a network without flow, whose targets have at most so many bits.
-func anyArcs(t *rapid.T, bits int) (nodes int, arcs []arc) {
+func anyArcs(t *rapid.T, bits int) (nodes int, arcs []Arc) {
 	nodes = rapid.SampledFrom([]int{1, 2, 4, 8, 20, 150}).Draw(t, "nodes")
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	hubs := rapid.IntRange(0, min(nodes, 3)).Draw(t, "hubs")
 	pricedQuarters := rapid.IntRange(1, 3).Draw(t, "priced quarters")
 	shift := 63 - random.IntN(bits)
-	arcs = make([]arc, random.IntN((3+hubs)*nodes))
+	arcs = make([]Arc, random.IntN((3+hubs)*nodes))
 	for i := range arcs {
-		a := arc{from: random.IntN(nodes), to: random.IntN(nodes), required: random.IntN(8) == 0}
+		a := Arc{From: random.IntN(nodes), To: random.IntN(nodes), Required: random.IntN(8) == 0}
 		if random.IntN(4) < pricedQuarters {
-			a.aim(random.Uint64() >> shift >> random.IntN(8))
-			a.weight = random.Float64()
+			a.Aim(random.Uint64() >> shift >> random.IntN(8))
+			a.Weight = random.Float64()
 		}
 		if hubs > 0 && i%2 == 0 {
-			a.from %= hubs
+			a.From %= hubs
 		}
 		// Hub 0 only sends, so that it has much to settle with the others.
-		if a.from != 0 && i%4 == 0 {
-			a.from, a.to = a.to, a.from
+		if a.From != 0 && i%4 == 0 {
+			a.From, a.To = a.To, a.From
 		}
 		arcs[i] = a
 	}
@@ -35,11 +35,11 @@ func anyArcs(t *rapid.T, bits int) (nodes int, arcs []arc) {
 
 // checkCheapest relies on this: a circulation is the cheapest exactly when no cycle of
 // unit changes lowers its cost. That can be checked where brute force cannot.
-func checkCheapest(t *rapid.T, nodes int, arcs []arc) {
+func checkCheapest(t *rapid.T, nodes int, arcs []Arc) {
 	surplus := make([]uint64, nodes)
 	for _, a := range arcs {
-		surplus[a.from] -= a.flow
-		surplus[a.to] += a.flow
+		surplus[a.From] -= a.Flow
+		surplus[a.To] += a.Flow
 	}
 	for node, s := range surplus {
 		if s != 0 {
@@ -50,7 +50,7 @@ func checkCheapest(t *rapid.T, nodes int, arcs []arc) {
 	for range nodes + 1 {
 		changed := false
 		for _, a := range arcs {
-			for d, ends := range [][2]int{forward: {a.from, a.to}, backward: {a.to, a.from}} {
+			for d, ends := range [][2]int{forward: {a.From, a.To}, backward: {a.To, a.From}} {
 				if via := distance[ends[0]].and(a.prices(1)[d]); via.less(distance[ends[1]]) {
 					distance[ends[1]] = via
 					changed = true
@@ -72,10 +72,10 @@ func TestNetworkLeavesNoCheaperCycle(t *testing.T) {
 	})
 }
 
-func TestTangleLeavesNoCheaperCycle(t *testing.T) {
+func TestClustersLeaveNoCheaperCycle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		nodes, arcs := anyArcs(t, 40)
-		if !minimizeTangle(nodes, arcs, maxSplits*len(arcs)) {
+		if !minimizeByClusters(nodes, arcs, maxSplits*len(arcs)) {
 			t.Fatalf("no solution for %v", arcs)
 		}
 		checkCheapest(t, nodes, arcs)

@@ -1,4 +1,4 @@
-package cfg
+package mincost
 
 import (
 	"testing"
@@ -12,10 +12,10 @@ func TestDrainingKeepsPricesFromGoingNegative(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		// A switch whose cases fall through: node 0 leads to each, and each to node 1.
 		const nodes = 2 + hubLinks
-		var arcs []arc
+		var arcs []Arc
 		add := func(from, to int) {
-			a := arc{from: from, to: to}
-			a.aim(rapid.Uint64Range(0, 1000).Draw(t, "count"))
+			a := Arc{From: from, To: to}
+			a.Aim(rapid.Uint64Range(0, 1000).Draw(t, "count"))
 			arcs = append(arcs, a)
 		}
 		add(1, 0)

@@ -1,17 +1,19 @@
-package cfg
+package markov
 
 import (
 	"math"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
 )
 
-// A tangle is what is left of a chain when no state is cheap to eliminate. The outside
+// A denseChain is what is left of a chain when no state is cheap to eliminate. The outside
 // is a state too, number 0, so every state can reach every other and no walk ends. The
 // visits to the states are those that balance the flow into each with the flow out of
 // it, and give state 0 one visit.
 //
 // A rate is the flow on a move for each visit to the state that it leaves.
-type tangle struct {
+type denseChain struct {
 	// The moves into state s are start[s] to start[s+1]-1. None stays in its state.
 	start   []int
 	from    []int
@@ -22,8 +24,8 @@ type tangle struct {
 	damped bool
 }
 
-func newTangle(states, moves int) *tangle {
-	return &tangle{
+func newDenseChain(states, moves int) *denseChain {
+	return &denseChain{
 		start:   make([]int, 1, states+1),
 		from:    make([]int, 0, moves),
 		rate:    make([]wide, 0, moves),
@@ -32,29 +34,29 @@ func newTangle(states, moves int) *tangle {
 }
 
 // addMove adds a move into the first state that endState has not yet been called for.
-func (t *tangle) addMove(from int, rate wide) {
+func (d *denseChain) addMove(from int, rate wide) {
 	if rate.fraction != 0 {
-		t.from = append(t.from, from)
-		t.rate = append(t.rate, rate)
+		d.from = append(d.from, from)
+		d.rate = append(d.rate, rate)
 	}
 }
 
-func (t *tangle) endState() {
-	for m := t.start[len(t.start)-1]; m < len(t.from); m++ {
-		t.outRate[t.from[m]] = t.outRate[t.from[m]].add(t.rate[m])
+func (d *denseChain) endState() {
+	for m := d.start[len(d.start)-1]; m < len(d.from); m++ {
+		d.outRate[d.from[m]] = d.outRate[d.from[m]].add(d.rate[m])
 	}
-	t.start = append(t.start, len(t.from))
+	d.start = append(d.start, len(d.from))
 }
 
-func (t *tangle) numStates() int { return len(t.outRate) }
+func (d *denseChain) numStates() int { return len(d.outRate) }
 
 // solveMatrix returns the visits, by eliminating the states from a full matrix.
-func (t *tangle) solveMatrix() []wide {
-	n := t.numStates()
+func (d *denseChain) solveMatrix() []wide {
+	n := d.numStates()
 	rows := slices.Collect(slices.Chunk(make([]wide, n*n), n))
 	for s := range n {
-		for m := t.start[s]; m < t.start[s+1]; m++ {
-			rows[t.from[m]][s] = t.rate[m]
+		for m := d.start[s]; m < d.start[s+1]; m++ {
+			rows[d.from[m]][s] = d.rate[m]
 		}
 	}
 	// Once state k is gone, rows[i][k] holds its visits for each to a lower state i.
@@ -74,7 +76,7 @@ func (t *tangle) solveMatrix() []wide {
 		}
 	}
 	visits := make([]wide, n)
-	visits[0] = wide{fraction: 1}
+	visits[0] = one
 	for k := 1; k < n; k++ {
 		for i := range k {
 			visits[k] = visits[k].add(visits[i].mul(rows[i][k]))
@@ -99,15 +101,15 @@ const (
 
 // iterate returns the visits to within about the tolerance, or nil if they do not settle.
 // Each state but the outside must have a move from an earlier one.
-func (t *tangle) iterate(rounds int) []wide {
-	visits := make([]wide, t.numStates())
-	visits[0] = wide{fraction: 1}
+func (d *denseChain) iterate(rounds int) []wide {
+	visits := make([]wide, d.numStates())
+	visits[0] = one
 	for s := 1; s < len(visits); s++ {
-		visits[s] = t.balanced(s, visits)
+		visits[s] = d.balanced(s, visits)
 	}
 	goal := math.Inf(1)
 	for round := range rounds {
-		change := t.improve(visits)
+		change := d.improve(visits)
 		if change <= tolerance {
 			outside := visits[0]
 			for s := range visits {
@@ -119,10 +121,10 @@ func (t *tangle) iterate(rounds int) []wide {
 			continue
 		}
 		stalled := change > goal
-		if stalled && t.damped {
+		if stalled && d.damped {
 			break
 		}
-		t.damped = t.damped || stalled
+		d.damped = d.damped || stalled
 		goal = change / 2
 	}
 	return nil
@@ -133,41 +135,41 @@ func (t *tangle) iterate(rounds int) []wide {
 //
 // Sweeps soon get the ratios between neighbours right. But flow may circle in one place
 // for a billion steps before it moves on, and sweeps would need as many to find that
-// out. So neighbours are grouped, and the groups are solved as a smaller tangle, in
+// out. So neighbours are grouped, and the groups are solved as a smaller dense chain, in
 // which the circling does not appear.
 //
 // It returns the largest relative change that any step made. The net change would not
 // do, since sweeps can undo what the groups asked for.
-func (t *tangle) improve(visits []wide) (change float64) {
-	if t.numStates() <= maxCoarsestStates {
+func (d *denseChain) improve(visits []wide) (change float64) {
+	if d.numStates() <= maxCoarsestStates {
 		outside := visits[0]
-		for s, exact := range t.solveMatrix() {
+		for s, exact := range d.solveMatrix() {
 			change = max(change, visits[s].replace(exact.mul(outside)))
 		}
 		return change
 	}
-	change = t.sweep(visits)
-	groupOf, groups := t.pairUp()
-	coarse := t.coarsen(visits, groupOf, groups)
-	factors := filled(groups, wide{fraction: 1})
+	change = d.sweep(visits)
+	groupOf, groups := d.pairUp()
+	coarse := d.coarsen(visits, groupOf, groups)
+	factors := dense.Filled(groups, one)
 	change = max(change, coarse.improve(factors))
 	// Where moves are local, groups have far fewer, and flow spreads slowly. A second
 	// turn is then both cheap and needed.
-	if 2*len(coarse.from) <= len(t.from) {
+	if 2*len(coarse.from) <= len(d.from) {
 		change = max(change, coarse.improve(factors))
 	}
 	for s := range visits {
 		visits[s] = visits[s].mul(factors[groupOf[s]])
 	}
-	return max(change, t.sweep(visits))
+	return max(change, d.sweep(visits))
 }
 
 // sweep balances each state in turn with what now flows into it, as in Gauss-Seidel.
-func (t *tangle) sweep(visits []wide) (change float64) {
+func (d *denseChain) sweep(visits []wide) (change float64) {
 	for range sweeps {
 		for s := range visits {
-			next := t.balanced(s, visits)
-			if t.damped {
+			next := d.balanced(s, visits)
+			if d.damped {
 				halfway := next.mul(visits[s]).sqrt()
 				next = next.mul(halfway).sqrt()
 			}
@@ -178,12 +180,12 @@ func (t *tangle) sweep(visits []wide) (change float64) {
 }
 
 // balanced returns the visits at which as much flows out of a state as flows in.
-func (t *tangle) balanced(s int, visits []wide) wide {
+func (d *denseChain) balanced(s int, visits []wide) wide {
 	var inflow wide
-	for m := t.start[s]; m < t.start[s+1]; m++ {
-		inflow = inflow.add(visits[t.from[m]].mul(t.rate[m]))
+	for m := d.start[s]; m < d.start[s+1]; m++ {
+		inflow = inflow.add(visits[d.from[m]].mul(d.rate[m]))
 	}
-	return inflow.div(t.outRate[s])
+	return inflow.div(d.outRate[s])
 }
 
 // replace sets a, which is not zero, and returns the relative change.
@@ -198,50 +200,50 @@ func (a *wide) replace(b wide) float64 {
 
 // pairUp puts each state in a group with its likeliest successor. A rare move thus
 // never lies within a group, and the number of states at least halves.
-func (t *tangle) pairUp() (groupOf []int, groups int) {
-	n := t.numStates()
+func (d *denseChain) pairUp() (groupOf []int, groups int) {
+	n := d.numStates()
 	likeliest := make([]int, n)
 	highest := make([]wide, n)
 	for s := range n {
-		for m := t.start[s]; m < t.start[s+1]; m++ {
-			if from := t.from[m]; highest[from].less(t.rate[m]) {
-				highest[from] = t.rate[m]
+		for m := d.start[s]; m < d.start[s+1]; m++ {
+			if from := d.from[m]; highest[from].less(d.rate[m]) {
+				highest[from] = d.rate[m]
 				likeliest[from] = s
 			}
 		}
 	}
 	// Pairs come first, so that a long path does not become one group.
-	groupOf = filled(n, none)
+	groupOf = dense.Filled(n, dense.None)
 	for s, next := range likeliest {
-		if groupOf[s] == none && groupOf[next] == none {
+		if groupOf[s] == dense.None && groupOf[next] == dense.None {
 			groupOf[s] = groups
 			groupOf[next] = groups
 			groups++
 		}
 	}
 	for s, next := range likeliest {
-		if groupOf[s] == none {
+		if groupOf[s] == dense.None {
 			groupOf[s] = groupOf[next]
 		}
 	}
 	return groupOf, groups
 }
 
-// coarsen returns the tangle of the groups, whose rates are the present flows between
+// coarsen returns the dense chain of the groups, whose rates are the present flows between
 // them. Its visits are the factors by which the visits of each group are wrong.
-func (t *tangle) coarsen(visits []wide, groupOf []int, groups int) *tangle {
-	coarse := newTangle(groups, len(t.from))
-	coarse.damped = t.damped
-	members := groupBy(groups, groupOf)
-	latest := filled(groups, none) // by group, the latest move out of it
+func (d *denseChain) coarsen(visits []wide, groupOf []int, groups int) *denseChain {
+	coarse := newDenseChain(groups, len(d.from))
+	coarse.damped = d.damped
+	members := dense.GroupBy(groups, groupOf)
+	latest := dense.Filled(groups, dense.None) // by group, the latest move out of it
 	for group := range groups {
-		for _, s := range members.of(group) {
-			for m := t.start[s]; m < t.start[s+1]; m++ {
-				from := groupOf[t.from[m]]
+		for _, s := range members.Of(group) {
+			for m := d.start[s]; m < d.start[s+1]; m++ {
+				from := groupOf[d.from[m]]
 				if from == group {
 					continue
 				}
-				flow := visits[t.from[m]].mul(t.rate[m])
+				flow := visits[d.from[m]].mul(d.rate[m])
 				if same := latest[from]; same >= coarse.start[group] {
 					coarse.rate[same] = coarse.rate[same].add(flow)
 				} else {

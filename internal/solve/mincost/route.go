@@ -1,6 +1,10 @@
-package cfg
+package mincost
 
-import "math"
+import (
+	"math"
+
+	"github.com/pgokit/pgokit/internal/dense"
+)
 
 // A router balances nodes by moving flow along free arcs. Costs play no part, so it
 // can move whole amounts, where a network moves steps. It finds a maximum flow, after
@@ -46,23 +50,23 @@ const maxRouted = 1 << 52
 
 // route changes the flows of the usable arcs, so as to balance as many nodes as it can.
 // A required arc that has flow keeps some.
-func route(nodes int, arcs []arc, usable func(a *arc) bool) *router {
+func route(nodes int, arcs []Arc, usable func(a *Arc) bool) *router {
 	r := &router{
 		spare:   make([]int64, len(arcs)),
 		surplus: make([]int64, nodes),
 		level:   make([]int32, nodes),
 		untried: make([]int32, nodes),
 	}
-	ends := filled(2*len(arcs), none)
+	ends := dense.Filled(2*len(arcs), dense.None)
 	for i := range arcs {
 		a := &arcs[i]
-		r.surplus[a.from] -= int64(a.flow)
-		r.surplus[a.to] += int64(a.flow)
+		r.surplus[a.From] -= int64(a.Flow)
+		r.surplus[a.To] += int64(a.Flow)
 		if usable(a) {
-			ends[2*i] = a.from
-			ends[2*i+1] = a.to
+			ends[2*i] = a.From
+			ends[2*i+1] = a.To
 			r.spare[i] = int64(a.spare())
-			a.flow -= a.spare()
+			a.Flow -= a.spare()
 		}
 	}
 	r.setExits(nodes, ends)
@@ -74,29 +78,29 @@ func route(nodes int, arcs []arc, usable func(a *arc) bool) *router {
 		}
 	}
 	for i := range arcs {
-		arcs[i].flow += uint64(r.spare[i])
+		arcs[i].Flow += uint64(r.spare[i])
 	}
 	return r
 }
 
 func (r *router) setExits(nodes int, ends []int) {
-	at := groupBy(nodes, ends)
-	r.start = make([]int32, len(at.start))
-	for node, start := range at.start {
+	at := dense.GroupBy(nodes, ends)
+	r.start = make([]int32, len(at.Start))
+	for node, start := range at.Start {
 		r.start[node] = int32(start)
 	}
-	r.exits = make([]exit, len(at.members))
-	for i, end := range at.members {
+	r.exits = make([]exit, len(at.Members))
+	for i, end := range at.Members {
 		r.exits[i] = exit{end: int32(end), next: int32(ends[end^1])}
 	}
 }
 
 // spare returns the flow that an arc can give up at no cost, if it is free.
-func (a *arc) spare() uint64 {
-	if a.required && a.flow > 0 {
-		return a.flow - 1
+func (a *Arc) spare() uint64 {
+	if a.Required && a.Flow > 0 {
+		return a.Flow - 1
 	}
-	return a.flow
+	return a.Flow
 }
 
 func (r *router) balanced() bool {
@@ -124,7 +128,7 @@ func (r *router) room(e exit, d direction) int64 {
 func (r *router) label(d direction) (found bool) {
 	r.queue = r.queue[:0]
 	for node, surplus := range r.surplus {
-		r.level[node] = none
+		r.level[node] = dense.None
 		if surplus*d.sign() > 0 {
 			r.level[node] = 0
 			r.queue = append(r.queue, int32(node))
@@ -134,7 +138,7 @@ func (r *router) label(d direction) (found bool) {
 		node := r.queue[i]
 		found = found || r.surplus[node]*d.sign() < 0
 		for _, e := range r.exits[r.start[node]:r.start[node+1]] {
-			if r.level[e.next] == none && r.room(e, d) > 0 {
+			if r.level[e.next] == dense.None && r.room(e, d) > 0 {
 				r.level[e.next] = r.level[node] + 1
 				r.queue = append(r.queue, e.next)
 			}
@@ -152,7 +156,7 @@ func (r *router) spread(start int32, d direction) {
 		if o.taken < o.amount && r.offerOnward(o, d) {
 			continue
 		}
-		done := pop(&r.path)
+		done := dense.Pop(&r.path)
 		if len(r.path) == 0 {
 			r.surplus[start] -= done.taken * d.sign()
 			return
@@ -166,7 +170,7 @@ func (r *router) spread(start int32, d direction) {
 			r.spare[e.end/2] -= done.taken
 		}
 		if done.taken < done.amount {
-			r.level[done.node] = none // nothing beyond it can take more in this round
+			r.level[done.node] = dense.None // nothing beyond it can take more in this round
 		}
 	}
 }

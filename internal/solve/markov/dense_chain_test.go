@@ -1,4 +1,4 @@
-package cfg
+package markov
 
 import (
 	"math"
@@ -8,9 +8,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-// anyTangle draws clusters of states in a ring, with rates of any size, so that flow
+// anyDenseChain draws clusters of states in a ring, with rates of any size, so that flow
 // may be caught in one place for long.
-func anyTangle(t *rapid.T) *tangle {
+func anyDenseChain(t *rapid.T) *denseChain {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	clusters := rapid.IntRange(1, 4).Draw(t, "clusters")
 	size := rapid.IntRange(10, 40).Draw(t, "size")
@@ -19,7 +19,7 @@ func anyTangle(t *rapid.T) *tangle {
 	rate := func() float64 { return math.Ldexp(1+random.Float64(), -random.IntN(spread)) }
 
 	n := clusters * size
-	result := newTangle(n, 0)
+	result := newDenseChain(n, 0)
 	for s := range n {
 		first := s / size * size
 		rates := make([]float64, n)
@@ -43,9 +43,9 @@ func anyTangle(t *rapid.T) *tangle {
 func TestIteratingAgainstMatrix(t *testing.T) {
 	var tried, settled int
 	rapid.Check(t, func(t *rapid.T) {
-		tangle := anyTangle(t)
-		want := tangle.solveMatrix()
-		visits := tangle.iterate(maxRounds)
+		chain := anyDenseChain(t)
+		want := chain.solveMatrix()
+		visits := chain.iterate(maxRounds)
 		tried++
 		if visits != nil {
 			settled++

@@ -1,27 +1,28 @@
-package cfg
+package mincost
 
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
 )
 
 // A network finds the integer circulation of least cost on arcs whose costs are
 // convex. It scales, after Minoux (1986): the best flow that moves in steps of 2s
 // is close to the best that moves in steps of s, so each halving takes few moves.
-// The overview in infer_method.go has a worked example.
 //
 // The arcs' flows must be conserved at first, or differ from that by amounts that
 // are to stay as they are.
 type network struct {
 	folding
 	nodes    int
-	arcs     []arc
+	arcs     []Arc
 	bottomUp []int // the parts that can change, each after those within it
 	step     uint64
 	crossed  []crossing // for push to reuse
 }
 
-func newNetwork(nodes int, arcs []arc) *network {
+func newNetwork(nodes int, arcs []Arc) *network {
 	n := &network{folding: fold(nodes, arcs), nodes: nodes, arcs: arcs}
 	stack := slices.Clone(n.loops)
 	for _, c := range n.deadEnds {
@@ -34,7 +35,7 @@ func newNetwork(nodes int, arcs []arc) *network {
 		stack = append(stack, l.crossing)
 	}
 	for len(stack) > 0 {
-		p := pop(&stack).part()
+		p := dense.Pop(&stack).part()
 		n.bottomUp = append(n.bottomUp, p)
 		if n.parts[p].shape != single {
 			stack = append(stack, n.parts[p].children[:]...)
@@ -48,7 +49,7 @@ func newNetwork(nodes int, arcs []arc) *network {
 func (n *network) minimize() {
 	largest := uint64(1)
 	for i := range n.arcs {
-		largest = max(largest, n.arcs[i].target, n.arcs[i].flow)
+		largest = max(largest, n.arcs[i].Target, n.arcs[i].Flow)
 	}
 	core := newCoreSolver(n)
 	for n.step = 1 << (bits.Len64(largest) - 1); n.step > 0; n.step /= 2 {
@@ -127,9 +128,9 @@ func (n *network) push(outer crossing) {
 		case p.shape == parallel:
 			crossed = append(crossed, n.cheaper(a, b))
 		case c.direction() == forward:
-			n.arcs[c.part()].flow += n.step
+			n.arcs[c.part()].Flow += n.step
 		default:
-			n.arcs[c.part()].flow -= n.step
+			n.arcs[c.part()].Flow -= n.step
 		}
 	}
 	for _, c := range slices.Backward(crossed) {

@@ -1,9 +1,11 @@
-package cfg
+package mincost
 
 import (
 	"cmp"
 	"math/bits"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
 )
 
 // A coreSolver finds the cheapest flow on the links that are left when nothing more
@@ -16,11 +18,11 @@ import (
 type coreSolver struct {
 	net     *network
 	links   []link // link i^1 is the reverse of link i
-	leaving groups
+	leaving dense.Groups
 	nodes   []coreNode
 	hubs    []int // those with the fewest links first
 	// The state of one search.
-	queue   heap[price]
+	queue   dense.Heap[price]
 	reached []int
 }
 
@@ -46,9 +48,9 @@ const (
 func newCoreSolver(n *network) *coreSolver {
 	c := &coreSolver{net: n}
 	var from []int
-	index := filled(n.nodes, none)
+	index := dense.Filled(n.nodes, dense.None)
 	number := func(node int) int {
-		if index[node] == none {
+		if index[node] == dense.None {
 			index[node] = len(c.nodes)
 			c.nodes = append(c.nodes, coreNode{})
 		}
@@ -60,14 +62,14 @@ func newCoreSolver(n *network) *coreSolver {
 		c.links = append(c.links, l, l.reversed())
 		from = append(from, l.from, l.to)
 	}
-	c.leaving = groupBy(len(c.nodes), from)
+	c.leaving = dense.GroupBy(len(c.nodes), from)
 	for node := range c.nodes {
-		if len(c.leaving.of(node)) >= hubLinks {
+		if len(c.leaving.Of(node)) >= hubLinks {
 			c.hubs = append(c.hubs, node)
 		}
 	}
 	slices.SortStableFunc(c.hubs, func(a, b int) int {
-		return cmp.Compare(len(c.leaving.of(a)), len(c.leaving.of(b)))
+		return cmp.Compare(len(c.leaving.Of(a)), len(c.leaving.Of(b)))
 	})
 	return c
 }
@@ -150,27 +152,27 @@ func (c *coreSolver) balance(node int, d direction) {
 // in a queue, by the least that a path which starts with them can cost. Paths only ever
 // get dearer, so just the link at the front needs a fresh search.
 func (c *coreSolver) drain(hub int, d direction) {
-	var first heap[price]
+	var first dense.Heap[price]
 	enqueue := func(i int) {
 		if p := c.reducedPrice(c.along(i, d)); !p.blocked() {
-			first.push(p, i)
+			first.Push(p, i)
 		}
 	}
-	for _, i := range c.leaving.of(hub) {
+	for _, i := range c.leaving.Of(hub) {
 		enqueue(i)
 	}
 	c.nodes[hub].settled = true // which keeps searches out
 	for c.excess(hub, d) > 0 {
-		_, i := first.pop()
+		_, i := first.Pop()
 		start := c.links[i].to
 		goal := c.nearestGoal(start, d)
-		if goal == none {
+		if goal == dense.None {
 			c.endSearch(price{}, d)
 			continue
 		}
 		// This adds the path's length to the reduced price of link i.
 		c.endSearch(c.nodes[goal].distance, d)
-		if first.empty() || !first.least().less(c.reducedPrice(c.along(i, d))) {
+		if first.Empty() || !first.Least().less(c.reducedPrice(c.along(i, d))) {
 			c.push(c.along(i, d))
 			c.pushPath(start, goal, d)
 		}
@@ -184,20 +186,20 @@ func (c *coreSolver) drain(hub int, d direction) {
 // its searches ignored, so that none is negative.
 func (c *coreSolver) mendPotentials(hub int, d direction) {
 	var worst price
-	for _, i := range c.leaving.of(hub) {
+	for _, i := range c.leaving.Of(hub) {
 		if p := c.reducedPrice(c.along(i, d).reversed()); p.less(worst) {
 			worst = p
 		}
 	}
 	radius := worst.negated()
 	c.beginSearch(hub)
-	for !c.queue.empty() && c.queue.least().less(radius) {
-		_, node := c.queue.pop()
+	for !c.queue.Empty() && c.queue.Least().less(radius) {
+		_, node := c.queue.Pop()
 		if c.nodes[node].settled {
 			continue
 		}
 		c.nodes[node].settled = true
-		for _, i := range c.leaving.of(node) {
+		for _, i := range c.leaving.Of(node) {
 			c.relax(i, d)
 		}
 	}
@@ -211,8 +213,8 @@ func (c *coreSolver) pushPath(start, goal int, d direction) {
 }
 
 func (c *coreSolver) beginSearch(start int) {
-	c.queue.clear()
-	c.queue.push(price{}, start)
+	c.queue.Clear()
+	c.queue.Push(price{}, start)
 	c.nodes[start].distance = price{}
 	c.nodes[start].seen = true
 	c.reached = append(c.reached[:0], start)
@@ -222,8 +224,8 @@ func (c *coreSolver) beginSearch(start int) {
 // no goal can be reached.
 func (c *coreSolver) nearestGoal(start int, d direction) int {
 	c.beginSearch(start)
-	for !c.queue.empty() {
-		_, node := c.queue.pop()
+	for !c.queue.Empty() {
+		_, node := c.queue.Pop()
 		if c.isGoal(node, d) {
 			return node
 		}
@@ -231,7 +233,7 @@ func (c *coreSolver) nearestGoal(start int, d direction) int {
 			continue
 		}
 		c.nodes[node].settled = true
-		for _, i := range c.leaving.of(node) {
+		for _, i := range c.leaving.Of(node) {
 			next := c.links[i].to
 			// No goal can be nearer than one at no further cost.
 			if c.relax(i, d) && c.isGoal(next, d) && c.nodes[next].distance == c.nodes[node].distance {
@@ -239,7 +241,7 @@ func (c *coreSolver) nearestGoal(start int, d direction) int {
 			}
 		}
 	}
-	return none
+	return dense.None
 }
 
 // relax follows link i from a settled node, and reports whether that is the shortest
@@ -260,7 +262,7 @@ func (c *coreSolver) relax(i int, d direction) bool {
 	to.seen = true
 	to.distance = distance
 	to.via = i
-	c.queue.push(distance, l.to)
+	c.queue.Push(distance, l.to)
 	return true
 }
 

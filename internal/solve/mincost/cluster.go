@@ -1,6 +1,8 @@
-package cfg
+package mincost
 
-// minimizeTangle is [network.minimize] for a large core, such as an automaton's. It
+import "github.com/pgokit/pgokit/internal/dense"
+
+// minimizeByClusters is [network.minimize] for a large core, such as an automaton's. It
 // finds a flow that is just as cheap. The counts must add up to less than maxRouted.
 //
 // Where there are many ways from anywhere to anywhere, free arcs can carry nearly any
@@ -12,8 +14,8 @@ package cfg
 //
 // It gives up, with flows that are not conserved, once the small networks have had
 // more than so many links in their cores.
-func minimizeTangle(nodes int, arcs []arc, budget int) (solved bool) {
-	cluster := connectedBy(nodes, arcs, func(a *arc) bool { return !a.priced })
+func minimizeByClusters(nodes int, arcs []Arc, budget int) (solved bool) {
+	cluster := connectedBy(nodes, arcs, func(a *Arc) bool { return !a.Priced })
 	for range maxSplits {
 		links := solveBetween(cluster, arcs, budget)
 		if links > budget {
@@ -23,53 +25,53 @@ func minimizeTangle(nodes int, arcs []arc, budget int) (solved bool) {
 
 		// Free arcs with flow to spare join nodes of one potential. Among those, moving
 		// flow along any free arc leaves the cost as it is.
-		plateau := connectedBy(nodes, arcs, func(a *arc) bool {
-			return !a.priced && (cluster[a.from] == cluster[a.to] || a.spare() > 0)
+		plateau := connectedBy(nodes, arcs, func(a *Arc) bool {
+			return !a.Priced && (cluster[a.From] == cluster[a.To] || a.spare() > 0)
 		})
-		r := route(nodes, arcs, func(a *arc) bool { return !a.priced && plateau[a.from] == plateau[a.to] })
+		r := route(nodes, arcs, func(a *Arc) bool { return !a.Priced && plateau[a.From] == plateau[a.To] })
 		if r.balanced() {
 			return true
 		}
 
 		side := r.stuckSides()
-		cluster = connectedBy(nodes, arcs, func(a *arc) bool {
-			return !a.priced && cluster[a.from] == cluster[a.to] && side[a.from] == side[a.to]
+		cluster = connectedBy(nodes, arcs, func(a *Arc) bool {
+			return !a.Priced && cluster[a.From] == cluster[a.To] && side[a.From] == side[a.To]
 		})
 	}
 	return false
 }
 
-// maxSplits bounds the rounds of minimizeTangle, which usually needs under ten.
+// maxSplits bounds the rounds of minimizeByClusters, which usually needs under ten.
 const maxSplits = 40
 
 // solveBetween sets the flows of the priced arcs, and of those between clusters, as if
 // each cluster were one node. It returns the size of that network's core, and does
 // nothing more if that is over the budget.
-func solveBetween(cluster []int, arcs []arc, budget int) (links int) {
-	var small []arc
+func solveBetween(cluster []int, arcs []Arc, budget int) (links int) {
+	var small []Arc
 	var original []int
 	for i, a := range arcs {
-		a.from = cluster[a.from]
-		a.to = cluster[a.to]
-		if a.from != a.to {
-			a.flow = 0
+		a.From = cluster[a.From]
+		a.To = cluster[a.To]
+		if a.From != a.To {
+			a.Flow = 0
 			small = append(small, a)
 			original = append(original, i)
 			continue
 		}
 		// Within a cluster, an arc can have whatever suits it.
-		if a.priced {
-			arcs[i].flow = a.target
+		if a.Priced {
+			arcs[i].Flow = a.Target
 		}
-		if a.required {
-			arcs[i].flow = max(arcs[i].flow, 1)
+		if a.Required {
+			arcs[i].Flow = max(arcs[i].Flow, 1)
 		}
 	}
 	n := newNetwork(len(cluster), small)
 	if len(n.core) <= budget {
 		n.minimize()
 		for i, a := range small {
-			arcs[original[i]].flow = a.flow
+			arcs[original[i]].Flow = a.Flow
 		}
 	}
 	return len(n.core)
@@ -90,28 +92,17 @@ func (r *router) stuckSides() []int64 {
 
 // connectedBy returns, for each node, the lowest one that the chosen arcs join it to,
 // whichever way they lead.
-func connectedBy(nodes int, arcs []arc, chosen func(a *arc) bool) []int {
-	// Each node points to a lower one of its set, or to itself.
-	lower := make([]int, nodes)
-	for node := range lower {
-		lower[node] = node
-	}
-	lowest := func(node int) int {
-		for lower[node] != node {
-			lower[node] = lower[lower[node]]
-			node = lower[node]
-		}
-		return node
-	}
+func connectedBy(nodes int, arcs []Arc, chosen func(a *Arc) bool) []int {
+	sets := dense.NewSets(nodes)
 	for i := range arcs {
 		if chosen(&arcs[i]) {
-			a := lowest(arcs[i].from)
-			b := lowest(arcs[i].to)
-			lower[max(a, b)] = min(a, b)
+			a := sets.Find(arcs[i].From)
+			b := sets.Find(arcs[i].To)
+			sets[max(a, b)] = min(a, b)
 		}
 	}
-	for node := range lower {
-		lower[node] = lowest(node)
+	for node := range sets {
+		sets[node] = sets.Find(node)
 	}
-	return lower
+	return sets
 }
