@@ -118,7 +118,10 @@ func (s *Sample) SymbolList() iter.Seq[string] { return slices.Values(s.data().S
 // Summary computes the distribution of the line counts at every depth. Contexts
 // of one function are added up first, and an inlinee marked
 // [AttributeDuplicatedInBase] is left out, so that no sample counts twice.
-func (s *Sample) Summary() Summary { return publicSummary(s.data().Summary()) }
+//
+// A profile that package rematch has repaired has the summary of its original, so
+// that modules which each repair one profile agree on it, as LTO requires.
+func (s *Sample) Summary() Summary { return publicSummary((*samples.Handle)(s).Original().Summary()) }
 
 func (*Sample) newMerger() merger { return new(sampleMerger) }
 

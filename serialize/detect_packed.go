@@ -64,7 +64,7 @@ func refuseForeign(h head, want profile.Kind) error {
 	if isPerfRecording(h) {
 		converter := "profgen"
 		if want == profile.KindCallGraph {
-			converter = "gopgo import"
+			converter = "gopgo merge -exe"
 		}
 		return &ReadError{Err: fmt.Errorf("%w: %w; %s makes one from it and the executable",
 			ErrUnknownFormat, ErrRecording, converter)}

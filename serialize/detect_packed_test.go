@@ -110,7 +110,7 @@ func TestAPerfRecordingIsToldToBeConverted(t *testing.T) {
 		_, err = serialize.ReadInstr(bytes.NewReader(file), nil)
 		codectest.Rejected(t, err, serialize.ErrUnknownFormat, "profgen")
 		_, err = serialize.ReadCallGraph(bytes.NewReader(file), nil)
-		codectest.Rejected(t, err, serialize.ErrRecording, "gopgo import")
+		codectest.Rejected(t, err, serialize.ErrRecording, "gopgo merge -exe")
 	}
 	if p, err := serialize.Read(strings.NewReader("PERFILE2:9:1\n 1: 9\n"), nil); err != nil || p.Kind() != profile.KindSample {
 		t.Errorf("a function with the name of the magic number: %v", err)

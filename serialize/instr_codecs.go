@@ -41,7 +41,7 @@ func writeInstrText(w io.Writer, p *instr.Profile, opts *WriteOptions, onLoss lo
 }
 
 func addInstrRaw(a *instrAccumulator, src *source.Source, weight uint64, opts *ReadOptions, onLoss loss.Func) error {
-	return a.raw.Add(opts.Name, src, weight, onLoss)
+	return a.raw.Add(opts.Name, src, weight, onLoss, opts.Correlations...)
 }
 
 func addInstrIndexed(

@@ -34,7 +34,7 @@ func ListInstr(r io.Reader, opts *ReadOptions) (*InstrListing, error) {
 	if err != nil {
 		return nil, fault.Named(opts.Name, err)
 	}
-	content, err := listInstr(src, format)
+	content, err := listInstr(src, format, opts)
 	if err != nil {
 		return nil, fault.Named(opts.Name, err)
 	}
@@ -46,10 +46,10 @@ func ListInstr(r io.Reader, opts *ReadOptions) (*InstrListing, error) {
 	return listing, nil
 }
 
-func listInstr(src *source.Source, format Format) (*instr.Profile, error) {
+func listInstr(src *source.Source, format Format, opts *ReadOptions) (*instr.Profile, error) {
 	switch format {
 	case InstrRaw:
-		return instrraw.List(src)
+		return instrraw.List(src, opts.Correlations...)
 	case InstrIndexed:
 		return instrindexed.List(src)
 	}

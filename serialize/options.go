@@ -23,10 +23,19 @@ type ReadOptions struct {
 	// profile, which no model holds. Such a file is ErrUnsupported otherwise.
 	DropMemProf bool
 
+	// Correlations supply the records that an InstrRaw file lacks if its program, or
+	// a part of it, was built with -profile-correlate. The one with the file's build
+	// ID is used. If the file needs one and none fits, it is ErrNeedsExecutable.
+	Correlations []*Correlation
+
 	// HeadsFromCalls applies when Pprof is read as a Sample. It makes a function's
 	// head count the sum of the call targets that name it, in place of zero.
 	// That is time spent in the function: pprof does not count calls.
 	HeadsFromCalls bool
+
+	// SampleType picks the column of Pprof by its type, such as "cycles" or "cpu-clock". The
+	// default is what Go takes: the first that is samples/count or cpu/nanoseconds.
+	SampleType string
 
 	// KeepLabels and DropLabels pick the samples of Pprof by their labels, such as
 	// those of runtime/pprof.Do. Each lists, for a key, the values that match it; with

@@ -57,7 +57,7 @@ func ListEmpty(w io.Writer, prefix string, names []string) {
 // ProgressLine returns a callback that keeps one line of w up to date, and a
 // function that erases the line. Both do nothing unless w is a terminal.
 func ProgressLine(w io.Writer) (update func(serialize.Progress), erase func()) {
-	if !isTerminal(w) {
+	if !IsTerminal(w) {
 		return nil, func() {}
 	}
 	const eraseLine = "\r\x1b[K"
@@ -71,7 +71,8 @@ func ProgressLine(w io.Writer) (update func(serialize.Progress), erase func()) {
 	return update, func() { fmt.Fprint(w, eraseLine) }
 }
 
-func isTerminal(w io.Writer) bool {
+// IsTerminal reports whether w is a terminal.
+func IsTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	if !ok {
 		return false

@@ -45,7 +45,19 @@ type Profile struct {
 
 // A Handle hides a Profile. Package profile defines Sample as this type, so a
 // pointer to one converts to the other, but only code in this module gets further.
-type Handle struct{ data Profile }
+type Handle struct {
+	data Profile
+	// original is the profile that this one is a repair of, or nil.
+	original *Profile
+}
+
+// Original returns the profile that h is a repair of, or else what h holds.
+func (h *Handle) Original() *Profile {
+	if h == nil || h.original == nil {
+		return h.Profile()
+	}
+	return h.original
+}
 
 // Profile returns what h holds. A nil Handle holds an empty profile.
 func (h *Handle) Profile() *Profile {
