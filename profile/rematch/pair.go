@@ -113,7 +113,7 @@ func (m *matcher) pair(old, today *function, lead score) {
 
 func (m *matcher) pairSameNames() {
 	for _, f := range m.old.functions {
-		if same, err := m.today.byRef.Lookup(f.ref); err == nil {
+		if same, err := m.today.byRef.Lookup(f.ref); err == nil && f.match == nil {
 			m.pair(f, same, 0)
 			m.anyKeptItsName = m.anyKeptItsName || f.hasBody() && same.hasBody()
 		}

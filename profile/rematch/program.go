@@ -20,6 +20,11 @@ type Program struct {
 	// no such call, as it does memcpy or Go's runtime.growslice. These calls move
 	// with their lines, and are no evidence. If Implicit is nil, there are none.
 	Implicit func(funcref.Ref) bool
+
+	// Alias returns today's name for a function that the profile calls by another, as
+	// that of a Go test binary does those of package main, and any other name as it
+	// is. Only [CallGraph] uses it. It may be nil.
+	Alias func(funcref.Ref) funcref.Ref
 }
 
 // A Function is a source function. Code that was inlined belongs to the function

@@ -14,7 +14,8 @@ import (
 //
 // Weights are samples for a [profile.Sample], in which a line of an inlined copy
 // counts for the function that it was written in. For a [profile.CallGraph] they
-// are those of the hot edges, which count for their callers.
+// are those of the hot edges, which count for their callers. For a [profile.Instr]
+// they are the sums of counters.
 type Report struct {
 	// Total is the weight of the functions that the Program describes or covers.
 	Total uint64
@@ -87,11 +88,13 @@ const (
 	Doubted
 	// Gone means that no function of today's could be found for it.
 	Gone
+	// Ambiguous means that it has another name today, but several would fit.
+	Ambiguous
 )
 
-// String returns "repaired", "edited", "doubted" or "gone".
+// String returns "repaired", "edited", "doubted", "gone" or "ambiguous".
 func (r Reason) String() string {
-	if names := []string{"repaired", "edited", "doubted", "gone"}; int(r) < len(names) {
+	if names := []string{"repaired", "edited", "doubted", "gone", "ambiguous"}; int(r) < len(names) {
 		return names[r]
 	}
 	return fmt.Sprintf("Reason(%d)", r)
