@@ -80,6 +80,12 @@ func draw(w io.Writer, f *llvmir.Function) error {
 }
 
 // escape makes a name safe within a quoted label, where Graphviz also reads entities.
+// It shortens a long one: Graphviz refuses a string of 16 KiB, and a box that is too wide.
 func escape(name string) string {
-	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, `&`, `&amp;`).Replace(printable(name))
+	const longestName = 200 // characters
+	text := printable(name)
+	if runes := []rune(text); len(runes) > longestName {
+		text = string(runes[:longestName/2]) + "..." + string(runes[len(runes)-longestName/2:])
+	}
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, `&`, `&amp;`).Replace(text)
 }

@@ -5,19 +5,18 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/verify"
 )
 
 func verifyCommand(flags *flag.FlagSet) func(console, []string) error {
-	release := flags.Int("llvm", 22, "apply the rules of LLVM `release` 14, 16, 19, 22 or 23")
+	release := flags.Int("llvm", 22, "apply the rules of LLVM `release`, from 14 to 23")
 	asJSON := flags.Bool("json", false, "print the findings as one JSON array")
 
 	return func(c console, files []string) error {
-		if !slices.Contains([]int{14, 16, 19, 22, 23}, *release) {
-			return fmt.Errorf("--llvm=%d: the known releases are 14, 16, 19, 22 and 23", *release)
+		if *release < 14 || *release > 23 {
+			return fmt.Errorf("--llvm=%d: expected a release from 14 to 23", *release)
 		}
 		found, unreadable := []verify.Diagnostic{}, false
 		for _, path := range files {

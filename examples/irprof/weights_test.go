@@ -183,3 +183,13 @@ func BenchmarkGrowthAnnotate(b *testing.B) {
 	}
 	oracle.Growth(b, command(20_000), command(200_000))
 }
+
+func TestDotShortensLongNames(t *testing.T) {
+	name := strings.Repeat("é&", 7000)
+	module := fmt.Sprintf("define void @%q() {\n%[1]q:\n  ret void\n}\n", name)
+	status, drawing, stderr := irprofWith(t, module, "dot", "--function", name, "-")
+	if status != 0 || len(drawing) > 4096 {
+		t.Fatalf("status %d, %d bytes, %.100s", status, len(drawing), stderr)
+	}
+	oracle.Run(t, "dot", "-Tsvg", oracle.TempFile(t, "f.dot", drawing))
+}
