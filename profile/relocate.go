@@ -8,7 +8,11 @@ import (
 // Relocate returns s with each location replaced by what move returns for it, given
 // the function that it lies in: those of lines, calls, inlinees and contexts, at
 // every depth. What then coincides is added up, by the rules of [Merge].
+// A nil move moves nothing.
 func (s *Sample) Relocate(move func(function funcref.Ref, at Location) Location, opts *TransformOptions) *Sample {
+	if move == nil {
+		move = func(_ funcref.Ref, at Location) Location { return at }
+	}
 	var b SampleBuilder
 	b.AddFlags(s.Flags())
 	for name := range s.SymbolList() {
@@ -52,8 +56,11 @@ func relocateRecord(b *SampleRecordBuilder, record SampleRecord, move func(funcr
 }
 
 // Relocate returns g with each edge at the offset that move returns for it. Edges
-// that then coincide are added up.
+// that then coincide are added up. A nil move moves nothing.
 func (g *CallGraph) Relocate(move func(CallEdge) int64, opts *TransformOptions) *CallGraph {
+	if move == nil {
+		move = func(e CallEdge) int64 { return e.Offset }
+	}
 	var moved []callgraph.Edge
 	for _, e := range g.data().Edges() {
 		e.Offset = move(g.edge(e))

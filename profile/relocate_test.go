@@ -66,3 +66,15 @@ func TestRelocateAddsUpEdges(t *testing.T) {
 		}
 	}
 }
+
+func TestRelocateWithNilMovesNothing(t *testing.T) {
+	var samples profile.SampleBuilder
+	samples.AddFunction(funcref.Name("f"), 5, 1).AddCount(profile.Location{Offset: 2}, 5)
+	s, _ := samples.Build(nil)
+	var edges profile.CallGraphBuilder
+	edges.AddEdge(profile.CallEdge{Caller: "f", Offset: 2, Callee: "g", Weight: 5})
+	g, _ := edges.Build(nil)
+	if !s.Relocate(nil, nil).Equal(s) || !g.Relocate(nil, nil).Equal(g) {
+		t.Error("something moved")
+	}
+}

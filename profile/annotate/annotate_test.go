@@ -172,3 +172,10 @@ func TestErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestSaturatedEntryCountIsStillACount(t *testing.T) {
+	r := annotated(t, read(t, "f:0:18446744073709551615\n 2: 18446744073709551615\n 3: 18446744073709551615\n"), diamond(t, "f"))
+	if _, ok := branchweight.EntryCountNode(r.EntryCount).EntryCount(); !ok || r.EntryCount < 1<<62 {
+		t.Errorf("got %d", r.EntryCount)
+	}
+}

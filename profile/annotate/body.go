@@ -26,6 +26,9 @@ type Body struct {
 	// Each site is then one copy of a probe, with the probe's ID as its offset. The
 	// samples of a record with another checksum are not matched.
 	Checksum uint64
+	// InlinedChecksums does the same for the functions that are inlined into the
+	// body. Bodies may share one map. A function that it lacks is not checked.
+	InlinedChecksums map[funcref.GUID]uint64
 }
 
 // A Site is the source position of an instruction.

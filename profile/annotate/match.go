@@ -107,9 +107,13 @@ func enter(places []place, call InlinedCall) (inlined, callers []place) {
 }
 
 // accepts reports whether a record's probes, if it has any, are those of the place.
-// Only a body's own checksum is known, and not those of the code inlined into it.
 func (p place) accepts(record profile.SampleRecord) bool {
-	return p.scope != p.function.root || p.function.accepts(record)
+	if p.scope == p.function.root || !p.function.probed {
+		return p.function.accepts(record)
+	}
+	// A profile need not give a checksum for an inlined copy.
+	want := p.function.InlinedChecksums[record.Function().GUID()]
+	return want == 0 || record.Checksum() == 0 || record.Checksum() == want
 }
 
 func (f *function) accepts(record profile.SampleRecord) bool {

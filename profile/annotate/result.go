@@ -11,7 +11,7 @@ import (
 // A Result is what a profile says of a [Body].
 type Result struct {
 	// EntryCount is how often the function was called. It is at least 1 if the
-	// function has any samples.
+	// function has any samples, and never [branchweight.NoEntryCount].
 	EntryCount uint64
 	// Weights holds, for each block, one weight per successor slot. It holds nil
 	// for a block that is not a branch, and for a branch without data: one that
@@ -27,9 +27,9 @@ type Result struct {
 }
 
 // MatchedShare returns Matched / Samples, or 1 if there are no samples. A low share
-// means that the source has changed since it was profiled.
+// means that the source has changed since it was profiled. A nil Result has no samples.
 func (r *Result) MatchedShare() float64 {
-	if r.Samples == 0 {
+	if r == nil || r.Samples == 0 {
 		return 1
 	}
 	return float64(r.Matched) / float64(r.Samples)
@@ -45,6 +45,7 @@ func (f *function) result() *Result {
 	if r.EntryCount == 0 && f.samples > 0 {
 		r.EntryCount = 1
 	}
+	r.EntryCount = min(r.EntryCount, branchweight.NoEntryCount-1)
 	r.Weights = make([][]uint32, len(flow.Edges))
 	for block, edges := range flow.Edges {
 		if len(edges) > 1 && !flow.Guessed[block] && slices.Max(edges) > 0 {

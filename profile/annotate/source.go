@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"errors"
+	"reflect"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
@@ -19,9 +20,9 @@ type SampleSource interface {
 // does not follow the size of the profile. It misses the copies that were inlined into
 // other functions than the bodies, and never calls a function cold.
 //
-// Its error may also wrap one of the source's. A nil interface is an empty source.
+// Its error may also wrap one of the source's. A nil interface or pointer is an empty source.
 func FunctionsFrom(source SampleSource, bodies []Body) ([]*Result, error) {
-	if source == nil {
+	if value := reflect.ValueOf(source); source == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 		source = new(profile.Sample)
 	}
 	m, err := newMatcher(source.Flags(), bodies)

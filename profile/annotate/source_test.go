@@ -110,3 +110,12 @@ func TestFunctionsFromReadsLittle(t *testing.T) {
 		t.Errorf("no source gave %v, %v", results, err)
 	}
 }
+
+func TestNilFileAndNilResult(t *testing.T) {
+	g, _ := cfg.NewGraph([][]int{{}})
+	var file *serialize.SampleFile
+	results, err := annotate.FunctionsFrom(file, []annotate.Body{lineForEachBlock(funcref.Name("f"), g)})
+	if err != nil || results[0] != nil || results[0].MatchedShare() != 1 {
+		t.Errorf("got %v, %v", results, err)
+	}
+}
