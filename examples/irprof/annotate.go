@@ -42,8 +42,9 @@ func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 		if err != nil {
 			return err
 		}
+		original := samples
 		if *repair {
-			if samples, err = c.rematchFor(module, samples, losses); err != nil {
+			if samples, err = c.rematchFor(module, original, losses); err != nil {
 				return err
 			}
 		}
@@ -51,7 +52,7 @@ func annotateCommand(flags *flag.FlagSet) func(console, []string) error {
 		if err != nil {
 			return err
 		}
-		reportMatches(c.stderr, module, annotations)
+		reportMatches(c.stderr, module, annotations, samples != original)
 		if *output != "-" {
 			return module.WriteFile(c.ctx, *output)
 		}
@@ -69,7 +70,7 @@ func (c console) readOnlyModule(files []string) (*llvmir.Module, error) {
 }
 
 // reportMatches says how well the profile fits, and where it fits worst.
-func reportMatches(w io.Writer, module *llvmir.Module, annotations []llvmir.Annotation) {
+func reportMatches(w io.Writer, module *llvmir.Module, annotations []llvmir.Annotation, repaired bool) {
 	numFunctions := len(slices.Collect(module.Functions()))
 	fmt.Fprintf(w, "irprof: the profile has %d of %d functions", len(annotations), numFunctions)
 	var matched, samples float64
@@ -77,7 +78,8 @@ func reportMatches(w io.Writer, module *llvmir.Module, annotations []llvmir.Anno
 		matched += float64(a.Result.Matched)
 		samples += float64(a.Result.Samples)
 	}
-	if samples > 0 {
+	// After a repair these are only the samples that it kept, and its own report has the shares.
+	if samples > 0 && !repaired {
 		fmt.Fprintf(w, "; %.1f%% of their samples matched", 100*matched/samples)
 	}
 	fmt.Fprintln(w)

@@ -79,6 +79,9 @@ func (c console) describeModules(files []string, old *profile.Sample) (*rematch.
 		if err != nil {
 			return nil, err
 		}
+		if err := module.CheckProfile(old); err != nil {
+			return nil, err
+		}
 		if part := module.Describe(old); program == nil {
 			program = part
 		} else {
@@ -93,6 +96,9 @@ func (c console) describeModules(files []string, old *profile.Sample) (*rematch.
 
 // rematchFor repairs a profile for one module, and says so if it needed that.
 func (c console) rematchFor(module *llvmir.Module, old *profile.Sample, losses *cli.LossLog) (*profile.Sample, error) {
+	if err := module.CheckProfile(old); err != nil {
+		return nil, err
+	}
 	repaired, report, err := rematch.Sample(c.ctx, old, module.Describe(old), &rematch.Options{OnLoss: losses.Add})
 	if err == nil && repaired != old {
 		reportRepair(c.stderr, report)
@@ -104,23 +110,16 @@ func (c console) rematchFor(module *llvmir.Module, old *profile.Sample, losses *
 func reportRepair(w io.Writer, r *rematch.Report) {
 	if r.Total == 0 {
 		fmt.Fprintln(w, "irprof: rematch: the profile has no samples on the lines of these functions")
-	} else {
-		fmt.Fprintf(w, "irprof: rematch: %.1f%% of the samples were in place, and %.1f%% are now"+
-			" (renames: %d, shifts: %d)\n",
-			100*r.ShareBefore(), 100*r.ShareAfter(), len(r.Renames), len(r.Shifts))
+		return
 	}
-	all := float64(r.Total) + float64(r.Outside)
-	if r.Total > 0 && r.Outside > 0 {
-		fmt.Fprintf(w, "irprof: rematch: that leaves out the %.1f%% that are in other code\n",
-			100*float64(r.Outside)/all)
-	}
+	fmt.Fprintln(w, "irprof: rematch:", cli.SummarizeRepair(r, "samples"))
 	const mostListed = 5
 	lost := slices.DeleteFunc(slices.Clone(r.Leftovers), func(l rematch.Leftover) bool {
 		return l.Reason != rematch.Doubted && l.Reason != rematch.Gone
 	})
 	for _, l := range lost[:min(len(lost), mostListed)] {
-		fmt.Fprintf(w, "irprof: rematch: %v (%.1f%%) is %v, and gives no weights\n",
-			l.Function, 100*float64(l.Weight)/float64(r.Total), l.Reason)
+		fmt.Fprintf(w, "irprof: rematch: %v (%s) is %v, and gives no weights\n",
+			l.Function, cli.ShareOfAll(r, l.Weight), l.Reason)
 	}
 	if len(lost) > mostListed {
 		fmt.Fprintf(w, "irprof: rematch: and %d more like these\n", len(lost)-mostListed)

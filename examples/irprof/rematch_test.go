@@ -63,7 +63,7 @@ func isRight(share float64) bool { return share > 0.8 && share < 0.82 }
 func TestAnnotateRematches(t *testing.T) {
 	old := oracle.TempFile(t, "old.prof", uneditedProfile)
 	_, module, stderr := irprofWith(t, editedModule, "annotate", "--profile", old, "-")
-	if !isRight(shareOfThen(module)) || !strings.Contains(stderr, "0.0% of the samples were in place, and 100.0% are now") {
+	if !isRight(shareOfThen(module)) || !strings.Contains(stderr, "0.0% of the samples were in place, 100.0% were moved") {
 		t.Errorf("got\n%s%s", module, stderr)
 	}
 	_, module, stderr = irprofWith(t, editedModule, "annotate", "--rematch=false", "--profile", old, "-")

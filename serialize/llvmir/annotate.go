@@ -3,7 +3,7 @@ package llvmir
 import (
 	"cmp"
 	"math"
-	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/profile"
@@ -24,8 +24,9 @@ type Annotation struct {
 }
 
 // Annotate puts a sample profile on the module, as entry counts, branch weights,
-// call counts, call targets and a profile summary. See [annotate.Functions] for
-// how they are found, and for the errors, after which the module is unchanged.
+// call counts, call targets, ThinLTO's imports and a profile summary. See
+// [annotate.Functions] for how they are found. The errors are its own and that of
+// [Module.CheckProfile], and leave the module unchanged.
 //
 // The module needs debug locations: give clang -gline-tables-only and
 // -fdebug-info-for-profiling. A function is looked up by its exact name, and then
@@ -41,9 +42,13 @@ type Annotation struct {
 // The annotations are those of the functions that the profile says something of, in
 // the order of the text.
 func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotation, error) {
+	if err := m.CheckProfile(p); err != nil {
+		return nil, err
+	}
 	maxTargets := cmp.Or(cmp.Or(opts, &AnnotateOptions{}).MaxTargets, 3)
 	describer := newDescriber(m, p)
-	bodies, sampled := make([]annotate.Body, len(m.functions)), make([][][]Instruction, len(m.functions))
+	bodies := make([]annotate.Body, len(m.functions))
+	sampled := make([][][]Instruction, len(m.functions))
 	for i, f := range m.functions {
 		bodies[i], sampled[i] = describer.body(f)
 	}
@@ -51,32 +56,34 @@ func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotatio
 	if err != nil {
 		return nil, err
 	}
+	summary := p.Summary()
+	imports := describer.findImports(summary.HotThreshold())
 	var annotations []Annotation
 	for i, r := range results {
 		if r == nil {
 			continue
 		}
-		annotations = append(annotations, Annotation{m.functions[i], r})
+		f := m.functions[i]
+		annotations = append(annotations, Annotation{Function: f, Result: r})
 		if r.MatchedShare() > 0 {
-			m.functions[i].apply(r, sampled[i], maxTargets)
+			f.SetProf(branchweight.EntryCountNode(r.EntryCount, imports.of(bodies[i].Function)...))
+			f.apply(r, sampled[i], maxTargets)
 		}
 	}
 	format := SampleProfile
 	if p.Flags()&profile.SamplePartial != 0 {
 		format = PartialSampleProfile
 	}
-	m.SetSummary(format, p.Summary())
+	m.SetSummary(format, summary)
 	return annotations, nil
 }
 
-// apply attaches a result, whose sites are the sampled instructions.
+// apply attaches the weights and calls of a result, whose sites are the sampled instructions.
 func (f *Function) apply(r *annotate.Result, sampled [][]Instruction, maxTargets int) {
-	f.SetProf(branchweight.EntryCountNode(min(r.EntryCount, branchweight.NoEntryCount-1)))
 	for b, weights := range r.Weights {
 		r.Weights[b] = f.finalWeights(b, weights)
 		end := f.Block(b).Terminator()
-		takesWeights := slices.Contains([]string{"br", "switch", "indirectbr", "invoke", "callbr"}, end.Opcode())
-		if r.Weights[b] != nil && takesWeights {
+		if r.Weights[b] != nil && end.takesWeights() {
 			end.SetProf(branchweight.WeightsNode(r.Weights[b]))
 		}
 	}
@@ -91,6 +98,18 @@ func (f *Function) apply(r *annotate.Result, sampled [][]Instruction, maxTargets
 			in.SetProf(branchweight.WeightsNode([]uint32{uint32(min(call.Count, math.MaxUint32))}))
 		}
 	}
+}
+
+// takesWeights reports whether the release that made a terminator accepts weights on it.
+func (in Instruction) takesWeights() bool {
+	switch in.Opcode() {
+	case "br", "switch", "indirectbr", "invoke":
+		return true
+	case "callbr":
+		// That needs LLVM 16. The constraint "!i" came with 15, and only its name tells 15 from 16.
+		return strings.Contains(in.module.text[in.start:in.end], "!i") && !in.module.fromClang15()
+	}
+	return false
 }
 
 // rareOdds is the least odds against all the unsampled slots of a branch together.

@@ -1,7 +1,7 @@
 package llvmir
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,11 +18,12 @@ type describer struct {
 	// selected is LLVM's policy of that name, whose meaning depends on the profile.
 	selected funcref.Elision
 	// probed says that locations are the IDs of pseudo-probes, not lines.
-	probed    bool
-	checksums map[string]uint64
-	defined   map[string]*Function
-	callees   map[string]funcref.Ref
-	stacks    map[[2]nodeRef][]annotate.InlinedCall // by inlinedAt and subprogram
+	probed          bool
+	checksums       map[string]uint64
+	checksumsByGUID map[funcref.GUID]uint64 // as the profile calls the functions
+	defined         map[string]*Function
+	callees         map[string]funcref.Ref
+	stacks          map[[2]nodeRef][]annotate.InlinedCall // by inlinedAt and subprogram
 }
 
 func newDescriber(m *Module, p *profile.Sample) *describer {
@@ -40,6 +41,10 @@ func newDescriber(m *Module, p *profile.Sample) *describer {
 	}
 	if d.probed {
 		d.checksums = m.probeChecksums()
+		d.checksumsByGUID = make(map[funcref.GUID]uint64, len(d.checksums))
+		for _, name := range slices.Sorted(maps.Keys(d.checksums)) {
+			d.checksumsByGUID[d.callee(name).GUID()] = d.checksums[name]
+		}
 	}
 	for _, f := range m.functions {
 		d.defined[f.name] = f
@@ -65,14 +70,23 @@ func (d *describer) body(f *Function) (annotate.Body, [][]Instruction) {
 		}
 	}
 	d.describeBranches(f, &body)
-	body.Checksum = d.checksum(f)
+	body.Checksum = d.checksums[d.probeOwner(f)]
+	body.InlinedChecksums = d.checksumsByGUID
 	return body, sampled
 }
 
-// checksum returns that of a function's probes, or 0. A clone has those of its original.
-func (d *describer) checksum(f *Function) uint64 {
+// probeOwner returns the name of the function whose probes f holds. A clone has those
+// of its original, which its subprogram names. So have the parts of a coroutine, such
+// as "f.resume", but they have subprograms of their own.
+func (d *describer) probeOwner(f *Function) string {
 	subprogram, _ := f.Subprogram()
-	return cmp.Or(d.checksums[f.name], d.checksums[subprogram.Name])
+	unsplit := f.name[:max(strings.LastIndexByte(f.name, '.'), 0)]
+	for _, name := range []string{f.name, subprogram.Name, unsplit} {
+		if d.checksums[name] != 0 {
+			return name
+		}
+	}
+	return f.name
 }
 
 // unlikely reports whether a slot unwinds, or leads to the end of the program.
@@ -91,14 +105,19 @@ func (f *Function) impossible(block, slot int) bool {
 }
 
 func (d *describer) function(f *Function) funcref.Ref {
+	name := f.name
+	// Probes count for their owner, wherever they are.
+	if owner := d.probeOwner(f); owner != name && !d.hasRecord(name) {
+		name = owner
+	}
 	policy, _ := f.Attribute("sample-profile-suffix-elision-policy")
 	switch policy {
 	case "none":
-		return funcref.Name(f.name)
+		return funcref.Name(name)
 	case "selected":
-		return d.ref(f.name, d.selected)
+		return d.ref(name, d.selected)
 	}
-	return d.ref(f.name, funcref.ElideAll)
+	return d.ref(name, funcref.ElideAll)
 }
 
 func (d *describer) callee(name string) funcref.Ref {
@@ -112,13 +131,15 @@ func (d *describer) callee(name string) funcref.Ref {
 
 // ref cuts a name's suffixes, unless the profile has the name as it is.
 func (d *describer) ref(name string, elision funcref.Elision) funcref.Ref {
-	exact := funcref.Name(name)
-	if short := elision.Canonical(name); short != name {
-		if _, err := d.profile.LookupAll(exact); err != nil {
-			return funcref.Name(short)
-		}
+	if short := elision.Canonical(name); short != name && !d.hasRecord(name) {
+		return funcref.Name(short)
 	}
-	return exact
+	return funcref.Name(name)
+}
+
+func (d *describer) hasRecord(name string) bool {
+	_, err := d.profile.LookupAll(funcref.Name(name))
+	return err == nil
 }
 
 // site returns false for an instruction without a location or, under a probe-based

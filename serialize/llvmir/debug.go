@@ -40,8 +40,11 @@ func (md *metadata) subprogram(ref nodeRef) (Subprogram, bool) {
 	if md.nodes[ref].kind != subprogramNode {
 		return Subprogram{}, false
 	}
-	return Subprogram{md.names[ref], md.nodes[ref].line}, true
+	names := md.names[ref]
+	return Subprogram{Name: cmp.Or(names.linkage, names.source), Line: md.nodes[ref].line}, true
 }
+
+func (md *metadata) sourceName(subprogram nodeRef) string { return md.names[subprogram].source }
 
 // scopeLine returns the line of a subprogram's opening brace, which the code
 // generator gives to the prologue, or 0.
@@ -104,7 +107,7 @@ func (p *parser) specializedNode(ref nodeRef, n *node, depth int) {
 	}
 	p.Expect(")")
 	if n.kind == subprogramNode {
-		p.module.metadata.names[ref] = cmp.Or(linkageName, name)
+		p.module.metadata.names[ref] = subprogramNames{source: name, linkage: linkageName}
 	}
 }
 

@@ -35,6 +35,11 @@ type node struct {
 	resolved      bool
 }
 
+type subprogramNames struct {
+	source  string
+	linkage string // often empty
+}
+
 type metadata struct {
 	nodes []node
 	// LLVM's numbers are dense, so a slice finds most. Its length is held to a
@@ -43,7 +48,7 @@ type metadata struct {
 	maxDense   uint32
 	sparse     map[uint32]nodeRef
 	highest    uint32
-	names      map[nodeRef]string  // of subprograms
+	names      map[nodeRef]subprogramNames
 	tuples     []branchweight.Node // those that have been parsed
 	tupleIndex []int32             // by nodeRef: one more than the index in tuples, or 0
 }
@@ -56,7 +61,7 @@ func newMetadata(text string) metadata {
 		nodes:    make([]node, 1, 2+min(lastNumber(text), most)), // with the one that nodeRef 0 stands for
 		maxDense: most,
 		sparse:   map[uint32]nodeRef{},
-		names:    map[nodeRef]string{},
+		names:    map[nodeRef]subprogramNames{},
 	}
 }
 

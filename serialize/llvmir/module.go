@@ -27,6 +27,8 @@ type Module struct {
 
 	discriminators profile.DiscriminatorEncoding
 	probeList      int // the offset of the tuple in !llvm.pseudo_probe_desc, or 0
+	// fromClang15 searches the text, and so waits until it is needed.
+	fromClang15 func() bool
 
 	indexOnce sync.Once
 	index     funcref.Map[*Function]

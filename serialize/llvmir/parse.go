@@ -1,6 +1,9 @@
 package llvmir
 
 import (
+	"strings"
+	"sync"
+
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/irtoken"
 	"github.com/pgokit/pgokit/internal/source"
@@ -20,6 +23,7 @@ type parser struct {
 
 func parse(text string, limits source.Limits) (*Module, error) {
 	m := &Module{text: text, groups: map[uint32]*attributes{}, metadata: newMetadata(text)}
+	m.fromClang15 = sync.OnceValue(func() bool { return strings.Contains(text, "clang version 15.") })
 	p := parser{Scanner: irtoken.At(text, 0), module: m, limits: limits}
 	if p.Kind != irtoken.EOF && !p.atEntity() {
 		p.failWith(ErrUnknownFormat, p.Start,
