@@ -63,6 +63,7 @@ const (
 	xxhash   = " github.com/cespare/xxhash/v2 "
 	demangle = " github.com/ianlancetaylor/demangle "
 	decoding = " golang.org/x/text/ github.com/klauspost/compress/ "
+	machines = " golang.org/x/arch/ "
 	goTools  = " golang.org/x/tools/ "
 	testKits = " github.com/google/go-cmp/ pgregory.net/rapid "
 )
@@ -77,6 +78,10 @@ func mayReach(pkg string) (allowed string, known bool) {
 	switch {
 	case strings.HasPrefix(pkg, "internal/codec/"), pkg == "internal/source":
 		return "funcref" + xxhash + decoding, true
+	case strings.HasPrefix(pkg, "internal/machine"):
+		return "funcref" + xxhash + machines, true
+	case strings.HasPrefix(pkg, "internal/solve/"), pkg == "internal/release":
+		return "", true
 	case strings.HasPrefix(pkg, "internal/"):
 		return "funcref" + xxhash, true
 	}
@@ -88,6 +93,7 @@ func mayReach(pkg string) (allowed string, known bool) {
 		"profile":             "funcref" + xxhash,
 		"profile/annotate":    core,
 		"profile/rematch":     "funcref profile" + xxhash + demangle,
+		"profile/native":      core + "profile/rematch" + demangle + decoding + machines,
 		"profile/gossa":       repairs + goTools,
 		"profile/profiletest": core + testKits,
 		"verify":              core,
