@@ -27,6 +27,8 @@ type diffReport struct {
 	Overlap float64    `json:"overlap"`
 	Entered []callEdge `json:"entered"`
 	Left    []callEdge `json:"left"`
+
+	thin bool // whether either profile has too few samples
 }
 
 type edgeShift struct {
@@ -130,10 +132,13 @@ func compare(base, test *profile.CallGraph, percent float64, opts *profile.DiffO
 	}
 	toEdge := func(e profile.CallEdge) callEdge { return callEdge(e) }
 	toGroup := func(s profile.GroupShift) groupShift { return groupShift(s) }
+	baseSupport := base.HotSupport(percent)
+	testSupport := test.HotSupport(percent)
 	return diffReport{
 		Changed:     d.Changed,
-		BaseSamples: base.HotSupport(percent).Samples,
-		TestSamples: test.HotSupport(percent).Samples,
+		BaseSamples: baseSupport.Samples,
+		TestSamples: testSupport.Samples,
+		thin:        baseSupport.Needed > 0 || testSupport.Needed > 0,
 		Edges:       converted(d.Edges, func(s profile.EdgeShift) edgeShift { return edgeShift(s) }),
 		Callers:     converted(d.Callers, toGroup),
 		Packages:    converted(d.Packages, toGroup),
@@ -152,8 +157,8 @@ func converted[From, To any](items []From, convert func(From) To) []To {
 	return result
 }
 
-// print puts the verdict last, where it stays in sight after the long lists.
 func (r diffReport) print(w io.Writer, hotLimit uint) {
+	r.printVerdict(w)
 	fmt.Fprintf(w, "overlap: %.2f%%\n", 100*r.Overlap)
 	list := func(what, sign string, edges []callEdge) {
 		fmt.Fprintf(w, "%s the hot set: %d\n", what, len(edges))
@@ -164,10 +169,15 @@ func (r diffReport) print(w io.Writer, hotLimit uint) {
 	}
 	list("entered", "+", r.Entered)
 	list("left", "-", r.Left)
+}
 
+func (r diffReport) printVerdict(w io.Writer) {
 	if !r.Changed {
 		fmt.Fprintf(w, "unchanged: sampling explains the difference between %d and %d samples\n",
 			r.BaseSamples, r.TestSamples)
+		if r.thin {
+			fmt.Fprintln(w, "  so few samples could hide a large change; gopgo check says how many more are needed")
+		}
 		return
 	}
 	fmt.Fprintf(w, "changed: sampling does not explain the difference between %d and %d samples\n",
