@@ -91,7 +91,7 @@ func readPprofGraph(src *source.Source, opts pprof.Options, onLoss loss.Func) (*
 		onLoss.Report(loss.Unstored, funcref.Name(name), 1,
 			"no start line, so the offsets of its calls are line numbers, which match nothing")
 	}
-	g := a.Graph
+	g := a.Graph.WithInferredUnit()
 	dropped := a.Cancelled
 	if len(g.Edges()) > 0 && g.Total().IsZero() {
 		dropped += len(g.Edges())

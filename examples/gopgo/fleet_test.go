@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,6 +83,7 @@ func TestMergeOfAFleet(t *testing.T) {
 		"web -":                       "f 700, g 100, f\nmain.piped 1",
 		"-equal files web batch":      "f 5500000000, H[go.shape.int] 3000000000, g 500000000",
 		"-equal groups batch web":     "H[go.shape.int] 4500000000, f 3937500000, g 562500000",
+		"-equal groups web web/2":     "f 7333333333, g 666666667",
 		"-equal groups -f list":       "f 7555555556, g 444444444",
 		"web -keep-label handler":     "f 500, g 100",
 		"web -drop-label handler":     "f 200",
@@ -100,12 +102,15 @@ func TestMergeOfAFleet(t *testing.T) {
 
 	before := oracle.ReadFile(t, "out")
 	saveFile(t, "empty", "")
+	saveProfile(t, "idle", usualPeriod)
 	for _, test := range []struct {
 		args   string
 		status int
 		stderr string
 	}{
 		{"web -keep-label typo", 1, "the labels leave no samples"},
+		{"empty", 1, "the inputs have no samples"},
+		{"idle empty -equal files", 1, "the inputs have no samples"},
 		{"empty -if-changed", 1, "the inputs have no samples"},
 		{"empty -decay 0.5", 1, "the inputs have no samples"},
 		{"-f empty", 1, "no input files"},
@@ -158,6 +163,41 @@ func TestRefreshes(t *testing.T) {
 	}
 }
 
+func TestAThinProfileGivesWay(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, step := range []struct {
+		f, g int64
+		want string
+	}{
+		{24, 6, "f 24, g 6"},
+		{28, 7, "f 24, g 6"},
+		{80, 20, "f 80, g 20"},
+		{949, 237, "f 949, g 237"},
+		{24, 6, "f 949, g 237"},
+		{9490, 2370, "f 949, g 237"},
+	} {
+		saveProfile(t, "in", usualPeriod, stack{callee: "main.f", samples: step.f}, stack{callee: "main.g", samples: step.g})
+		gopgo(t, "merge", "-o", "out", "-if-changed", "in")
+		if got := callees(t, "out"); got != step.want {
+			t.Errorf("after %d samples: got %q, want %q", step.f+step.g, got, step.want)
+		}
+	}
+}
+
+func TestAPreprofileInNanoseconds(t *testing.T) {
+	t.Chdir(t.TempDir())
+	edges := "GO PREPROFILE V1\n"
+	for i := range 10 {
+		edges += fmt.Sprintf("main.main\nmain.old%d\n1 %d\n", i, (i+1)*int(usualPeriod))
+	}
+	saveFile(t, "edges", edges)
+	saveProfile(t, "runtime", usualPeriod, stack{callee: "main.f", samples: 100})
+	gopgo(t, "merge", "-o", "out", "edges", "runtime")
+	if got := callees(t, "out"); !strings.HasPrefix(got, "f 1000000000, old9 100000000,") {
+		t.Errorf("a second must outweigh a tenth of one: got %s", got)
+	}
+}
+
 func TestVerdicts(t *testing.T) {
 	t.Chdir(t.TempDir())
 	saveProfile(t, "a", usualPeriod, stack{callee: "main.f", samples: 800}, stack{callee: "main.g", samples: 200})
@@ -168,11 +208,7 @@ func TestVerdicts(t *testing.T) {
 		status int
 		ending string // of the output
 	}{
-		{"diff a thin -exit-code", 0, "unchanged: sampling explains the difference between 1000 and 50 samples\n"},
-		{"diff a b", 0, "    0.0% to  10.0%  main.main -> main.h (line +1)\n"},
-		{"diff a b -exit-code -n 1", 3, "entered the hot set: 2\n+ main.main -> main.i (line +1, weight 200)\nleft the hot set: 0\n" +
-			"changed: sampling does not explain the difference between 1000 and 1000 samples\n" +
-			"   80.0% to  50.0%  main.main -> main.f (line +1)\n"},
+		{"diff a b -exit-code -n 1", 3, "entered the hot set: 2\n+ main.main -> main.i (line +1, weight 200)\nleft the hot set: 0\n"},
 		{"check thin", 0, "50 in all, and just one for 1 of its edges (2% of the weight); profile about 5 more seconds of CPU time\n"},
 		{"check thin a", 0, "a: Go can use this profile: 2 edges, 2 of them hot\n"},
 		{"check missing.pprof a", 1, "a: Go can use this profile: 2 edges, 2 of them hot\n"},
@@ -181,6 +217,16 @@ func TestVerdicts(t *testing.T) {
 		stdout, stderr, status := try(t, strings.Fields(test.args)...)
 		if status != test.status || !strings.HasSuffix(stdout, test.ending) {
 			t.Errorf("%s: status %d\n%s%s", test.args, status, stdout, stderr)
+		}
+	}
+
+	for args, start := range map[string]string{
+		"diff a thin": "unchanged: sampling explains the difference between 1000 and 50 samples\n  so few samples",
+		"diff a a":    "unchanged: sampling explains the difference between 1000 and 1000 samples\noverlap",
+		"diff a b":    "changed: sampling does not explain the difference between 1000 and 1000 samples\n   80.0% to  50.0%  main.main -> main.f (line +1)\n",
+	} {
+		if got := gopgo(t, strings.Fields(args)...); !strings.HasPrefix(got, start) {
+			t.Errorf("%s: the verdict is not first in\n%s", args, got)
 		}
 	}
 

@@ -34,6 +34,10 @@ func merge(ctx context.Context, c *command) error {
 	if err != nil {
 		return err
 	}
+	// An outage of the profiler must not wear away, or replace, what was collected before.
+	if fresh.Total() <= 0 && m.outputHasContent() {
+		return fmt.Errorf("the inputs have no samples, so %s is left as it is", cli.Printable(m.output))
+	}
 	result, err := m.edits.applyToFresh(fresh, &profile.TransformOptions{OnLoss: c.losses.Add})
 	if err != nil {
 		return err
@@ -92,6 +96,24 @@ func canReadBack(path string) bool {
 	return path != cli.Stdio && (err != nil || info.Mode().IsRegular())
 }
 
+// outputHasContent reports whether the output is a file with more in it than an empty profile.
+func (m *mergeJob) outputHasContent() bool {
+	info, err := os.Stat(m.output)
+	if m.output == cli.Stdio || err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	stored, err := m.readGraph(m.output)
+	return err != nil || stored.Total() > 0
+}
+
+// outweighs reports whether a fresh profile is worth a rebuild for its samples alone.
+// A profile with too few cannot show a change, so it would otherwise stay for ever.
+func outweighs(fresh, stored *profile.CallGraph) bool {
+	now := fresh.HotSupport(profile.DefaultHotPercent)
+	before := stored.HotSupport(profile.DefaultHotPercent)
+	return before.Needed > 0 && (now.Needed == 0 || now.Samples/2 >= before.Samples)
+}
+
 // refresh returns what is to replace the output file, or nil if that is to stay.
 func (m *mergeJob) refresh(ctx context.Context, fresh *profile.CallGraph) (*profile.CallGraph, error) {
 	stored, err := m.readGraph(m.output)
@@ -101,10 +123,6 @@ func (m *mergeJob) refresh(ctx context.Context, fresh *profile.CallGraph) (*prof
 	if err != nil {
 		return nil, err
 	}
-	// An outage of the profiler must not wear away, or replace, what was collected before.
-	if fresh.Total() <= 0 && stored.Total() > 0 {
-		return nil, fmt.Errorf("the inputs have no samples, so %s is left as it is", cli.Printable(m.output))
-	}
 	// These few losses are printed even after those of many inputs.
 	onLoss := func(l profile.Loss) {
 		l.Input = m.output
@@ -113,7 +131,7 @@ func (m *mergeJob) refresh(ctx context.Context, fresh *profile.CallGraph) (*prof
 	old := m.edits.applyToOld(stored, &profile.TransformOptions{OnLoss: m.losses.Add})
 
 	// A new -noinline must reach the file, however light the edges that it changes.
-	if m.ifChanged && old.Equal(stored) {
+	if m.ifChanged && old.Equal(stored) && !outweighs(fresh, stored) {
 		d, err := old.Diff(fresh, m.diff)
 		if err != nil {
 			return nil, err

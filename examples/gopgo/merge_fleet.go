@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -25,6 +24,12 @@ type fleet struct {
 	equal  string
 	opts   serialize.MergeOptions
 	report serialize.Report // of all that has been read
+}
+
+// A group is the files that share one part of the result, and the input that led to them.
+type group struct {
+	serialize.File
+	files []serialize.File
 }
 
 func (f *fleet) declare(c *command) {
@@ -74,25 +79,19 @@ func (f *fleet) names(path string) bool {
 }
 
 func (f *fleet) sum(ctx context.Context, c *command, output cli.Output) (*profile.CallGraph, error) {
-	files, err := c.opener.Files(ctx, f.inputs, output, c.stderr)
+	groups, err := f.groups(ctx, c, output)
 	if err != nil {
 		return nil, err
-	}
-	if len(files) == 0 {
-		return nil, errors.New("no input files")
 	}
 	f.opts.Read.MaxSize = c.opener.MaxSize
 	f.opts.Open = c.opener.Open
 	f.opts.OnLoss = c.losses.Add
 
 	var g *profile.CallGraph
-	switch f.equal {
-	case equalFiles:
-		g, err = f.blend(ctx, c, files, output)
-	case equalGroups:
-		g, err = f.blend(ctx, c, f.inputs, output)
-	default:
-		g, err = f.mergeFiles(ctx, files)
+	if f.equal == "" {
+		g, err = f.mergeFiles(ctx, groups[0].files)
+	} else {
+		g, err = f.blend(ctx, groups)
 	}
 	if err != nil {
 		return nil, err
@@ -116,24 +115,56 @@ func (f *fleet) mergeFiles(ctx context.Context, files []serialize.File) (*profil
 	return g, err
 }
 
-// blend gives each group, a file or a directory, as many parts as its weight.
-func (f *fleet) blend(
-	ctx context.Context, c *command, groups []serialize.File, output cli.Output,
-) (*profile.CallGraph, error) {
-	// In this order, the same error and warnings come first however the groups were listed.
-	byPath := func(a, b serialize.File) int { return strings.Compare(a.Path, b.Path) }
-	var blend profile.CallGraphBlend
-	for _, group := range slices.SortedFunc(slices.Values(groups), byPath) {
-		// The walk over all the inputs has printed the notes.
-		files, err := c.opener.Files(ctx, cli.Inputs{{Path: group.Path, Weight: 1}}, output, io.Discard)
-		if err != nil {
-			return nil, err
+// groups returns the files to merge. Without -equal they are all one group.
+func (f *fleet) groups(ctx context.Context, c *command, output cli.Output) ([]group, error) {
+	inputs := f.inputs
+	if f.equal == equalGroups {
+		// One walk must see all the inputs, or a file that two of them lead to would
+		// count twice. A file gets the weight of its input, so that can number the groups.
+		inputs = slices.Clone(inputs)
+		for i := range inputs {
+			inputs[i].Weight = uint64(i)
 		}
-		g, err := f.mergeFiles(ctx, files)
+	}
+	files, err := c.opener.Files(ctx, inputs, output, c.stderr)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, errors.New("no input files")
+	}
+
+	var groups []group
+	switch f.equal {
+	case equalFiles:
+		for _, file := range files {
+			groups = append(groups, group{File: file, files: []serialize.File{{Path: file.Path}}})
+		}
+	case equalGroups:
+		for _, input := range f.inputs {
+			groups = append(groups, group{File: input})
+		}
+		for _, file := range files {
+			g := &groups[file.Weight]
+			g.files = append(g.files, serialize.File{Path: file.Path})
+		}
+	default:
+		groups = []group{{files: files}}
+	}
+	// In this order, the same error and warnings come first however the groups were listed.
+	slices.SortStableFunc(groups, func(a, b group) int { return strings.Compare(a.Path, b.Path) })
+	return groups, nil
+}
+
+// blend gives each group as many parts as its weight.
+func (f *fleet) blend(ctx context.Context, groups []group) (*profile.CallGraph, error) {
+	var blend profile.CallGraphBlend
+	for _, group := range groups {
+		g, err := f.mergeFiles(ctx, group.files)
 		if err != nil {
 			return nil, err
 		}
 		blend.Add(g, group.Weight)
 	}
-	return blend.Build(&profile.MergeOptions{OnLoss: c.losses.Add})
+	return blend.Build(&profile.MergeOptions{OnLoss: f.opts.OnLoss})
 }

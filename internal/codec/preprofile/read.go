@@ -32,7 +32,7 @@ func Read(src *source.Source, onLoss loss.Func) (*callgraph.Graph, error) {
 		return nil, err
 	}
 	r.report(onLoss)
-	return r.edges.Graph(onLoss), nil
+	return r.edges.Graph(onLoss).WithInferredUnit(), nil
 }
 
 type reader struct {

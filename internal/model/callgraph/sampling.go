@@ -53,3 +53,32 @@ func (s Sampling) WithOneSample(weight int64) Sampling {
 	}
 	return s
 }
+
+// Weights with no period are taken for nanoseconds if at least fewestToInfer of them
+// are all multiples of one period in this range. Counts of samples never are.
+const (
+	fewestToInfer  = 8
+	shortestPeriod = 100 * time.Microsecond
+	longestPeriod  = time.Second
+)
+
+// WithInferredUnit returns g, in nanoseconds if it has no period and its weights can
+// only be times. A preprofile does not say which of a profile's columns it was made from.
+func (g *Graph) WithInferredUnit() *Graph {
+	if !g.sampling.LacksPeriod() || len(g.edges) < fewestToInfer {
+		return g
+	}
+	var divisor int64
+	for _, e := range g.edges {
+		for rest := e.Weight; rest != 0; {
+			divisor, rest = rest, divisor%rest
+		}
+	}
+	period := time.Duration(divisor).Abs()
+	if period < shortestPeriod || period > longestPeriod {
+		return g
+	}
+	timed := *g
+	timed.sampling = Sampling{Unit: Nanoseconds, Period: period}
+	return &timed
+}
