@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 	"github.com/pgokit/pgokit/internal/model/callgraph"
 )
 
@@ -123,20 +122,18 @@ type tested struct {
 	key  callgraph.Key // of an edge
 }
 
-func (t tested) inRuntime() bool {
-	return t.pkg == "runtime" || strings.HasPrefix(t.pkg, "internal/runtime/")
-}
+func (t tested) inRuntime() bool { return gosym.InRuntime(t.pkg) }
 
 // inSamples turns the weights of the pairs, which are sorted, into numbers of samples.
 func inSamples(names []string, pairs []edgePair, base, test *callgraph.Graph) []tested {
 	one := bothSides{base: base.WeightOfSample(), test: test.WeightOfSample()}
 	edges := make([]tested, len(pairs))
-	var caller funcref.GoSymbol
+	var pkg string
 	for i, p := range pairs {
 		if i == 0 || p.Caller != pairs[i-1].Caller {
-			caller, _ = funcref.ParseGoSymbol(names[p.Caller])
+			pkg = gosym.PackageOf(names[p.Caller])
 		}
-		edges[i] = tested{bothSides: p.weights().over(one), name: names[p.Caller], pkg: caller.Package, key: p.Key}
+		edges[i] = tested{bothSides: p.weights().over(one), name: names[p.Caller], pkg: pkg, key: p.Key}
 	}
 	return edges
 }

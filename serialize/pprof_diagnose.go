@@ -11,6 +11,7 @@ import (
 	"github.com/pgokit/pgokit/internal/codec/pprof"
 	"github.com/pgokit/pgokit/internal/codec/preprofile"
 	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
@@ -166,7 +167,7 @@ func (d *GoDiagnosis) examinePprof(src *source.Source, opts *ReadOptions) error 
 		"Go silently misses the calls made by functions without a start line")
 	d.addAbout(GoNoLines, GoDegraded, a.NoLine,
 		"Go cannot place calls without a line number")
-	d.addAbout(GoElidedTypeArgs, GoDegraded, d.namesWhere(lacksTypeArgs),
+	d.addAbout(GoElidedTypeArgs, GoDegraded, d.namesWhere(gosym.IsElided),
 		"names without their type arguments match no function")
 	if a.Unnamed > 0 {
 		d.add(GoNoNames, GoDegraded,
@@ -176,8 +177,7 @@ func (d *GoDiagnosis) examinePprof(src *source.Source, opts *ReadOptions) error 
 	return nil
 }
 
-func isCorrupted(name string) bool   { return !preprofile.Holds(name) }
-func lacksTypeArgs(name string) bool { return strings.Contains(name, "[...]") }
+func isCorrupted(name string) bool { return !preprofile.Holds(name) }
 
 // namesWhere returns the graph's functions that have a property, sorted.
 func (d *GoDiagnosis) namesWhere(has func(name string) bool) []string {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgokit/pgokit/internal/codec/gobuild"
+	"github.com/pgokit/pgokit/internal/gotool/gobuild"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"

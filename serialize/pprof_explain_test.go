@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgokit/pgokit/internal/codec/gobuild"
+	"github.com/pgokit/pgokit/internal/gotool/gobuild"
 	"github.com/pgokit/pgokit/serialize"
 )
 

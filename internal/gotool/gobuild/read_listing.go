@@ -3,6 +3,8 @@ package gobuild
 import (
 	"bytes"
 	"strconv"
+
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 )
 
 // A listing is the function whose listing is being read:
@@ -169,7 +171,7 @@ func (r *reader) endFunction() (whole bool) {
 	}
 	r.seen[partListing] = true
 	r.bodies[l.name] = append(r.bodies[l.name], l.body)
-	if pkg := packageOf(l.name); pkg == r.pkg || pkg == "main" {
+	if pkg := gosym.PackageOf(l.name); pkg == r.pkg || pkg == "main" {
 		r.listed[pkg] = true
 	}
 

@@ -3,11 +3,10 @@ package gobuild
 import (
 	"cmp"
 	"fmt"
-	"go/token"
 	"slices"
 	"strings"
 
-	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 )
 
 // An Outcome is a serialize.GoOutcome, which documents them.
@@ -61,7 +60,7 @@ func (l *Log) Explain(caller, callee string, offset int64) Decision {
 		q.places = append(q.places, start)
 	}
 	switch {
-	case len(q.places) == 0 && !l.listed[packageOf(caller)]:
+	case len(q.places) == 0 && !l.listed[gosym.PackageOf(caller)]:
 		return decide(Outside, "the caller is not in the packages that were explained")
 	case len(q.places) == 0:
 		return decide(NoCaller, "the build has no function of that name")
@@ -83,7 +82,7 @@ func (l *Log) starts(function string) []place {
 		starts = append(starts, b.start)
 	}
 	// A closure that is inlined where it is written is never compiled by itself.
-	if m := l.remarksByName[function]; starts == nil && m != nil && l.listed[packageOf(function)] {
+	if m := l.remarksByName[function]; starts == nil && m != nil && l.listed[gosym.PackageOf(function)] {
 		starts = append(starts, m.start)
 	}
 	return starts
@@ -139,7 +138,7 @@ func (q inquiry) refusal() Decision {
 	switch {
 	case strings.HasSuffix(q.callee, "!"):
 		return decide(NoInline, "the profile names the callee so that it is not found")
-	case isRuntime(q.callee):
+	case gosym.IsRuntimeCall(q.callee):
 		return decide(RuntimeCall, "the compiler or the runtime makes this call")
 	case slices.Contains(onLine, q.callee):
 		return q.directRefusal()
@@ -147,7 +146,7 @@ func (q inquiry) refusal() Decision {
 		return q.indirectRefusal()
 	case slices.Contains(onLine, ""):
 		return decide(Indirect, "the compiler did not try to devirtualize the call")
-	case len(onLine) > 0 && packageOf(q.callee) == "":
+	case len(onLine) > 0 && gosym.PackageOf(q.callee) == "":
 		return decide(NoBody, "the callee is assembly")
 	case slices.ContainsFunc(onLine, q.mayWrap):
 		return decide(NotInlinable, "the line calls it through a wrapper")
@@ -174,11 +173,11 @@ func (q inquiry) callsOnLine() []string {
 // mayWrap reports whether a function could be the compiler's wrapper of the callee.
 func (q inquiry) mayWrap(function string) bool {
 	bodies := q.bodies[function]
-	return len(bodies) > 0 && bodies[0].start.file == generatedFile && lastName(function) == lastName(q.callee)
+	return len(bodies) > 0 && bodies[0].start.file == generatedFile && gosym.LastName(function) == gosym.LastName(q.callee)
 }
 
 func (q inquiry) leftNoCode() bool {
-	isCallee := func(name string) bool { return lastName(name) == lastName(q.callee) }
+	isCallee := func(name string) bool { return gosym.LastName(name) == gosym.LastName(q.callee) }
 	return slices.ContainsFunc(q.places, func(at place) bool { return slices.ContainsFunc(q.inlinedAt[at], isCallee) })
 }
 
@@ -228,38 +227,10 @@ func (l *Log) remarkOn(function string) *remark {
 	// Remarks spell the main package and the instances of generics in other ways than symbols do.
 	for _, b := range l.bodies[function] {
 		for _, m := range l.remarks[b.start] {
-			if lastName(m.name) == lastName(function) && isShape(m.name) == isShape(function) {
+			if gosym.LastName(m.name) == gosym.LastName(function) && gosym.IsShape(m.name) == gosym.IsShape(function) {
 				return m
 			}
 		}
 	}
 	return nil
-}
-
-// isShape reports whether a function is the code of a generic one, rather than a wrapper for some types.
-func isShape(function string) bool { return strings.Contains(function, "go.shape.") }
-
-// lastName returns a function's own name, without package, receiver and type arguments.
-func lastName(function string) string {
-	if strings.HasSuffix(function, "]") {
-		function, _, _ = strings.Cut(function, "[")
-	}
-	return function[strings.LastIndexByte(function, '.')+1:]
-}
-
-// packageOf returns "" for a function of the linker or in assembly, whose name has no package.
-func packageOf(function string) string {
-	symbol, _ := funcref.ParseGoSymbol(function)
-	return symbol.Package
-}
-
-// isRuntime reports whether a function is one that no program calls by name: the
-// runtime's part of allocation, maps, preemption and the like.
-func isRuntime(function string) bool {
-	if strings.HasPrefix(function, "type:") || function == "gcWriteBarrier" {
-		return true
-	}
-	symbol, _ := funcref.ParseGoSymbol(function)
-	return symbol.Package == "runtime" && !token.IsExported(symbol.Name) ||
-		strings.HasPrefix(symbol.Package, "internal/runtime/")
 }

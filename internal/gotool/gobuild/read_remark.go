@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 )
 
 // The remarks that matter, after their position. All others, such as those of
@@ -96,7 +96,7 @@ func (r *reader) notInlinable(at place, text string) bool {
 func (r *reader) addRemark(m *remark) {
 	r.seen[partRemarks] = true
 	r.remarks[m.start] = append(r.remarks[m.start], m)
-	r.remarksByName[funcref.GoSymbol{Package: r.pkg, Name: m.name}.String()] = m
+	r.remarksByName[gosym.Prefix(r.pkg)+m.name] = m
 }
 
 func (r *reader) inlining(at place, text string) bool {
