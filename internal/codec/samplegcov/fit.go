@@ -30,6 +30,9 @@ func (t Target) ignoresDiscriminators() bool {
 	return t.Version == Version1 || t.GCC != 0 && t.GCC < release.GCCDiscriminators
 }
 
+// mayIgnoreDiscriminators reports whether only some releases of the target do so.
+func (t Target) mayIgnoreDiscriminators() bool { return t.Version == Version2 && t.GCC == 0 }
+
 // fit returns p as the target can use it, and reports what that has changed.
 func (t Target) fit(p *samples.Profile, onLoss loss.Func) (*samples.Profile, error) {
 	if err := samplewire.RequireBasic(p); err != nil {
@@ -53,10 +56,10 @@ func (t Target) fit(p *samples.Profile, onLoss loss.Func) (*samples.Profile, err
 	} else {
 		p = withNarrowDiscriminators(p, onLoss)
 	}
-	if t.Version == Version2 && t.GCC == 0 {
+	if t.mayIgnoreDiscriminators() {
 		n := countDiscriminators(p)
-		onLoss.Report(loss.Version, funcref.Ref{}, n, "GCC 12 misreads the %d discriminators, "+
-			"which GCC 13 to 15 need; name the release to write for either", n)
+		onLoss.Report(loss.Version, funcref.Ref{}, n,
+			"GCC 12 ignores the %d discriminators, and sees only the hottest block of each line", n)
 	}
 	if t.Version != VersionLLVM {
 		p = withCountsUpTo(p, t.countBits(), onLoss)
@@ -120,7 +123,7 @@ func withoutDiscriminators(p *samples.Profile, onLoss loss.Func) *samples.Profil
 		var first *samples.Entry
 		for i := range f.Entries {
 			e := &f.Entries[i]
-			e.Key = e.Key.Kind().At(samples.MakeLoc(e.Key.Loc().Offset(), 0))
+			e.Key = withoutDiscriminator(e.Key)
 			switch {
 			case e.Key.IsRecord():
 				first = nil
@@ -136,9 +139,53 @@ func withoutDiscriminators(p *samples.Profile, onLoss loss.Func) *samples.Profil
 	return d.Finish(0, onLoss).Profile()
 }
 
+// appendHottestLast appends a record, with the blocks and the inlinees of each line in
+// the order of their counts. A release that keeps the last of them then has the
+// count of the line, and one that tells them apart does not mind.
+func appendHottestLast(out, record []samples.Entry) []samples.Entry {
+	// A member is a line with its targets, an inlinee, or the head.
+	type member struct {
+		entries []samples.Entry
+		line    samples.Key
+		count   uint64 // the sum of its lines, since totals are not written
+	}
+	var members []member
+	for start := 1; start < len(record); {
+		end := samples.End(record, start)
+		if record[start].Key.Kind() == samples.Line {
+			end += len(samples.TargetsAfter(record, start))
+		}
+		m := member{entries: record[start:end], line: withoutDiscriminator(record[start].Key)}
+		for _, e := range m.entries {
+			if e.Key.Kind() == samples.Line {
+				m.count = sat.Add(m.count, e.Count)
+			}
+		}
+		members = append(members, m)
+		start = end
+	}
+	slices.SortStableFunc(members, func(a, b member) int {
+		return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.count, b.count))
+	})
+	out = append(out, record[0])
+	for _, m := range members {
+		if m.line.IsRecord() {
+			out = appendHottestLast(out, m.entries)
+		} else {
+			out = append(out, m.entries...)
+		}
+	}
+	return out
+}
+
+func withoutDiscriminator(key samples.Key) samples.Key {
+	return key.Kind().At(samples.MakeLoc(key.Loc().Offset(), 0))
+}
+
 // withoutHiddenNames is for GCC before 16, which cuts each name at its first dot.
 // Of names that then coincide, it sees only the last. So the copies of one
-// function are added up here. Other names, such as Go's, are only reported.
+// function are added up here. Other functions whose names coincide, such as Go's,
+// would all get the counts of one, and so are left out.
 func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) *samples.Profile {
 	const reason = "GCC before 16 reads a name up to its first dot"
 	byStem := map[string][]string{}
@@ -147,7 +194,7 @@ func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) *samples.Profile {
 		byStem[stem] = append(byStem[stem], symbol.Name)
 	}
 	stemOf := map[string]string{} // for the names of copies
-	unrelated := 0
+	confused := map[string]bool{} // the other names that share a stem
 	for stem, names := range byStem {
 		switch {
 		case len(names) == 1 || stem == "":
@@ -156,10 +203,20 @@ func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) *samples.Profile {
 				stemOf[name] = stem
 			}
 		default:
-			unrelated += len(names)
+			for _, name := range names {
+				confused[name] = true
+			}
 		}
 	}
-	onLoss.Report(loss.Version, funcref.Ref{}, unrelated, "%s, so it confuses %d names", reason, unrelated)
+	if len(confused) > 0 {
+		onLoss.Report(loss.Unstored, funcref.Ref{}, len(confused),
+			"%s, so it confuses %d names, whose own records were left out", reason, len(confused))
+		d := p.Draft()
+		d.Functions = slices.DeleteFunc(d.Functions, func(f samples.Function) bool {
+			return confused[p.Symbols[f.Root().Sym].Name]
+		})
+		p = d.Finish(0, onLoss).Profile()
+	}
 	return renamed(p, func(name string) string { return cmp.Or(stemOf[name], name) }, reason, onLoss)
 }
 

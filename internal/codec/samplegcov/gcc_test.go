@@ -103,6 +103,17 @@ func TestGCCGetsTheTrueProbabilities(t *testing.T) {
 	})
 }
 
+func TestVersion2SuitsEachOfItsReleases(t *testing.T) {
+	source := oracle.TempFile(t, "work.c", branchSource)
+	c := branchCases()["a discriminator"]
+	file := codectest.Write(t, codectest.SampleOf(t, c.lines), &serialize.WriteOptions{Format: serialize.SampleGCOV2})
+	for _, release := range []int{12, 15} {
+		if got := leftPercent(t, gcc(t, release), source, file); math.Abs(got-c.left) > 0.5 {
+			t.Errorf("GCC %d gives the left side %v%%, want %v%%", release, got, c.left)
+		}
+	}
+}
+
 func TestGCCOnTheCorpus(t *testing.T) {
 	source := oracle.Shared(t, "corpus/faults/gcc.c")[0]
 	android := oracle.Shared(t, "corpus/android-sample/libui-2024-03-*")[0]
@@ -145,7 +156,7 @@ func TestContentIsFittedToTheRelease(t *testing.T) {
 		},
 		{opts: serialize.WriteOptions{GCC: 16}, lines: clones, want: strings.Replace(clones, "h.llvm.7", "h", 1), losses: []string{"1 names"}},
 		{opts: serialize.WriteOptions{Format: serialize.SampleGCOV}, lines: clones, want: clones},
-		{opts: serialize.WriteOptions{GCC: 15}, lines: "main.f:0:1/main.g:0:1", want: "main.f:0:1/main.g:0:1", losses: []string{"confuses 2"}},
+		{opts: serialize.WriteOptions{GCC: 15}, lines: "main.f:0:1/main.g:0:1/h:0:1", want: "h:0:1", losses: []string{"confuses 2"}},
 		{
 			opts:   serialize.WriteOptions{GCC: 16},
 			lines:  "f:0:1/ 1: 18014398509481984/ 2: 400/ 3: 0/ 4: 18446744073709551615/g:400:0/ 1: 400",

@@ -106,7 +106,7 @@ func TestWriterRefusesOrReports(t *testing.T) {
 	}
 	file, losses := write(t, wide.WithFlowSensitive(true), serialize.SampleGCOV2)
 	codectest.Equal(t, codectest.Sample(t, file), codectest.SampleOf(t, "f:3:1/ 1.1: 3"))
-	losses.Mention(t, "flow-sensitive", "low 16 bits", "GCC 12 misreads", "no place for totals")
+	losses.Mention(t, "flow-sensitive", "low 16 bits", "GCC 12 ignores", "no place for totals")
 }
 
 func TestBadFiles(t *testing.T) {

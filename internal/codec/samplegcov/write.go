@@ -31,6 +31,9 @@ func Write(w io.Writer, p *samples.Profile, target Target, onLoss loss.Func) err
 		if e.version == Version3 {
 			e.count(0) // a timestamp
 		}
+		if target.mayIgnoreDiscriminators() {
+			f.Entries = appendHottestLast(nil, f.Entries)
+		}
 		e.record(f.Entries, 0)
 		if len(e.buf) >= flushSize {
 			e.flush()
