@@ -22,6 +22,10 @@ var ErrMergerDone = errors.New("the merge has ended")
 // memory follows the size of the result, not the number of inputs. Its methods
 // may be called from many goroutines, and any order gives the same result.
 //
+// Pprof inputs of different periods or units add up as time. For a Sample, which
+// has no unit, a count of 1 is then the longest time that divides them all; other
+// formats cannot be added to such a sum, or to nanoseconds.
+//
 // P is the model to read the inputs as, such as *profile.Sample, or
 // profile.Profile to let them decide. Make one with [NewMerger].
 type Merger[P profile.Profile] struct {

@@ -10,7 +10,9 @@ import (
 )
 
 func decodePprofSample(d *samples.Draft, src *source.Source, opts *ReadOptions, onLoss loss.Func) error {
-	p, err := readPprof(src, opts.pprofOptions(), onLoss)
+	byTime := opts.pprofOptions()
+	byTime.ByTime = true
+	p, err := readPprof(src, byTime, onLoss)
 	if err != nil {
 		return err
 	}
@@ -24,6 +26,7 @@ func decodePprofSample(d *samples.Draft, src *source.Source, opts *ReadOptions, 
 			return rejected.err()
 		}
 	}
+	d.Clock = samples.Clock{Tick: p.Sampling.Tick(), Assumed: p.Sampling.LacksPeriod()}
 	return p.AddSamples(d, opts.HeadsFromCalls, onLoss)
 }
 

@@ -9,6 +9,7 @@ type Draft struct {
 	Table      *Table
 	Flags      Flags
 	SymbolList []string
+	Clock      Clock // for a Merger
 	Thresholds Thresholds
 	// Functions may be changed at will, but none may be added after that.
 	Functions []Function
@@ -94,6 +95,7 @@ func (d *Draft) AddProfile(p *Profile) {
 // reset empties the draft but keeps its memory.
 func (d *Draft) reset() {
 	d.Flags = 0
+	d.Clock = Clock{}
 	d.SymbolList = nil
 	clear(d.Functions)
 	d.Functions = d.Functions[:0]

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
@@ -19,12 +20,20 @@ type Merger struct {
 	table Table
 
 	mu         sync.Mutex // for the fields below; each sum has a lock of its own
-	sums       map[functionKey]*sum
+	sums       map[sumKey]*sum
+	clocks     clocks
 	flags      Flags
 	symbolList map[string]struct{}
 	mixes      [2]fault.Mix // one for each of Flags.Kinds
 	idle       []*workspace
 	workspaces int // idle or not
+}
+
+// A sumKey keeps counts that stand for different times apart, until it is known
+// what unit they all have in common.
+type sumKey struct {
+	functionKey
+	tick time.Duration
 }
 
 // A workspace is the memory for one input, reused for later ones.
@@ -95,7 +104,7 @@ func (m *Merger) register(name string, w *workspace) (isAlone bool) {
 	defer m.mu.Unlock()
 	d := &w.draft
 	if m.sums == nil {
-		m.sums = make(map[functionKey]*sum, len(d.Functions))
+		m.sums = make(map[sumKey]*sum, len(d.Functions))
 		m.symbolList = map[string]struct{}{}
 	}
 	isAlone = len(m.sums) == 0 && m.workspaces == 1
@@ -106,6 +115,7 @@ func (m *Merger) register(name string, w *workspace) (isAlone bool) {
 		for i, kind := range d.Flags.Kinds() {
 			m.mixes[i].Add(name, kind)
 		}
+		m.clocks.add(name, d.Clock)
 	}
 	m.flags |= d.Flags
 	for _, symbol := range d.SymbolList {
@@ -114,7 +124,7 @@ func (m *Merger) register(name string, w *workspace) (isAlone bool) {
 
 	w.sums = w.sums[:0]
 	for _, f := range d.Functions {
-		key := keyOf(f.Context, f.Root().Sym)
+		key := sumKey{functionKey: keyOf(f.Context, f.Root().Sym), tick: d.Clock.Tick}
 		s := m.sums[key]
 		if s == nil {
 			s = &sum{Function: Function{Context: f.Context}}
@@ -151,6 +161,12 @@ func (m *Merger) Result(workers int, onLoss loss.Func) (*Handle, error) {
 			return nil, err
 		}
 	}
+	tick, err := m.clocks.commonTick()
+	if err != nil {
+		return nil, err
+	}
+	m.clocks.reportAssumed(onLoss)
+
 	d := Draft{
 		Table:      &m.table,
 		Flags:      m.flags,
@@ -158,8 +174,11 @@ func (m *Merger) Result(workers int, onLoss loss.Func) (*Handle, error) {
 		Thresholds: m.Thresholds,
 		Functions:  make([]Function, 0, len(m.sums)),
 	}
-	for _, s := range m.sums {
+	for key, s := range m.sums {
 		s.Entries = append(s.Entries, s.pending...)
+		if key.tick != 0 {
+			s.scale(uint64(key.tick / tick))
+		}
 		d.Functions = append(d.Functions, s.Function)
 	}
 	// The collector can have these while Finish allocates.
