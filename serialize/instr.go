@@ -5,10 +5,12 @@ import (
 
 	"github.com/pgokit/pgokit/internal/codec/instrindexed"
 	"github.com/pgokit/pgokit/internal/codec/instrraw"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/model/instrmerge"
 	"github.com/pgokit/pgokit/internal/parallel"
+	"github.com/pgokit/pgokit/internal/release"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -36,6 +38,10 @@ func (m instrModel) read(
 func (instrModel) write(w io.Writer, p profile.Profile, opts *WriteOptions, onLoss loss.Func) error {
 	data := instrData(p)
 	if opts.LLVM != 0 {
+		if data.Flags&instr.LoopEntries != 0 && opts.LLVM < release.LoopEntries {
+			return fault.Refuse("LLVM %d does not count the entries of loops, "+
+				"and would take those counters for other edges", opts.LLVM)
+		}
 		data = instrmerge.ForRelease(data, opts.LLVM, onLoss)
 	}
 	return opts.Format.instrCodec().write(w, data, opts, onLoss)

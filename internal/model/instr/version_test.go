@@ -57,7 +57,8 @@ func TestOldestVersion(t *testing.T) {
 func TestMeaningsThatDifferAreReported(t *testing.T) {
 	var losses codectest.Losses
 	old := versioned(t, 11, wide, 1)
-	inputs := []profile.Input[*profile.Instr]{{Name: "b", Profile: old}, {Name: "a", Profile: old}, {Profile: versioned(t, 13, cut)}}
+	plain := versioned(t, 11, wide)
+	inputs := []profile.Input[*profile.Instr]{{Name: "b", Profile: plain}, {Name: "a", Profile: plain}, {Profile: versioned(t, 13, cut)}}
 	merged, err := profile.Merge(t.Context(), inputs, &profile.MergeOptions{OnLoss: losses.Add})
 	if err != nil || merged.Version() != 13 {
 		t.Fatal(merged, err)
@@ -65,7 +66,21 @@ func TestMeaningsThatDifferAreReported(t *testing.T) {
 	codectest.Write(t, old, &serialize.WriteOptions{IndexedVersion: 12, OnLoss: losses.Add})
 	codectest.Write(t, old, &serialize.WriteOptions{Format: serialize.InstrText, OnLoss: losses.Add})
 	codectest.Write(t, versioned(t, 7, cut), &serialize.WriteOptions{Format: serialize.InstrText, OnLoss: losses.Add})
-	losses.Mention(t, "a: its records belong to indexed version 11, but those of other inputs do not (and 1 more", "are labeled 12", "will be taken for 12", "will be taken for 13")
+	losses.Mention(t, "a: its records belong to indexed versions 7 to 12, but those of other inputs do not (and 1 more", "are labeled 12", "will be taken for 12", "will be taken for 13")
+}
+
+func TestTheFirstBitmapsAreNotMergedIntoALaterVersion(t *testing.T) {
+	for other, wantErr := range map[*profile.Instr]error{
+		versioned(t, 12, wide, 1): profile.ErrIncompatible,
+		versioned(t, 13, cut):     profile.ErrIncompatible,
+		versioned(t, 12, wide):    nil,
+	} {
+		inputs := []profile.Input[*profile.Instr]{{Profile: versioned(t, 11, wide, 1)}, {Profile: other}}
+		merged, err := profile.Merge(t.Context(), inputs, nil)
+		if !errors.Is(err, wantErr) || err == nil && merged.OldestVersion() != 11 {
+			t.Errorf("with version %d: got %v, want %v", other.Version(), err, wantErr)
+		}
+	}
 }
 
 // Digests, as old and new releases of clang give them, and the names of Rust functions.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 )
 
@@ -13,6 +14,7 @@ import (
 type VersionVote struct {
 	newest   int
 	meanings map[meaning]voters
+	bitmaps  fault.Mix
 }
 
 // voters are the inputs that have one meaning.
@@ -34,7 +36,19 @@ func (v *VersionVote) Add(input string, h *Header, t *Traits) {
 	}
 	inputs.count++
 	v.meanings[m] = inputs
+
+	// Under another version a hash matches nothing, which loses a function. But the
+	// bits of a bitmap would pass for those of other conditions.
+	switch {
+	case t.hasBitmap && h.Version == VersionBitmaps:
+		v.bitmaps.Add(input, "MC/DC data of LLVM 18")
+	case h.oldestVersion(t) > VersionBitmaps:
+		v.bitmaps.Add(input, "data of a later release, which would misread that")
+	}
 }
+
+// Err returns a *fault.MixError if any version would give some input's data a wrong meaning.
+func (v *VersionVote) Err() error { return v.bitmaps.Err() }
 
 // Result returns the newest version of any input, moved to where it fits them
 // all. If none does, the newest meaning wins, and the others are reported. The

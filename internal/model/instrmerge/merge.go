@@ -4,7 +4,6 @@ package instrmerge
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -45,10 +44,8 @@ type Merger struct {
 	versions  instr.VersionVote
 
 	// Inputs that differ in one of these cannot be merged.
-	level    fault.Mix
-	coverage fault.Mix
-	entries  fault.Mix
-	// Inputs that differ in this are added, with a report.
+	level     fault.Mix
+	coverage  fault.Mix
 	placement fault.Mix
 }
 
@@ -107,18 +104,15 @@ func (m *Merger) noteKinds(input string, flags instr.Flags, hasRecords bool) {
 	case hasRecords:
 		m.coverage.Add(input, "made of counts")
 	}
-	switch {
-	case flags&instr.EntryOnly != 0:
-		m.entries.Add(input, "coverage of function entries only")
-	case flags&(instr.EntryFirst|instr.LoopEntries) != 0:
-		m.entries.Add(input, "block counts with entry counters")
-	}
-	if hasRecords {
+	// Any such flag would label the whole sum, so it counts even without records.
+	if hasRecords || flags&placementFlags != 0 {
 		m.placement.Add(input, placementOf(flags))
 	}
 }
 
-func (m *Merger) mixError() error { return cmp.Or(m.level.Err(), m.entries.Err(), m.coverage.Err()) }
+func (m *Merger) mixError() error {
+	return cmp.Or(m.level.Err(), m.coverage.Err(), m.placement.Err(), m.versions.Err())
+}
 
 // CheckComparable returns the *fault.MixError that merging two profiles would give,
 // if any. Coverage and counts, which cannot be added, can still be compared.
@@ -127,14 +121,20 @@ func CheckComparable(names [2]string, profiles [2]*instr.Profile) error {
 	for i, p := range profiles {
 		m.noteKinds(names[i], p.Flags, len(p.Records) > 0)
 	}
-	return cmp.Or(m.level.Err(), m.entries.Err())
+	return cmp.Or(m.level.Err(), m.placement.Err())
 }
 
-// placementOf describes the flags that decide what each counter counts.
+// placementFlags decide which edge each counter counts.
+const placementFlags = instr.EntryFirst | instr.LoopEntries | instr.EntryOnly
+
 func placementOf(flags instr.Flags) string {
-	names := (flags & (instr.EntryFirst | instr.LoopEntries | instr.ByteCoverage | instr.EntryOnly)).Names()
-	slices.Sort(names)
-	return cmp.Or(strings.Join(names, ", "), "plain")
+	switch {
+	case flags&instr.EntryOnly != 0:
+		return "coverage of function entries only"
+	case flags&placementFlags == 0:
+		return "instrumented with plain counters"
+	}
+	return "instrumented with " + strings.Join((flags&placementFlags).Names(), " and ") + " counters"
 }
 
 func (m *Merger) addTraces(h *instr.Header, weight uint64) {

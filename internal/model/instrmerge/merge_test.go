@@ -43,7 +43,7 @@ func TestInstrMergeRules(t *testing.T) {
 			"f/1/1/1/1/0/1/2/" + unknown + ":1/" + unknown + ":20 + f/1/1/1/1/0/1/2/" + unknown + ":300/f:1",
 			"f/1/1/2/1/0/1/3/" + unknown + ":320/f:1/" + unknown + ":1", nil,
 		},
-		"counters placed otherwise":   {":ir/:entry_first/f/1/1/1 + :ir/f/1/1/2", ":ir/:entry_first/f/1/1/3", []string{`"0" has entry-first counters, and "1" plain ones`}},
+
 		"a repeated value":            {"f/1/1/1/1/1/1/3/8:1/4:1/8:2", "f/1/1/1/1/1/1/2/8:3/4:1", []string{"repeated: 0: f: a site lists"}},
 		"a repeated target":           {"f/1/1/1/1/0/1/2/f:1/f:2", "f/1/1/1/1/0/1/1/f:3", []string{"(1 repeats"}},
 		"size 0 is no unknown target": {"f/1/1/1/1/1/1/2/8:1/0:1", "f/1/1/1/1/1/1/2/0:1/8:1", nil},
@@ -70,6 +70,25 @@ func TestInstrMergeRules(t *testing.T) {
 			}
 			checkEveryPath(t, merged, inputs...)
 		})
+	}
+}
+
+func TestCountersPlacedInDifferentWaysDoNotMix(t *testing.T) {
+	const record = "/f/1/2/250/12375"
+	placements := []string{"", "/:entry_first", "/:instrument_loop_entries", "/:entry_first/:instrument_loop_entries"}
+	for _, a := range placements {
+		for _, b := range placements {
+			_, _, err := codectest.MergeInstr(t, codectest.Lines(":ir"+a+record), codectest.Lines(":ir"+b+record))
+			mix, refused := errors.AsType[*profile.MixError](err)
+			if refused != (a != b) || refused && mix.Inputs[0] == mix.Inputs[1] {
+				t.Errorf("%q with %q: got %v", a, b, err)
+			}
+		}
+	}
+	// Its flag would relabel the other's counters.
+	_, _, err := codectest.MergeInstr(t, ":ir\n:entry_first\n", codectest.Lines(":ir"+record))
+	if !errors.Is(err, profile.ErrIncompatible) {
+		t.Errorf("with an input that has only the flag: got %v", err)
 	}
 }
 

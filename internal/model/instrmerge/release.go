@@ -90,12 +90,6 @@ func (c *cutter) cutHeader(h *instr.Header) {
 		h.Guess = instr.NoGuess
 		h.Version = min(h.Version, instr.VersionCutHashes-1)
 	}
-	if h.Flags&instr.LoopEntries != 0 && c.llvm < release.LoopEntries {
-		h.Flags &^= instr.LoopEntries
-		c.onLoss.Report(loss.Version, funcref.Ref{}, 1,
-			"LLVM %d does not count the entries of loops, so it may take the counters for those of other edges",
-			c.llvm)
-	}
 	if h.Flags&instr.Temporal != 0 && c.lacks(instr.VersionTraces) {
 		c.report(max(len(h.Traces), 1), "temporal traces")
 		h.Flags &^= instr.Temporal

@@ -32,7 +32,6 @@ func TestTextForARelease(t *testing.T) {
 		"bitmaps": {release: 17, lines: "f/1/1/1/$1/0x1", want: "f/1/1/1", losses: []string{"MC/DC bitmaps (1)"}},
 		"traces":  {release: 16, lines: ":ir/:temporal_prof_traces/1/1/1/f,", want: ":ir", losses: []string{"traces (1)"}},
 		"marks":   {release: 15, lines: ":ir/f/1/1/" + hotMark, want: ":ir", losses: []string{"hot or warm (1)"}},
-		"loops":   {release: 19, lines: ":ir/:instrument_loop_entries", want: ":ir", losses: []string{"entries of loops"}},
 		"bytes":   {release: 17, lines: ":ir/:single_byte_coverage", want: ":ir", losses: []string{"single-byte coverage"}},
 		"Swift":   {release: 17, lines: "$a/1/1/1/$b/1/1/1", losses: []string{"$0 lines (1)"}},
 	} {
@@ -52,5 +51,14 @@ func TestTextForARelease(t *testing.T) {
 	err := serialize.Write(io.Discard, likeASize, &serialize.WriteOptions{Format: serialize.InstrText, LLVM: 17})
 	if !errors.Is(err, serialize.ErrUnrepresentable) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLoopEntriesAreNotWrittenForAReleaseWithoutThem(t *testing.T) {
+	p := codectest.InstrOf(t, ":ir/:instrument_loop_entries/f/1/1/1")
+	for llvm, want := range map[int]error{19: serialize.ErrUnrepresentable, 20: nil} {
+		if err := serialize.Write(io.Discard, p, &serialize.WriteOptions{LLVM: llvm}); !errors.Is(err, want) {
+			t.Errorf("LLVM %d: got %v, want %v", llvm, err, want)
+		}
 	}
 }

@@ -2,13 +2,11 @@ package instrmerge
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/parallel"
@@ -44,11 +42,6 @@ func (m *Merger) settle(workers int, onLoss loss.Func) *instr.Handle {
 func (m *Merger) settleHeader(onLoss loss.Func) instr.Header {
 	h := m.header
 	h.Version, h.Guess = m.versions.Result(onLoss)
-	if mix, ok := errors.AsType[*fault.MixError](m.placement.Err()); ok {
-		onLoss.Report(loss.Version, funcref.Ref{}, 1,
-			"counters that count different things were added: %q has %s counters, and %q %s ones",
-			mix.Inputs[0], mix.Kinds[0], mix.Inputs[1], mix.Kinds[1])
-	}
 	h.BinaryIDs = slices.Sorted(maps.Keys(m.binaryIDs))
 	slices.SortFunc(h.Traces, instr.CompareTraces)
 	atLimit := func(t instr.Trace) bool { return t.Weight == math.MaxUint64 }
