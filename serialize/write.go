@@ -60,7 +60,8 @@ func WriteFile(ctx context.Context, path string, p profile.Profile, opts *WriteO
 // Symbolic links are written through, dangling or not. A file that is replaced
 // keeps its permissions and, where the process may give it away, its owner. Its
 // other hard links keep the old bytes. A device, a pipe or a path that stands
-// for a descriptor, such as /dev/stdout, is written in place.
+// for a descriptor, such as /dev/stdout, is written in place. A file that is
+// write-protected is refused, with [io/fs.ErrPermission].
 func ReplaceFile(ctx context.Context, path string, write func(io.Writer) error) error {
 	return atomicfile.Write(ctx, path, write)
 }

@@ -20,7 +20,8 @@ import (
 // Symbolic links are written through, dangling or not. A file that is replaced
 // keeps its permissions and, where the process may give it away, its owner. Its
 // other hard links keep the old bytes. A device, a pipe or a path that stands
-// for a descriptor cannot be replaced, and is written in place.
+// for a descriptor cannot be replaced, and is written in place. A file that is
+// write-protected is refused.
 func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -37,6 +38,9 @@ func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 		f, err = openDescriptor(target)
 	case existing != nil && !existing.Mode().IsRegular():
 		f, err = os.OpenFile(path, os.O_WRONLY, 0)
+	case existing != nil && (existing.Mode()&0o222 == 0 || isDenied(path)):
+		// A rename asks only the directory. A file that no one may write is protected even from root.
+		return &fs.PathError{Op: "replace", Path: path, Err: fs.ErrPermission}
 	default:
 		dir, _ := filepath.Split(target)
 		temp := dir + ".pgokit-" + rand.Text() + ".tmp"

@@ -197,3 +197,16 @@ func TestErrors(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAWriteProtectedFileIsNotReplaced(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "out")
+	must(t, os.WriteFile(path, []byte("old"), 0o444), os.Symlink("out", filepath.Join(dir, "link")))
+	for _, name := range []string{"out", "link"} {
+		if err := Write(t.Context(), filepath.Join(dir, name), writing("new", nil)); !errors.Is(err, fs.ErrPermission) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	wantContent(t, path, "old")
+	wantEntries(t, dir, "link", "out")
+}

@@ -13,3 +13,5 @@ func isDescriptor(string) bool { return false }
 func openDescriptor(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func copyOwner(*os.File, fs.FileInfo) {}
+
+func isDenied(string) bool { return false }

@@ -3,6 +3,7 @@
 package atomicfile
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -65,4 +66,10 @@ func copyOwner(f *os.File, from fs.FileInfo) {
 	if ok && f.Chown(int(stat.Uid), int(stat.Gid)) != nil {
 		_ = f.Chown(-1, int(stat.Gid))
 	}
+}
+
+// isDenied reports whether the process lacks the permission to write a file.
+func isDenied(name string) bool {
+	const writeOK = 2
+	return errors.Is(syscall.Access(name, writeOK), fs.ErrPermission)
 }
