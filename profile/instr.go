@@ -50,6 +50,11 @@ func (p *Instr) RawVersion() int { return p.data().RawVersion }
 // given to an [InstrBuilder] are the caller's own, and never raise the version.
 func (p *Instr) OldestVersion() int { return p.data().OldestVersion() }
 
+// VersionIsGuess reports whether too few hashes tell if clang 22 or an older release
+// made the data, so that [Instr.OldestVersion] may be wrong. Name the release when
+// writing such a profile.
+func (p *Instr) VersionIsGuess() bool { return p.data().InDoubt() }
+
 // Len returns the number of records.
 func (p *Instr) Len() int { return len(p.data().Records) }
 

@@ -63,7 +63,8 @@ func requireIndex(r io.ReaderAt, size int64, indexed Format) error {
 	case err != nil:
 		return err
 	case found.format != indexed:
-		return fault.AtOffset(0, fault.ErrUnsupported, "%v has no index to look up functions in", found.format)
+		return fault.AtOffset(0, fault.ErrUnsupported,
+			"%v has no index, so functions cannot be looked up without reading it all", found.format)
 	case found.gzipLayers > 0:
 		return fault.AtOffset(0, fault.ErrUnsupported, "functions cannot be looked up in a gzipped file")
 	}

@@ -30,7 +30,7 @@ func (c *layoutChoice) declare(flags *flag.FlagSet, d dialect, own, llvm func(*f
 	})
 }
 
-func (c *layoutChoice) isLLVM() bool { return c.dialect == llvmDialect || len(c.llvm.given()) > 0 }
+func (c *layoutChoice) isLLVM() bool { return c.dialect.isLLVM || len(c.llvm.given()) > 0 }
 
 // write gives report the output, and flushes it. The operands are the command's.
 func (c *layoutChoice) write(

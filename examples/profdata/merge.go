@@ -42,7 +42,7 @@ func (d dialect) setUpMerge(flags *flag.FlagSet, opener *cli.Opener) action {
 	job := &mergeJob{dialect: d, opener: opener}
 	job.declareInputFlags(flags)
 	job.declareOutputFlags(flags)
-	job.transforms.declare(flags, opener)
+	job.transforms.declare(flags, opener, d)
 
 	job.oneKindFlags.declare(flags, profile.KindSample,
 		func(flags *flag.FlagSet) { job.transforms.sample.declare(flags, opener) },
@@ -71,6 +71,7 @@ func (job *mergeJob) steps() []mergeStep {
 		job.transform,
 		job.chooseFormat,
 		job.aimAtGCC,
+		job.settleGuess,
 		job.shrink, // last, since it measures what will be written
 	}
 }

@@ -103,7 +103,7 @@ func (job *mergeJob) mergeFiles(
 // emptyProfile returns the result of a merge in which no input tells the kind.
 // The name or the flags of llvm-profdata mean its default kind, instrumentation.
 func (job *mergeJob) emptyProfile(report serialize.Report) (profile.Profile, error) {
-	likeLLVM := job.dialect == llvmDialect || job.transforms.sparse || job.failureMode == failNever
+	likeLLVM := job.dialect.isLLVM || job.transforms.sparse || job.failureMode == failNever
 	if !likeLLVM {
 		return nil, errors.New("every input is empty; --sample or --instr writes an empty profile of that kind")
 	}

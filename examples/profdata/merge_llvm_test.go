@@ -9,7 +9,7 @@ import (
 
 // run runs the program under its own name.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return ownDialect.run(ctx, args, stdin, stdout, stderr)
+	return dialect{}.run(ctx, args, stdin, stdout, stderr)
 }
 
 // An outcome is what a command line should give.
@@ -39,10 +39,12 @@ func TestMergeFlagsOfLLVM(t *testing.T) {
 	})
 	const indexed = "\xfflprofi\x81"
 	checkOutcomes(t, map[string]outcome{
-		"merge --failure-mode=warn --text bad samples":      {stdout: "f:1:1\n", stderr: "skipped-input: bad"},
-		"merge --failure-mode=warn bad missing":             {stdout: indexed, stderr: "skipped-input: missing"},
-		"merge -sparse empty empty":                         {stdout: indexed, stderr: "empty is empty"},
-		"merge --dump-input-file-list --weighted-input=3,x": {stdout: "3,x\n"},
+		"merge --failure-mode=warn --text bad samples":        {stdout: "f:1:1\n", stderr: "skipped-input: bad"},
+		"merge --failure-mode=warn bad":                       {stdout: indexed, stderr: "skipped-input: bad"},
+		"merge --failure-mode=warn samples missing":           {status: 1, stderr: "missing: "},
+		"merge --failure-mode=all z samples missing":          {status: 1, stderr: "missing: "},
+		"merge -sparse empty empty":                           {stdout: indexed, stderr: "empty is empty"},
+		"merge --dump-input-file-list --weighted-input=3,bad": {stdout: "3,bad\n"},
 
 		"merge --keep-vtable-symbols counters":                    {stdout: indexed},
 		"merge --extbinary-write-vtable-type-prof --text samples": {stdout: "f:1:1\n"},

@@ -97,6 +97,21 @@ func (job *mergeJob) chooseFormat(_ context.Context, p profile.Profile) (profile
 	return p, nil
 }
 
+// settleGuess takes the release in the program's name for the one that made the
+// data, where neither the data nor a flag tells.
+func (job *mergeJob) settleGuess(_ context.Context, p profile.Profile) (profile.Profile, error) {
+	counts, isInstr := p.(*profile.Instr)
+	isOpen := job.write.LLVM == 0 && job.write.IndexedVersion == 0 && job.write.Format != serialize.InstrText
+	if isInstr && isOpen && job.dialect.release != 0 && counts.VersionIsGuess() {
+		job.write.LLVM = job.dialect.release
+		if counts.RawVersion() != 0 {
+			const firstInDoubt = 19 // the raw files of earlier releases leave none
+			job.write.LLVM = max(job.write.LLVM, firstInDoubt)
+		}
+	}
+	return p, nil
+}
+
 // shrink makes a sample profile fit --output-size-limit.
 func (job *mergeJob) shrink(ctx context.Context, p profile.Profile) (profile.Profile, error) {
 	s, isSample := p.(*profile.Sample)

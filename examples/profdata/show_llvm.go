@@ -22,9 +22,9 @@ type llvmShow struct {
 	top      int
 	format   int
 
-	instr llvmtext.InstrOptions // its AllFunctions and DetailedSummary are for samples too
+	instr llvmtext.InstrOptions // its AllFunctions, HotFunctions and DetailedSummary are for samples too
 
-	hotFunctions  bool
+	byContext     bool // the summary of a sample profile counts each context apart
 	symbolList    bool
 	flowSensitive bool
 	passes        int
@@ -41,6 +41,7 @@ func (s *llvmShow) declare(flags *flag.FlagSet) {
 	instr := &s.instr
 	flags.BoolVar(&instr.AllFunctions, "all-functions", false, "print every function")
 	flags.BoolVar(&instr.DetailedSummary, "detailed-summary", false, "print how the counts are distributed")
+	flags.BoolVar(&instr.HotFunctions, "hot-func-list", false, "list the hot functions")
 	choiceFlag(flags, &s.format, "show-format", "print `text`, or a sample profile as json", "text", "json", "yaml")
 
 	flags.BoolVar(&instr.ContextSensitive, "showcs", false, "take the context-sensitive records in place of the others")
@@ -59,10 +60,33 @@ func (s *llvmShow) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&instr.Traces, "temporal-profile-traces", false, "print the temporal traces")
 
 	switchFlag(flags, "json", "same as -show-format=json", func() { s.format = showAsJSON })
-	flags.BoolVar(&s.hotFunctions, "hot-func-list", false, "list the hot functions of a sample profile")
 	flags.BoolVar(&s.symbolList, "show-prof-sym-list", false, "print the symbol list of a sample profile")
 	flags.BoolVar(&s.flowSensitive, "profile-isfs", false, "take a sample profile's discriminators as flow-sensitive")
 	discriminatorPassFlag(flags, &s.passes)
+	s.declareSummaryFlags(flags)
+}
+
+// declareSummaryFlags follows LLVM, whose list of hot functions heeds the first two
+// only for an instrumentation profile.
+func (s *llvmShow) declareSummaryFlags(flags *flag.FlagSet) {
+	flags.UintVar(&s.instr.HotShare, "profile-summary-cutoff-hot", 990000,
+		"call hot the counters that make up this many `millionths` of the total")
+	flags.Func("profile-summary-hot-count", "call hot a counter of at least this `size`", func(digits string) error {
+		count, err := strconv.ParseUint(digits, 10, 64)
+		s.instr.HotCount = &count
+		return err
+	})
+	flags.BoolFunc("profile-summary-contextless", "add up a function's contexts for a summary (default true)",
+		func(value string) error {
+			contextless, err := strconv.ParseBool(value)
+			s.byContext = !contextless
+			return err
+		})
+	for _, name := range []string{
+		"cutoff-cold", "cold-count", "huge-working-set-size-threshold", "large-working-set-size-threshold",
+	} {
+		flags.Uint64("profile-summary-"+name, 0, "accepted for llvm-profdata's sake: nothing that is shown depends on it")
+	}
 }
 
 func refuseShowFlagsOfLLVM(flags *flag.FlagSet) {
@@ -112,15 +136,14 @@ func (s *llvmShow) showInstr(w *bufio.Writer, in *input) error {
 	}
 	s.instr.Function = s.function
 	s.instr.Top = s.top
-	llvmtext.ShowInstr(w, listing, &s.instr)
-	return nil
+	return llvmtext.ShowInstr(w, listing, &s.instr)
 }
 
 func (s *llvmShow) showSample(w *bufio.Writer, in *input) error {
 	if s.format == showAsJSON && s.function != "" {
 		return errors.New("JSON is only for all functions; leave out --function")
 	}
-	listsHot := s.hotFunctions || s.top > 0
+	listsHot := s.instr.HotFunctions || s.top > 0
 	needsSummary := listsHot || s.instr.DetailedSummary
 	masks := s.passes < lastDiscriminatorPass
 
@@ -159,7 +182,7 @@ func (s *llvmShow) showSample(w *bufio.Writer, in *input) error {
 	if !needsSummary {
 		return nil
 	}
-	summary := storedSummary(in, whole)
+	summary := s.storedSummary(in, whole)
 	if s.instr.DetailedSummary {
 		llvmtext.ShowSampleSummary(w, summary)
 	}
@@ -193,10 +216,10 @@ func (s *llvmShow) showSampleFunction(w *bufio.Writer, source sampleSource) erro
 
 // storedSummary returns the summary in an ext-binary file, which is the one that
 // compilers go by. For other inputs it computes one.
-func storedSummary(in *input, whole *profile.Sample) profile.Summary {
+func (s *llvmShow) storedSummary(in *input, whole *profile.Sample) profile.Summary {
 	index, err := in.sampleIndex()
 	if err != nil {
-		return llvmtext.SampleSummary(whole)
+		return llvmtext.SampleSummary(whole, s.byContext)
 	}
 	return index.Summary()
 }

@@ -25,7 +25,7 @@ var eachFlag = flag.Bool("each-flag", false, "compare show with LLVM's for each 
 // runAsLLVM runs the program as if its name were llvm-profdata.
 func runAsLLVM(t testing.TB, args ...string) (status int, stdout, stderr string) {
 	var out, diagnostics strings.Builder
-	status = llvmDialect.run(t.Context(), args, strings.NewReader(""), &out, &diagnostics)
+	status = dialectOf("llvm-profdata").run(t.Context(), args, strings.NewReader(""), &out, &diagnostics)
 	return status, out.String(), diagnostics.String()
 }
 

@@ -42,16 +42,18 @@ func TestStandInFollowsTheTranscript(t *testing.T) {
 
 func TestDialectOf(t *testing.T) {
 	for program, want := range map[string]dialect{
-		"profdata":                   ownDialect,
-		"/llvm-profdata/bin/pgo":     ownDialect,
-		"llvm-profdata":              llvmDialect,
-		"/usr/bin/llvm-profdata-22":  llvmDialect,
-		"llvm-profdata19":            llvmDialect,
-		"tools/LLVM-PROFDATA.EXE":    llvmDialect,
-		"aarch64-none-llvm-profdata": llvmDialect,
+		"profdata":                   {},
+		"/llvm-profdata/bin/pgo":     {},
+		"llvm-profdata":              {isLLVM: true},
+		"/usr/bin/llvm-profdata-22":  {isLLVM: true, release: 22},
+		"llvm-profdata19":            {isLLVM: true, release: 19},
+		"llvm-profdata-mp-19.1.exe":  {isLLVM: true, release: 19},
+		"llvm-profdata90":            {isLLVM: true},
+		"tools/LLVM-PROFDATA.EXE":    {isLLVM: true},
+		"aarch64-none-llvm-profdata": {isLLVM: true},
 	} {
 		if got := dialectOf(program); got != want {
-			t.Errorf("%s: got dialect %d", program, got)
+			t.Errorf("%s: got dialect %+v", program, got)
 		}
 	}
 }
@@ -143,7 +145,7 @@ func TestFailedWriteIsReported(t *testing.T) {
 	defer closed.Close() //nolint:errcheck // only read
 	var stderr strings.Builder
 	args := []string{"show", "testdata/standin/nested.prof"}
-	if status := llvmDialect.run(t.Context(), args, nil, closed, &stderr); status != 1 || stderr.Len() == 0 {
+	if status := dialectOf("llvm-profdata").run(t.Context(), args, nil, closed, &stderr); status != 1 || stderr.Len() == 0 {
 		t.Errorf("status %d, %q", status, &stderr)
 	}
 }

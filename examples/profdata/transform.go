@@ -15,29 +15,41 @@ import (
 
 // transforms are what the flags of merge ask to be done between merging and writing.
 type transforms struct {
-	only     *regexp.Regexp // nil to keep all
-	except   *regexp.Regexp // nil to remove none
+	only     *pattern // nil to keep all
+	except   *pattern // nil to remove none
 	newNames funcref.Map[funcref.Ref]
 	sample   sampleTransforms
 	sparse   bool
 }
 
 // declare declares the flags of the transforms that every kind of profile has.
-func (t *transforms) declare(flags *flag.FlagSet, opener *cli.Opener) {
-	flags.Func("function", "keep only the functions, contexts or callers that match this `regexp`", setPattern(&t.only))
-	flags.Func("no-function", "remove the functions, contexts or callers that match this `regexp`", setPattern(&t.except))
+func (t *transforms) declare(flags *flag.FlagSet, opener *cli.Opener, d dialect) {
+	flags.Func("function", "keep only the functions, contexts or callers that match this `regexp`",
+		d.setPattern(&t.only))
+	flags.Func("no-function", "remove the functions, contexts or callers that match this `regexp`",
+		d.setPattern(&t.except))
 	flags.Func("remapping-file", "rename functions by this `file`, one \"OLD NEW\" a line", opener.Lines(t.addRemapping))
 	alias(flags, "r", "remapping-file")
 }
 
+// A pattern is a regular expression, and the text that it was given as.
+type pattern struct {
+	*regexp.Regexp
+	text string
+}
+
 // setPattern parses a flag as a regular expression. An empty one is no filter.
-func setPattern(into **regexp.Regexp) func(string) error {
+func (d dialect) setPattern(into **pattern) func(string) error {
+	compile := regexp.Compile
+	if d.isLLVM {
+		compile = compilePOSIX
+	}
 	return func(text string) error {
 		if text == "" {
 			return nil
 		}
-		pattern, err := regexp.Compile(text)
-		*into = pattern
+		expression, err := compile(text)
+		*into = &pattern{Regexp: expression, text: text}
 		return err
 	}
 }
@@ -70,20 +82,20 @@ func (t *transforms) filters() bool { return t.only != nil || t.except != nil }
 // keeps reports whether the filters accept a record of a function, with its key
 // spelled as text.
 func (t *transforms) keeps(function funcref.Ref, key string) bool {
-	if t.only != nil && !matches(t.only, function, key) {
+	if t.only != nil && !t.only.matches(function, key) {
 		return false
 	}
-	return t.except == nil || !matches(t.except, function, key)
+	return t.except == nil || !t.except.matches(function, key)
 }
 
 // matches reports whether a pattern matches a record's key. A bare GUID has no
 // name to search, so it also matches a pattern that is its exact name.
-func matches(pattern *regexp.Regexp, function funcref.Ref, key string) bool {
-	if pattern.MatchString(key) {
+func (p *pattern) matches(function funcref.Ref, key string) bool {
+	if p.MatchString(key) {
 		return true
 	}
 	_, named := function.Name()
-	return !named && function.Same(funcref.Name(pattern.String()))
+	return !named && function.Same(funcref.Name(p.text))
 }
 
 // transform applies the transforms that the profile's kind has.

@@ -3,12 +3,14 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/serialize"
 	"github.com/pgokit/pgokit/verify"
 )
 
@@ -16,6 +18,12 @@ import (
 const (
 	errFindings exitStatus = 1
 	errTrouble  exitStatus = 2
+)
+
+// The rules that are about a file, and not the profile in it.
+const (
+	ruleWrongFormat verify.Rule = "wrong-format" // the release cannot open the file
+	ruleBadIndex    verify.Rule = "bad-index"    // a compiler would not find the functions in it
 )
 
 // A verifyJob is what the flags of verify ask for.
@@ -73,23 +81,36 @@ func (job *verifyJob) check(path string, losses *cli.LossLog) ([]verify.Diagnost
 	defer r.Close() //nolint:errcheck // only read
 	opts := job.opener.ReadOptions(path, losses)
 	opts.DropMemProf = true
-	file, err := readChecked(r, opts)
+	file, err := serialize.CheckFile(r, job.release, opts)
 	if err != nil {
 		return nil, err
 	}
-	var found []verify.Diagnostic
-	// One of Go's profiles is not meant for LLVM, unless the command line says so.
-	if file.profile.Kind() != profile.KindCallGraph || job.namesRelease() {
-		found = file.check(job.release, path)
-	}
 	rules := &verify.Options{LLVM: job.release, Position: verify.Position{Input: path}}
-	return append(found, verify.Profile(file.profile, rules)...), nil
+	return append(job.fileFindings(file, rules.Position), verify.Profile(file.Profile, rules)...), nil
 }
 
-func (job *verifyJob) namesRelease() bool {
-	given := false
-	job.flags.Visit(func(f *flag.Flag) { given = given || f.Name == "llvm" })
-	return given
+func (job *verifyJob) fileFindings(file serialize.FileCheck, at verify.Position) []verify.Diagnostic {
+	mend := fmt.Sprintf("profdata merge --llvm=%d", job.release)
+	switch file.Format {
+	case serialize.Pprof:
+		mend += " --sample"
+	case serialize.Preprofile:
+		mend += " --sample, from the pprof file,"
+	}
+	var found []verify.Diagnostic
+	report := func(rule verify.Rule, problem string) {
+		message := fmt.Sprintf("%s; expected the file that %s writes", problem, mend)
+		found = append(found, verify.Diagnostic{Position: at, Severity: verify.Error, Rule: rule, Message: message})
+	}
+	// One of Go's profiles is not meant for LLVM, unless the command line says so.
+	if file.Unreadable != nil && (file.Profile.Kind() != profile.KindCallGraph || isGiven(job.flags, "llvm")) {
+		report(ruleWrongFormat, file.Unreadable.Error())
+	}
+	if damage, ok := errors.AsType[*serialize.ReadError](file.BadIndex); ok {
+		report(ruleBadIndex, fmt.Sprintf("a compiler would not find every function (offset %d: %v), "+
+			"but merging mends that", damage.Offset, damage.Err))
+	}
+	return found
 }
 
 func (job *verifyJob) print(stdout io.Writer, found []verify.Diagnostic) error {

@@ -167,7 +167,7 @@ func TestControlCharactersAreEscaped(t *testing.T) {
 	out.Reset()
 	var back string
 	err := errors.Join(WriteJSON(&out, name), json.Unmarshal([]byte(out.String()), &back))
-	if err != nil || back != name || strings.ContainsFunc(strings.TrimSuffix(out.String(), "\n"), isControl) {
+	if err != nil || back != name || strings.ContainsFunc(strings.TrimSuffix(out.String(), "\n"), IsControl) {
 		t.Errorf("got %q, %v", &out, err)
 	}
 	if plain := `C:\été 1\"a"`; Printable(plain) != plain {

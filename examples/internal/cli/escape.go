@@ -15,15 +15,15 @@ import (
 // Printable returns a file's or a function's name as it is, or quoted as in Go
 // if a terminal would act on any character of it.
 func Printable(name string) string {
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, isControl) {
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, IsControl) {
 		return strconv.Quote(name)
 	}
 	return name
 }
 
-// isControl reports whether a character moves the cursor, starts a terminal's
+// IsControl reports whether a character moves the cursor, starts a terminal's
 // command, or turns the text around.
-func isControl(c rune) bool { return unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c) }
+func IsControl(c rune) bool { return unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c) }
 
 // Complain prints an error after the program's name, with its control characters
 // escaped. Its own line breaks stay.
@@ -41,7 +41,7 @@ func escapeControls(text, keep string) string {
 	for text != "" {
 		c, size := utf8.DecodeRuneInString(text)
 		invalid := c == utf8.RuneError && size == 1
-		if invalid || isControl(c) && !strings.ContainsRune(keep, c) {
+		if invalid || IsControl(c) && !strings.ContainsRune(keep, c) {
 			escaped.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
 		} else {
 			escaped.WriteString(text[:size])
@@ -60,7 +60,7 @@ func WriteJSON[T any](w io.Writer, value T) error {
 	}
 	line := make([]byte, 0, len(data)+1)
 	for _, c := range string(data) {
-		if isControl(c) {
+		if IsControl(c) {
 			line = fmt.Appendf(line, `\u%04x`, c)
 		} else {
 			line = utf8.AppendRune(line, c)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -48,7 +49,11 @@ func newWalker(output Output) *walker {
 }
 
 func (w *walker) walkAll(ctx context.Context, in Inputs) error {
-	for _, root := range w.takeNamed(in) {
+	roots, err := w.takeNamed(in)
+	if err != nil {
+		return err
+	}
+	for _, root := range roots {
 		if err := w.walk(ctx, root); err != nil {
 			return err
 		}
@@ -65,13 +70,19 @@ func (w *walker) walkAll(ctx context.Context, in Inputs) error {
 }
 
 // takeNamed takes the files that were named outright, and returns the
-// directories, each once, in the order of their paths.
-func (w *walker) takeNamed(in Inputs) []place {
+// directories, each once, in the order of their paths. A path that leads nowhere
+// is a mistake in the command: left to the merge, it might be skipped as a bad input.
+func (w *walker) takeNamed(in Inputs) ([]place, error) {
 	roots := map[identity]place{}
+	var missing []*fs.PathError
 	for _, input := range in {
+		if input.Path == Stdio {
+			w.files = append(w.files, input)
+			continue
+		}
 		info, err := os.Stat(input.Path)
-		if input.Path == Stdio || err != nil {
-			w.files = append(w.files, input) // the merge reports a missing file, or skips it
+		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+			missing = append(missing, failed)
 			continue
 		}
 		id := identify(input.Path, info)
@@ -85,7 +96,11 @@ func (w *walker) takeNamed(in Inputs) []place {
 		root.weights = append(root.weights, input.Weight)
 		roots[id] = root
 	}
-	return slices.SortedFunc(maps.Values(roots), func(a, b place) int { return cmp.Compare(a.path, b.path) })
+	if len(missing) > 0 {
+		least := slices.MinFunc(missing, func(a, b *fs.PathError) int { return cmp.Compare(a.Path, b.Path) })
+		return nil, &serialize.ReadError{Input: least.Path, Offset: -1, Err: least.Err}
+	}
+	return slices.SortedFunc(maps.Values(roots), func(a, b place) int { return cmp.Compare(a.path, b.path) }), nil
 }
 
 // walk visits what is in a directory, and leaves its links for later.

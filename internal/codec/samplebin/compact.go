@@ -5,6 +5,7 @@ import (
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/model/samples"
+	"github.com/pgokit/pgokit/internal/source"
 )
 
 // ReadCompact adds the functions of a compact-binary profile to the draft. That
@@ -15,13 +16,9 @@ func ReadCompact(in *samplewire.Input, draft *samples.Draft) error {
 		return err
 	}
 	c := cursor.New(file, 0)
-	t := readHead(c, in.Source, namesGUIDs, draft.Table)
-	end := c.Uint64() // of the records
-	start := uint64(c.Pos())
-	if end < start {
-		c.Fail(fault.ErrMalformed, "the offset table, at %d, is before the records", end)
-	}
-	records := c.Sub(end - start)
+	t, records := readCompactHead(c, in.Source, draft.Table)
+	start := uint64(records.Offset())
+	end := start + uint64(records.Len())
 	newDecoder(t, draft).readFunctions(records)
 	if records.Err() != nil {
 		return records.Err()
@@ -38,4 +35,15 @@ func ReadCompact(in *samplewire.Input, draft *samples.Draft) error {
 		c.Fail(fault.ErrMalformed, "%d bytes are left over after the offset table", c.Len())
 	}
 	return c.Err()
+}
+
+// readCompactHead leaves c at the table of offsets, and returns a cursor over the records.
+func readCompactHead(c *cursor.Cursor, src *source.Source, table *samples.Table) (*tables, *cursor.Cursor) {
+	t := readHead(c, src, namesGUIDs, table)
+	end := c.Uint64() // of the records
+	start := uint64(c.Pos())
+	if end < start {
+		c.Fail(fault.ErrMalformed, "the offset table, at %d, is before the records", end)
+	}
+	return t, c.Sub(end - start)
 }

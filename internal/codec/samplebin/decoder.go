@@ -47,14 +47,20 @@ func newDecoder(t *tables, draft *samples.Draft) *decoder {
 func (d *decoder) readFunctions(c *cursor.Cursor) {
 	d.function.Poll = func() { samplewire.Poll(c, d.src) }
 	for c.Len() > 0 {
-		head := c.Uvarint()
-		key, sym := d.readKey(c)
-		root := samples.Entry{Key: samples.Record, Sym: sym, Count: c.Uvarint()}
-		d.readRecord(c, root, head, d.metadata.root(key))
+		key := d.readFunction(c)
 		if d.more(c) {
 			d.function.Flush(d.indexOf(key))
 		}
 	}
+}
+
+// readFunction reads one top-level record into the collector, and returns its key.
+func (d *decoder) readFunction(c *cursor.Cursor) uint32 {
+	head := c.Uvarint()
+	key, sym := d.readKey(c)
+	root := samples.Entry{Key: samples.Record, Sym: sym, Count: c.Uvarint()}
+	d.readRecord(c, root, head, d.metadata.root(key))
+	return key
 }
 
 // indexOf returns the place in the draft of the function with a key.

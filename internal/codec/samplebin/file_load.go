@@ -99,25 +99,27 @@ func (f *File) loadKey(d *decoder, key uint32, records []extent) error {
 		}
 	}
 	for _, e := range records {
-		c, err := f.open(e)
-		if err != nil {
+		if err := f.readExtent(d, e); err != nil {
 			return err
-		}
-		head := c.Uvarint()
-		if stored, _ := d.readKey(c); stored != key {
-			c.Fail(fault.ErrMalformed, "the table of offsets points to the record of another function")
-		}
-		root := samples.Entry{Key: samples.Record, Sym: e.sym, Count: c.Uvarint()}
-		d.readRecord(c, root, head, d.metadata.root(key))
-		if c.Len() > 0 {
-			c.Fail(fault.ErrMalformed, "the table of offsets leaves out the %d bytes after a record", c.Len())
-		}
-		if c.Err() != nil {
-			return c.Err()
 		}
 		d.function.Flush(d.indexOf(key))
 	}
 	return nil
+}
+
+// readExtent reads a record into the decoder's collector.
+func (f *File) readExtent(d *decoder, e extent) error {
+	c, err := f.open(e)
+	if err != nil {
+		return err
+	}
+	if d.readFunction(c) != e.key {
+		c.Fail(fault.ErrMalformed, "the table of offsets points to the record of another function")
+	}
+	if c.Len() > 0 {
+		c.Fail(fault.ErrMalformed, "the table of offsets leaves out the %d bytes after a record", c.Len())
+	}
+	return c.Err()
 }
 
 // open returns a cursor over an extent.

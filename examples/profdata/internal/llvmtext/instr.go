@@ -36,6 +36,9 @@ type InstrOptions struct {
 
 	// What to print after the totals.
 	Top             int
+	HotFunctions    bool
+	HotShare        uint    // the millionths of the total that hot counters make up
+	HotCount        *uint64 // the least hot counter, in place of that; or nil
 	DetailedSummary bool
 	Cutoffs         []uint32 // in millionths; nil for the usual ones
 	BinaryIDs       bool
@@ -48,6 +51,8 @@ func (opts *InstrOptions) selects(r profile.InstrRecord) bool {
 	return opts.AllFunctions || opts.Function != "" && strings.Contains(nameOf(r.Function()), opts.Function)
 }
 
+func (opts *InstrOptions) needsCutoffs() bool { return opts.DetailedSummary || opts.HotFunctions }
+
 // nameOf returns "" for a bare GUID.
 func nameOf(function funcref.Ref) string {
 	name, _ := function.Name()
@@ -55,7 +60,7 @@ func nameOf(function funcref.Ref) string {
 }
 
 // ShowInstr prints an instrumentation profile.
-func ShowInstr(w *bufio.Writer, file *serialize.InstrListing, opts *InstrOptions) {
+func ShowInstr(w *bufio.Writer, file *serialize.InstrListing, opts *InstrOptions) error {
 	isIR := file.Flags()&profile.InstrIR != 0
 	var records []profile.InstrRecord
 	for r := range file.Records() {
@@ -73,8 +78,9 @@ func ShowInstr(w *bufio.Writer, file *serialize.InstrListing, opts *InstrOptions
 		report := instrReport{w: w, opts: opts, isIR: isIR}
 		report.printRecords(records)
 		report.printTotals(file.Flags())
-		report.printSections(file)
+		return report.printSections(file)
 	}
+	return nil
 }
 
 func printCovered(w *bufio.Writer, records []profile.InstrRecord) {
@@ -134,7 +140,7 @@ func (rep *instrReport) addCounted(r profile.InstrRecord) {
 	if rep.opts.BelowCutoff {
 		return
 	}
-	if rep.opts.Top > 0 {
+	if rep.opts.Top > 0 || rep.opts.HotFunctions {
 		rep.ranking = append(rep.ranking, rankedFunction{name: name, largest: largest})
 	}
 	if rep.opts.selects(r) {
@@ -154,7 +160,7 @@ func (rep *instrReport) addToSummary(counters []uint64) uint64 {
 		sum += count
 	}
 	s.TotalCount += sum
-	if rep.opts.DetailedSummary {
+	if rep.opts.needsCutoffs() {
 		rep.counts = append(rep.counts, counters...)
 	}
 	return sum
@@ -256,10 +262,23 @@ func digit(set bool) int {
 }
 
 // printSections prints the optional parts that follow the totals.
-func (rep *instrReport) printSections(file *serialize.InstrListing) {
+func (rep *instrReport) printSections(file *serialize.InstrListing) error {
 	opts := rep.opts
+	if opts.needsCutoffs() {
+		shares := opts.Cutoffs
+		if shares == nil {
+			shares = defaultShares()
+		}
+		rep.summary.Cutoffs = cutoffsOf(rep.counts, rep.summary.TotalCount, shares)
+	}
+	slices.SortStableFunc(rep.ranking, func(a, b rankedFunction) int { return cmp.Compare(b.largest, a.largest) })
 	if opts.Top > 0 {
 		rep.printRanking()
+	}
+	if opts.HotFunctions {
+		if err := rep.printHotFunctions(); err != nil {
+			return err
+		}
 	}
 	if rep.shown > 0 {
 		for _, kind := range opts.valueKinds() {
@@ -267,11 +286,6 @@ func (rep *instrReport) printSections(file *serialize.InstrListing) {
 		}
 	}
 	if opts.DetailedSummary {
-		shares := opts.Cutoffs
-		if shares == nil {
-			shares = defaultShares()
-		}
-		rep.summary.Cutoffs = cutoffsOf(rep.counts, rep.summary.TotalCount, shares)
 		printCutoffs(rep.w, rep.summary)
 	}
 	if opts.BinaryIDs {
@@ -283,10 +297,29 @@ func (rep *instrReport) printSections(file *serialize.InstrListing) {
 	if opts.Traces {
 		printTraces(rep.w, file)
 	}
+	return nil
+}
+
+func (rep *instrReport) printHotFunctions() error {
+	reachesShare := func(c profile.Cutoff) bool { return uint(c.Millionths) >= rep.opts.HotShare }
+	var threshold uint64
+	if rep.opts.HotCount != nil {
+		threshold = *rep.opts.HotCount
+	} else if i := slices.IndexFunc(rep.summary.Cutoffs, reachesShare); i >= 0 {
+		threshold = rep.summary.Cutoffs[i].MinCount
+	} else {
+		return fmt.Errorf("the summary has no cutoff of %d millionths or more", rep.opts.HotShare)
+	}
+	fmt.Fprintf(rep.w, "# Hot count threshold: %d\n", threshold)
+	for _, f := range rep.ranking {
+		if f.largest >= threshold {
+			fmt.Fprintln(rep.w, f.name)
+		}
+	}
+	return nil
 }
 
 func (rep *instrReport) printRanking() {
-	slices.SortStableFunc(rep.ranking, func(a, b rankedFunction) int { return cmp.Compare(b.largest, a.largest) })
 	fmt.Fprintf(rep.w, "Top %d functions with the largest internal block counts: \n", rep.opts.Top)
 	for _, f := range rep.ranking[:min(rep.opts.Top, len(rep.ranking))] {
 		fmt.Fprintf(rep.w, "  %s, max count = %d\n", f.name, f.largest)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -179,7 +180,7 @@ func appendEscaped(b []byte, s string) []byte {
 			b = append(b, `\n`...)
 		case r == '\r':
 			b = append(b, `\r`...)
-		case r < ' ':
+		case cli.IsControl(r): // LLVM leaves those from U+007F on for a terminal to act on
 			b = fmt.Appendf(b, `\u%04x`, r)
 		default:
 			b = utf8.AppendRune(b, r)
@@ -188,4 +189,4 @@ func appendEscaped(b []byte, s string) []byte {
 	return b
 }
 
-func standsForItself(c byte) bool { return c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' }
+func standsForItself(c byte) bool { return ' ' <= c && c <= '~' && c != '"' && c != '\\' }

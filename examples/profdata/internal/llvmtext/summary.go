@@ -37,19 +37,27 @@ func printCutoffs(w *bufio.Writer, s profile.Summary) {
 
 // SampleSummary returns the summary that LLVM computes for a sample profile. That
 // is the library's, unless the total is past 64 bits: LLVM's then wraps, and its
-// compiler takes the thresholds that follow from that.
-func SampleSummary(s *profile.Sample) profile.Summary {
+// compiler takes the thresholds that follow from that. With byContext, the contexts
+// of a function are not added up first.
+func SampleSummary(s *profile.Sample, byContext bool) profile.Summary {
 	summary := s.Summary()
-	if summary.TotalCount < math.MaxUint64 {
+	hasContexts := s.Flags()&profile.SampleContextSensitive != 0
+	switch {
+	case hasContexts && byContext:
+		summary = profile.Summary{NumFunctions: uint64(s.Len())}
+		for r := range s.Records() {
+			summary.MaxFunctionCount = max(summary.MaxFunctionCount, r.Head())
+		}
+	case summary.TotalCount < math.MaxUint64:
 		return summary
-	}
-	if s.Flags()&profile.SampleContextSensitive != 0 {
+	case hasContexts:
 		s = s.Flatten(nil)
 	}
 	var counts []uint64
 	for r := range s.Records() {
 		counts = appendCounts(counts, r)
 	}
+	summary.NumCounts = uint64(len(counts))
 	summary.TotalCount = 0
 	for _, count := range counts {
 		summary.TotalCount += count
