@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/u128"
 )
 
 // A Summary is a profile.Summary, where the fields are explained.
@@ -82,14 +84,14 @@ func (h *Histogram) descending(yield func(count, times uint64) bool) {
 func (h *Histogram) Summary() Summary {
 	slices.Sort(h.large)
 	var s Summary
-	var total uint128
+	var total u128.Uint
 	for count, times := range h.descending {
 		s.MaxCount = max(s.MaxCount, count)
 		s.NumCounts += times
-		total = total.addProduct(count, times)
+		total = total.Add(u128.Product(count, times))
 	}
-	s.TotalCount = total.lo
-	if total.hi != 0 {
+	s.TotalCount = total.Lo
+	if total.Hi != 0 {
 		s.TotalCount = math.MaxUint64
 	}
 	s.Cutoffs = h.cutoffs(total)
@@ -98,17 +100,17 @@ func (h *Histogram) Summary() Summary {
 
 // cutoffs takes counts from the largest down, and notes where their sum reaches
 // each of LLVM's sixteen shares of the total.
-func (h *Histogram) cutoffs(total uint128) []Cutoff {
+func (h *Histogram) cutoffs(total u128.Uint) []Cutoff {
 	shares := []uint32{
 		10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000,
 		800000, 900000, 950000, HotShare, 999000, 999900, 999990, ColdShare,
 	}
 	cutoffs := make([]Cutoff, 0, len(shares))
-	var sum uint128
+	var sum u128.Uint
 	var least, taken uint64
 	noteReached := func() {
 		for _, share := range shares[len(cutoffs):] {
-			if sum.less(total.millionths(share)) {
+			if sum.Less(millionths(total, share)) {
 				return
 			}
 			cutoffs = append(cutoffs, Cutoff{Millionths: share, MinCount: least, NumCounts: taken})
@@ -116,7 +118,7 @@ func (h *Histogram) cutoffs(total uint128) []Cutoff {
 	}
 	noteReached() // a share of a tiny total rounds down to nothing
 	for count, times := range h.descending {
-		sum = sum.addProduct(count, times)
+		sum = sum.Add(u128.Product(count, times))
 		least = count
 		taken += times
 		noteReached()
@@ -124,21 +126,11 @@ func (h *Histogram) cutoffs(total uint128) []Cutoff {
 	return cutoffs
 }
 
-type uint128 struct{ hi, lo uint64 }
-
-func (u uint128) addProduct(a, b uint64) uint128 {
-	hi, lo := bits.Mul64(a, b)
-	lo, carry := bits.Add64(u.lo, lo, 0)
-	return uint128{hi: u.hi + hi + carry, lo: lo}
-}
-
-func (u uint128) less(v uint128) bool { return u.hi < v.hi || u.hi == v.hi && u.lo < v.lo }
-
-// millionths returns that share of u, rounded down. u.hi is at most a number of
+// millionths returns that share of u, rounded down. u.Hi is at most a number of
 // counts held in memory, so the product fits.
-func (u uint128) millionths(share uint32) uint128 {
+func millionths(u u128.Uint, share uint32) u128.Uint {
 	const million = 1e6
-	product := uint128{hi: u.hi * uint64(share)}.addProduct(u.lo, uint64(share))
-	lo, _ := bits.Div64(product.hi%million, product.lo, million)
-	return uint128{hi: product.hi / million, lo: lo}
+	product := u128.Uint{Hi: u.Hi * uint64(share)}.Add(u128.Product(u.Lo, uint64(share)))
+	lo, _ := bits.Div64(product.Hi%million, product.Lo, million)
+	return u128.Uint{Hi: product.Hi / million, Lo: lo}
 }
