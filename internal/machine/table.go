@@ -8,6 +8,8 @@ type Memory interface {
 	Constant(address uint64, size int) (uint64, bool)
 	// Pointer returns the address that is stored at an address.
 	Pointer(address uint64) (uint64, bool)
+	// IsCode reports whether an address is in an executable segment.
+	IsCode(address uint64) bool
 }
 
 // A Table holds the targets of an indirect jump. An entry of 8 bytes is an

@@ -1,0 +1,206 @@
+package perfscript
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/internal/codec/recording"
+	"github.com/pgokit/pgokit/internal/fault"
+)
+
+// A header is what comes before a sample's branches and registers:
+//
+//	[command] [pid[/tid]] [[cpu]] [time:] [period] [event:] [ip [symbol] [(file)]]
+type header struct {
+	process, ip       uint64
+	hasProcess, hasIP bool
+	event             string
+	length            uint64 // the period
+}
+
+func (h header) period() recording.Period {
+	if h.length != 0 && strings.HasSuffix(h.event, "-clock") {
+		return recording.Period{Length: h.length, Unit: recording.Nanoseconds}
+	}
+	return recording.Period{} // the periods of other events vary, unless -c was given
+}
+
+func showsTime(event string) bool {
+	return strings.Contains(event, "clock") || strings.Contains(event, "cycles") || strings.Contains(event, "instructions")
+}
+
+func parseHeader(fields [][]byte) (h header, ok bool) {
+	// The time and the event end in colons. So may a word of the command, or of a C++ symbol.
+	stamp := slices.IndexFunc(fields, isTime)
+	event := slices.IndexFunc(fields[stamp+1:min(len(fields), stamp+4)], endsInColon)
+	start := fields[:max(stamp, 0)]
+	rest := fields[stamp+1:]
+	if event >= 0 {
+		h.event, _, _ = strings.Cut(string(rest[event]), ":")
+		h.event = strings.TrimPrefix(strings.TrimPrefix(h.event, "cpu_core/"), "cpu_atom/")
+		if stamp < 0 {
+			start = rest[:event]
+		} else if event > 0 {
+			h.length, _ = parseDecimal(rest[event-1])
+		}
+		rest = rest[event+1:]
+	}
+	if stamp < 0 && event < 0 {
+		start, rest = splitBare(fields)
+	}
+	for _, field := range slices.Backward(start) {
+		pid, _, _ := bytes.Cut(field, []byte("/"))
+		if h.process, h.hasProcess = parseDecimal(pid); h.hasProcess {
+			break
+		}
+	}
+	if len(rest) == 0 {
+		return h, true
+	}
+	h.ip, h.hasIP = parseHex(rest[0])
+	return h, h.hasIP
+}
+
+// splitBare finds the address on a line without time or event: it is the last of the leading numbers.
+func splitBare(fields [][]byte) (start, rest [][]byte) {
+	if len(fields) > 1 {
+		pid, _, _ := bytes.Cut(fields[0], []byte("/"))
+		_, isProcess := parseDecimal(pid)
+		if _, isAddress := parseHex(fields[1]); isProcess && isAddress {
+			return fields[:1], fields[1:]
+		}
+	}
+	return nil, fields
+}
+
+func endsInColon(field []byte) bool { return field[len(field)-1] == ':' }
+
+func isTime(field []byte) bool {
+	seconds, fraction, _ := bytes.Cut(field, []byte("."))
+	fraction, stamped := bytes.CutSuffix(fraction, []byte(":"))
+	if !stamped {
+		return false
+	}
+	_, whole := parseDecimal(seconds)
+	_, part := parseDecimal(fraction)
+	return whole && part
+}
+
+// pathIn returns the file that a line names at its end, in parentheses.
+func pathIn(line []byte) string {
+	start := bytes.LastIndex(line, []byte(" ("))
+	if start < 0 || line[len(line)-1] != ')' {
+		return ""
+	}
+	return string(line[start+2 : len(line)-1])
+}
+
+// cutEvidence splits a line before its registers or branches, whichever come first.
+func cutEvidence(line []byte) (before, evidence []byte) {
+	for start := 0; start < len(line); {
+		rest := line[start:]
+		if bytes.HasPrefix(rest, []byte("0x")) || bytes.HasPrefix(rest, []byte("ABI:")) {
+			return line[:start], rest
+		}
+		length := bytes.IndexByte(rest, ' ')
+		if length < 0 {
+			break
+		}
+		start += length + 1
+	}
+	return line, nil
+}
+
+// registerNames are those of x86-64, in the order of perf's numbers.
+var registerNames = []string{
+	"AX", "BX", "CX", "DX", "SI", "DI", "BP", "SP", "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS", "GS",
+	"R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15",
+}
+
+const registerIP = 8
+
+// readEvidence reads branches, as "0xFROM/0xTO/flags", and registers, as "NAME:0xVALUE".
+func (r *reader) readEvidence(text []byte) error {
+	s := &r.sample
+	s.Branches = s.Branches[:0]
+	s.Registers.Present = 0
+	for len(text) > 0 {
+		var field []byte
+		field, text, _ = bytes.Cut(text, []byte(" "))
+		ok := true
+		switch {
+		case len(field) == 0:
+		case field[0] == '0':
+			ok = r.readBranch(field)
+		default:
+			ok = r.readRegister(field)
+		}
+		if !ok {
+			return r.lines.Fail(fault.ErrMalformed, "%s is neither a branch nor a register", fault.Quote(field))
+		}
+	}
+	return nil
+}
+
+func (r *reader) readBranch(field []byte) bool {
+	from, rest := cutAddress(field)
+	to, flags := cutAddress(rest)
+	r.sample.Branches = append(r.sample.Branches, recording.Branch{From: from, To: to})
+	return flags != nil
+}
+
+// cutAddress takes "0xADDRESS/" or "0xADDRESS(FILE)/" off a branch. rest is nil if there is no such start.
+func cutAddress(field []byte) (address uint64, rest []byte) {
+	digits, ok := bytes.CutPrefix(field, []byte("0x"))
+	address, n := scanHex(digits)
+	if !ok || n == 0 || n == len(digits) {
+		return 0, nil
+	}
+	if digits[n] == '/' {
+		return address, digits[n+1:]
+	}
+	_, rest, _ = bytes.Cut(digits[n:], []byte(")/"))
+	return address, rest
+}
+
+func (r *reader) readRegister(field []byte) bool {
+	name, digits, ok := bytes.Cut(field, []byte(":"))
+	number := slices.Index(registerNames, string(name))
+	if number < 0 {
+		return ok // the ABI, or a register of another architecture
+	}
+	registers := &r.sample.Registers
+	registers.Present |= 1 << number
+	registers.Values[number], ok = parseHex(bytes.TrimPrefix(digits, []byte("0x")))
+	return ok
+}
+
+func parseDecimal(field []byte) (uint64, bool) {
+	if len(field) == 0 || field[0] < '0' || field[0] > '9' {
+		return 0, false // without the cost of an error
+	}
+	n, err := strconv.ParseUint(string(field), 10, 64)
+	return n, err == nil
+}
+
+func parseHex(field []byte) (uint64, bool) {
+	value, n := scanHex(field)
+	return value, n > 0 && n == len(field)
+}
+
+// scanHex reads up to 16 digits. Branch records are little else, and strconv would take most of their time.
+func scanHex(text []byte) (value uint64, n int) {
+	for ; n < min(len(text), 16); n++ {
+		switch c := text[n]; {
+		case c >= '0' && c <= '9':
+			value = value<<4 | uint64(c-'0')
+		case c >= 'a' && c <= 'f':
+			value = value<<4 | uint64(c-'a'+10)
+		default:
+			return value, n
+		}
+	}
+	return value, n
+}
