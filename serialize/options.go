@@ -72,7 +72,8 @@ type WriteOptions struct {
 	// LLVM is the major release, from 14 to 23, that will read the output. It
 	// settles the version of InstrIndexed, and the names of static functions are
 	// spelled as that release looks them up. What it cannot read is left out, and
-	// reported. By default the output is for the release that made the data.
+	// reported; counters that it would misread are refused. By default the output is
+	// for the release that made the data.
 	LLVM int
 	// GCC is the major release, from 11 to 16, that will read a Sample. It settles
 	// the format; another in Format is an error. Names, discriminators and counts

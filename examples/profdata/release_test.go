@@ -125,8 +125,10 @@ func TestMergeForAReleaseMendsWhatVerifyFinds(t *testing.T) {
 		for _, release := range []int{14, 17, 18, 22} {
 			for _, format := range []string{"--extbinary", "--text"} {
 				written := mend(t, name, format, release)
-				if !written && strings.HasPrefix(name, "loops") && release < 20 {
-					continue // only a new build mends it
+				needsNewBuild := strings.HasPrefix(name, "loops") && release < 20
+				needsIndexed := name == "coverage" && format == "--text" && release < 18
+				if !written && (needsNewBuild || needsIndexed) {
+					continue
 				}
 				status, stdout, stderr := runLine(t, fmt.Sprintf("verify --llvm=%d mended", release))
 				if !written || status != 0 {

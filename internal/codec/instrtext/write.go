@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/release"
@@ -33,8 +34,11 @@ func directives() []directive {
 }
 
 // Write writes p as LLVM does, for a release of it, or for 0 for the newest. If a
-// name would not read back, it writes nothing.
+// name or a flag would not read back, it writes nothing.
 func Write(w io.Writer, p *instr.Profile, llvm int, onLoss loss.Func) error {
+	if p.Flags&instr.ByteCoverage != 0 && llvm != 0 && llvm < release.CoverageText {
+		return fault.Refuse("LLVM %d would take single-byte coverage for counts, unless it is indexed", llvm)
+	}
 	e := encoder{p: p, llvm: llvm}
 	if err := e.checkNames(); err != nil {
 		return err
@@ -68,10 +72,6 @@ func (e *encoder) readsBitmaps() bool {
 	return e.llvm == 0 || e.llvm >= release.BitmapText
 }
 
-func (e *encoder) readsCoverage() bool {
-	return e.llvm == 0 || e.llvm >= release.CoverageText
-}
-
 func (e *encoder) put(text string) { e.text = append(e.text, text...) }
 
 // number writes a prefix, and a number that ends its line.
@@ -83,9 +83,6 @@ func (e *encoder) number(prefix string, n uint64) {
 
 func (e *encoder) header() {
 	left := e.p.Flags
-	if !e.readsCoverage() {
-		left &^= instr.ByteCoverage
-	}
 	for _, d := range directives() {
 		if left&d.flags == d.flags {
 			e.put("# " + d.comment + "\n" + d.name + "\n")

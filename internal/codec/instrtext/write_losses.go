@@ -44,10 +44,6 @@ func (e *encoder) reportLosses(onLoss loss.Func) {
 
 // reportUnread tells of the lines that are left out for the sake of an old release.
 func (e *encoder) reportUnread(onLoss loss.Func) {
-	if e.p.Flags&instr.ByteCoverage != 0 && !e.readsCoverage() {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, 1,
-			"LLVM %d cannot read the flag of single-byte coverage in text", e.llvm)
-	}
 	if e.readsBitmaps() {
 		return
 	}

@@ -46,7 +46,7 @@ type hashCensus struct {
 type digestCounts struct{ wide, cut int }
 
 func (c *hashCensus) add(name string, hash uint64) {
-	if isRustName(name) {
+	if IsRustName(name) {
 		c.hasRust = true
 		return
 	}
@@ -143,8 +143,8 @@ func isPacked(hash uint64) bool {
 	return open == 0 || largest < endOfScope
 }
 
-// isRustName recognizes both of rustc's manglings.
-func isRustName(name string) bool {
+// IsRustName recognizes both of rustc's manglings.
+func IsRustName(name string) bool {
 	if path, ok := strings.CutPrefix(name, "_R"); ok {
 		return path != "" && strings.IndexByte("CNMXYI", path[0]) >= 0
 	}

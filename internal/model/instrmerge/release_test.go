@@ -32,7 +32,6 @@ func TestTextForARelease(t *testing.T) {
 		"bitmaps": {release: 17, lines: "f/1/1/1/$1/0x1", want: "f/1/1/1", losses: []string{"MC/DC bitmaps (1)"}},
 		"traces":  {release: 16, lines: ":ir/:temporal_prof_traces/1/1/1/f,", want: ":ir", losses: []string{"traces (1)"}},
 		"marks":   {release: 15, lines: ":ir/f/1/1/" + hotMark, want: ":ir", losses: []string{"hot or warm (1)"}},
-		"bytes":   {release: 17, lines: ":ir/:single_byte_coverage", want: ":ir", losses: []string{"single-byte coverage"}},
 		"Swift":   {release: 17, lines: "$a/1/1/1/$b/1/1/1", losses: []string{"$0 lines (1)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,11 +53,14 @@ func TestTextForARelease(t *testing.T) {
 	}
 }
 
-func TestLoopEntriesAreNotWrittenForAReleaseWithoutThem(t *testing.T) {
-	p := codectest.InstrOf(t, ":ir/:instrument_loop_entries/f/1/1/1")
-	for llvm, want := range map[int]error{19: serialize.ErrUnrepresentable, 20: nil} {
-		if err := serialize.Write(io.Discard, p, &serialize.WriteOptions{LLVM: llvm}); !errors.Is(err, want) {
-			t.Errorf("LLVM %d: got %v, want %v", llvm, err, want)
+func TestCountersAreNotWrittenForAReleaseThatWouldMisreadThem(t *testing.T) {
+	for flag, first := range map[string]int{":instrument_loop_entries": 20, ":single_byte_coverage": 18} {
+		p := codectest.InstrOf(t, ":ir/"+flag+"/f/1/1/1")
+		for llvm, want := range map[int]error{first - 1: serialize.ErrUnrepresentable, first: nil} {
+			err := serialize.Write(io.Discard, p, &serialize.WriteOptions{Format: serialize.InstrText, LLVM: llvm})
+			if !errors.Is(err, want) {
+				t.Errorf("%s for LLVM %d: got %v, want %v", flag, llvm, err, want)
+			}
 		}
 	}
 }
