@@ -109,9 +109,27 @@ declare i32 @next()
 ` + metadata.String()
 }
 
+// A noise gives the count of a block that ran so many times.
+type noise func(random *rand.Rand, visits float64) float64
+
+func poisson(random *rand.Rand, visits float64) float64 {
+	return max(0, visits+math.Sqrt(visits)*random.NormFloat64())
+}
+
+// logNormal is off by a factor, as timer samples are.
+func logNormal(random *rand.Rand, visits float64) float64 {
+	return visits * math.Exp(random.NormFloat64())
+}
+
+// pareto is heavy-tailed, and has nothing to do with the visits.
+func pareto(random *rand.Rand, _ float64) float64 {
+	const least, shape = 100, 0.8
+	return least * math.Pow(1-random.Float64(), -1/shape)
+}
+
 // samples runs the function until the average block has run 1,000 times. It returns
 // a profile of that with noise, which lacks a fifth of the blocks.
-func (g *generated) samples(name string) string {
+func (g *generated) samples(name string, noisy noise) string {
 	visits := make([]float64, len(g.successors))
 	sums := make([][]int, len(g.successors)) // running totals of the weights
 	for b, weights := range g.weights {
@@ -134,16 +152,16 @@ func (g *generated) samples(name string) string {
 	var lines strings.Builder
 	for b, mean := range visits {
 		if g.random.IntN(5) > 0 {
-			fmt.Fprintf(&lines, " %d: %.0f\n", b+1, max(0, mean+math.Sqrt(mean)*g.random.NormFloat64()))
+			fmt.Fprintf(&lines, " %d: %.0f\n", b+1, noisy(g.random, mean))
 		}
 	}
 	return fmt.Sprintf("%s:%d:%.0f\n%s", name, 1000*len(visits), visits[0], &lines)
 }
 
 // commands returns, by name, command lines that work on the function.
-func (g *generated) commands(t testing.TB, irprof string) map[string][]string {
+func (g *generated) commands(t testing.TB, irprof string, noisy noise) map[string][]string {
 	module := oracle.TempFile(t, "generated.ll", g.module("f"))
-	samples := oracle.TempFile(t, "generated.prof", g.samples("f"))
+	samples := oracle.TempFile(t, "generated.prof", g.samples("f", noisy))
 	return map[string][]string{
 		"freq":     {irprof, "freq", module},
 		"annotate": {irprof, "annotate", "--profile", samples, module},
@@ -174,7 +192,7 @@ func TestGeneratedCode(t *testing.T) {
 	}
 	for name, g := range map[string]*generated{"automaton": automaton(1000, 3), "switch": fallingSwitch(1000)} {
 		module := g.module("f")
-		samples := oracle.TempFile(t, "generated.prof", g.samples("f"))
+		samples := oracle.TempFile(t, "generated.prof", g.samples("f", poisson))
 		inferred := shares(output(module, "annotate", "--profile", samples, "-"))
 		var misplaced float64
 		for b, want := range shares(module) {
@@ -207,10 +225,16 @@ func TestFreqGoesOnAfterAHardFunction(t *testing.T) {
 func BenchmarkVersusAutomaton(b *testing.B) {
 	irprof := oracle.Build(b, "irprof")
 	for _, transitions := range []int{2, 6} {
-		commands := automaton(12_000, transitions).commands(b, irprof)
+		commands := automaton(12_000, transitions).commands(b, irprof, poisson)
 		for _, name := range []string{"freq", "annotate"} {
 			b.Run(fmt.Sprintf("%s/%d-transitions", name, transitions), func(b *testing.B) {
 				oracle.Race(b, commands[name], commands["opt"])
+			})
+		}
+		for i, name := range []string{"pareto", "log-normal"} {
+			b.Run(fmt.Sprintf("annotate-%s/%d-transitions", name, transitions), func(b *testing.B) {
+				noisy := automaton(12_000, transitions).commands(b, irprof, []noise{pareto, logNormal}[i])
+				oracle.Race(b, noisy["annotate"], noisy["opt"])
 			})
 		}
 	}
@@ -218,8 +242,8 @@ func BenchmarkVersusAutomaton(b *testing.B) {
 
 func BenchmarkGrowthFallingSwitch(b *testing.B) {
 	irprof := oracle.Build(b, "irprof")
-	small := fallingSwitch(5_000).commands(b, irprof)
-	large := fallingSwitch(50_000).commands(b, irprof)
+	small := fallingSwitch(5_000).commands(b, irprof, poisson)
+	large := fallingSwitch(50_000).commands(b, irprof, poisson)
 	for _, name := range []string{"freq", "annotate"} {
 		b.Run(name, func(b *testing.B) { oracle.Growth(b, small[name], large[name]) })
 	}
