@@ -1,0 +1,213 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"debug/elf"
+	"strings"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/libcall"
+	"github.com/pgokit/pgokit/internal/machine"
+	"github.com/pgokit/pgokit/internal/machine/debuginfo"
+	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/rematch"
+)
+
+// Describe returns the source functions of the whole executable, for [rematch.Sample]
+// to repair a profile by. They are named as a compiler looks them up in that profile.
+//
+// The Program covers every function but those that the executable imports, or has no
+// line tables of. For a program with shared libraries, append their Functions, and
+// cover what all of them cover. The result outlives the Executable.
+//
+// Without line tables, the error wraps [ErrNoDebugInfo]. They cannot place the
+// pseudo-probes of a probe-based profile, for which it is [errors.ErrUnsupported].
+func (e *Executable) Describe(ctx context.Context, p *profile.Sample) (*rematch.Program, error) {
+	p = cmp.Or(p, &profile.Sample{})
+	if p.Flags()&profile.SampleProbeBased != 0 {
+		return nil, e.fail(fault.ErrUnsupported, "the profile counts pseudo-probes, which line tables do not show")
+	}
+	if err := e.loadCode(); err != nil {
+		return nil, err
+	}
+	d := newDescriber(e, p)
+	for source, err := range e.debug.Functions() {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, e.named(err)
+		}
+		if err := d.addFunction(source); err != nil {
+			return nil, err
+		}
+	}
+	if len(d.functions) == 0 {
+		return nil, e.fail(ErrNoDebugInfo, "no function has a start line and a linkage name; build with "+
+			"-gline-tables-only -fdebug-info-for-profiling, or rustc's -Cdebuginfo=1, and without -gsplit-dwarf")
+	}
+	undescribed, err := d.undescribed()
+	if err != nil {
+		return nil, err
+	}
+	covers := func(ref funcref.Ref) bool { return !undescribed[ref.GUID()] }
+	return &rematch.Program{Functions: d.functions, Covers: covers, Implicit: libcall.Is}, nil
+}
+
+// A describer gathers the sites of each source function, from all its copies.
+type describer struct {
+	executable *Executable
+	profile    *profile.Sample
+	elision    funcref.Elision
+
+	refs      map[string]funcref.Ref // by symbol
+	indexes   map[funcref.GUID]int   // in functions
+	functions []rematch.Function
+	seen      map[siteKey]bool
+
+	stack []debuginfo.Frame
+}
+
+type siteKey struct {
+	function, callee funcref.GUID
+	at               profile.Location
+	indirect         bool
+}
+
+func newDescriber(e *Executable, p *profile.Sample) *describer {
+	d := &describer{
+		executable: e,
+		profile:    p,
+		elision:    funcref.ElideSelectedAndUniq,
+		refs:       map[string]funcref.Ref{},
+		indexes:    map[funcref.GUID]int{},
+		seen:       map[siteKey]bool{},
+	}
+	if p.Flags()&profile.SampleUniqueNames != 0 {
+		d.elision = funcref.ElideSelected
+	}
+	return d
+}
+
+// ref cuts a symbol's suffixes, unless the profile has it as it is.
+func (d *describer) ref(symbol string) funcref.Ref {
+	ref, known := d.refs[symbol]
+	if known {
+		return ref
+	}
+	ref = funcref.Name(symbol)
+	if short := d.elision.Canonical(symbol); short != symbol {
+		if _, err := d.profile.LookupAll(ref); err != nil {
+			ref = funcref.Name(short)
+		}
+	}
+	d.refs[symbol] = ref
+	return ref
+}
+
+func (d *describer) addFunction(source *debuginfo.Function) error {
+	f, err := d.executable.decode(source)
+	if err != nil {
+		return err
+	}
+	name := d.ref(d.executable.nameOf(source))
+	if f.code == nil {
+		// Code that cannot be decoded still has lines, and inlined calls.
+		for _, r := range source.Ranges {
+			for address := r.Start; address < r.End && d.executable.file.IsCode(address); address++ {
+				d.addSite(source, name, address, rematch.Site{Indirect: true})
+			}
+		}
+		return nil
+	}
+	for i := range f.code.Instructions {
+		in := &f.code.Instructions[i]
+		site, err := d.siteOf(f.code, in)
+		if err != nil {
+			return err
+		}
+		d.addSite(source, name, in.Address, site)
+	}
+	return nil
+}
+
+// siteOf returns what an instruction calls.
+func (d *describer) siteOf(code *machine.Function, in *machine.Instruction) (rematch.Site, error) {
+	if in.Kind == machine.Jump || in.Kind == machine.Branch {
+		// Only a jump to the entry, or out of the function, is a tail call.
+		if _, inside := code.Index(in.Target); inside && in.Target != code.Entry {
+			return rematch.Site{}, nil
+		}
+	}
+	callee, _, err := d.executable.callee(in)
+	if callee == "" {
+		return rematch.Site{Indirect: in.Kind == machine.IndirectCall || in.Kind == machine.IndirectJump}, err
+	}
+	return rematch.Site{Callee: d.ref(callee)}, err
+}
+
+// addSite gives a site to the function that an address was written in, and a call
+// to each function that this was inlined into.
+func (d *describer) addSite(source *debuginfo.Function, name funcref.Ref, address uint64, site rematch.Site) {
+	d.stack = source.AppendStack(d.stack[:0], address)
+	for depth := len(d.stack) - 1; depth >= 0; depth-- {
+		frame := d.stack[depth]
+		if frame.StartLine == 0 || frame.Symbol() == "" {
+			return
+		}
+		holder := name
+		if depth > 0 {
+			holder = d.ref(frame.Symbol())
+		}
+		// Line 0 is no place in the source, but a call from there is still a call.
+		if frame.Line != 0 || !site.Callee.IsZero() {
+			site.Location = d.location(source.Unit, frame)
+			d.add(holder, site, depth > 0)
+		}
+		site = rematch.Site{Callee: holder}
+	}
+}
+
+func (d *describer) location(unit *debuginfo.Unit, frame debuginfo.Frame) profile.Location {
+	parts := discriminatorParts(unit, frame.Discriminator)
+	if d.executable.flowSensitive {
+		parts = profile.FlowSensitiveDiscriminators.Decode(frame.Discriminator)
+	}
+	return profile.Location{Offset: uint16(frame.Line - frame.StartLine), Discriminator: parts.Base}
+}
+
+func (d *describer) add(holder funcref.Ref, site rematch.Site, inlined bool) {
+	index, found := d.indexes[holder.GUID()]
+	if !found {
+		index = len(d.functions)
+		d.indexes[holder.GUID()] = index
+		d.functions = append(d.functions, rematch.Function{Name: holder, Partial: true})
+	}
+	f := &d.functions[index]
+	f.Partial = f.Partial && inlined
+	key := siteKey{function: holder.GUID(), callee: site.Callee.GUID(), at: site.Location, indirect: site.Indirect}
+	if !d.seen[key] {
+		d.seen[key] = true
+		f.Sites = append(f.Sites, site)
+	}
+}
+
+// undescribed returns the functions that the executable imports, or has only the code of.
+func (d *describer) undescribed() (map[funcref.GUID]bool, error) {
+	symbols, err := d.executable.file.Symbols()
+	if err != nil {
+		return nil, d.executable.named(err)
+	}
+	undescribed := map[funcref.GUID]bool{}
+	for _, s := range symbols {
+		if s.Section != elf.SHN_UNDEF && elf.ST_TYPE(s.Info) != elf.STT_FUNC {
+			continue
+		}
+		// GNU ld writes the version of an import into its name.
+		name, _, _ := strings.Cut(s.Name, "@")
+		guid := d.ref(name).GUID()
+		if _, described := d.indexes[guid]; !described {
+			undescribed[guid] = true
+		}
+	}
+	return undescribed, nil
+}
