@@ -4,12 +4,13 @@ package atomicfile
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"syscall"
 )
@@ -43,7 +44,8 @@ func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 		return &fs.PathError{Op: "replace", Path: path, Err: fs.ErrPermission}
 	default:
 		dir, _ := filepath.Split(target)
-		temp := dir + ".pgokit-" + rand.Text() + ".tmp"
+		// The system seeds this generator. Package crypto/rand would add to the size of every program.
+		temp := dir + ".pgokit-" + strconv.FormatUint(rand.Uint64(), 36) + ".tmp"
 		return naming(path, temp, replace(ctx, target, temp, existing, fill))
 	}
 	if err == nil {

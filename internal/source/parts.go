@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/pgokit/pgokit/internal/fault"
 )
@@ -22,7 +23,10 @@ func NewParts(r io.ReaderAt, size int64, limits Limits) *Parts {
 }
 
 // Read returns the n bytes at an offset. An error is a *fault.ReadError.
-func (p *Parts) Read(offset, n uint64) ([]byte, error) {
+func (p *Parts) Read(offset, n uint64) ([]byte, error) { return p.Append([]byte{}, offset, n) }
+
+// Append is like [Parts.Read], but appends the bytes to buf.
+func (p *Parts) Append(buf []byte, offset, n uint64) ([]byte, error) {
 	switch {
 	case offset > p.Size || n > p.Size-offset:
 		return nil, fault.AtOffset(int64(p.Size), fault.ErrTruncated,
@@ -31,10 +35,12 @@ func (p *Parts) Read(offset, n uint64) ([]byte, error) {
 		return nil, fault.AtOffset(int64(offset), fault.ErrLimit,
 			"a part of the file is larger than %d bytes", p.MaxSize)
 	}
-	part := make([]byte, n)
+	start := len(buf)
+	buf = slices.Grow(buf, int(n))[:start+int(n)]
+	part := buf[start:]
 	got, err := p.r.ReadAt(part, int64(offset))
 	if got == len(part) {
-		return part, nil
+		return buf, nil
 	}
 	if err == nil || errors.Is(err, io.EOF) {
 		return nil, fault.AtOffset(int64(offset)+int64(got), fault.ErrTruncated,

@@ -65,8 +65,7 @@ func (f *wholeFile) bucketStarts(numBuckets uint64) ([]uint64, error) {
 		}
 		switch {
 		case funcref.Name(string(r.name)).GUID() != r.guid:
-			return fault.AtOffset(item, fault.ErrMalformed,
-				"%s is filed under %v, which is not its GUID", fault.Quote(r.name), r.guid)
+			return misfiled(item, string(r.name), r.guid)
 		case starts[bucket] != list:
 			return fault.AtOffset(item, fault.ErrMalformed, "%s is not in its bucket", fault.Quote(r.name))
 		case left == 0:

@@ -101,10 +101,27 @@ func (r *Record) Clone() Record {
 		Bitmap:     append([]byte(nil), r.Extra.Bitmap...), // nil if empty
 		Uniformity: append([]byte(nil), r.Extra.Uniformity...),
 	}
-	for kind, sites := range &r.Extra.Sites {
+	clone.Extra.Sites = cloneSites(&r.Extra.Sites)
+	return clone
+}
+
+// cloneSites makes two allocations, however many sites there are.
+func cloneSites(kinds *[NumKinds][]Site) (clone [NumKinds][]Site) {
+	var numSites, numValues int
+	for _, sites := range kinds {
+		numSites += len(sites)
 		for _, site := range sites {
-			clone.Extra.Sites[kind] = append(clone.Extra.Sites[kind], slices.Clone(site))
+			numValues += len(site)
 		}
+	}
+	all := make([]Site, 0, numSites)
+	values := make(Site, 0, numValues)
+	for kind, sites := range kinds {
+		for _, site := range sites {
+			values = append(values, site...)
+			all = append(all, slices.Clip(values[len(values)-len(site):]))
+		}
+		clone[kind] = slices.Clip(all[len(all)-len(sites):])
 	}
 	return clone
 }
