@@ -63,11 +63,8 @@ func kindFlags(flags *flag.FlagSet, kind *profile.Kind) {
 		func() { *kind = profile.KindInstr })
 }
 
-// What llvm-profdata can do and this program cannot, as reasons for refuseFlags.
-const (
-	lacksCorrelation = "correlating a profile with its executable is not supported"
-	lacksMemProf     = "memory profiles are not supported"
-)
+// lacksMemProf is a reason for refuseFlags.
+const lacksMemProf = "memory profiles are not supported"
 
 // refuseFlags declares flags that fail with a better reason than that they are
 // unknown. checkRefused finds them.

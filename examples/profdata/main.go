@@ -61,6 +61,11 @@ func (d dialect) commands() []command {
 		summary:  "print an order of functions for the linker, from temporal traces",
 		setUp:    setUpOrder,
 	}, {
+		name:     "rematch",
+		operands: "--today=FILE OLD",
+		summary:  "say how much of a profile today's build will use, and repair it",
+		setUp:    setUpRematch,
+	}, {
 		name:     "verify",
 		operands: "FILE...",
 		summary:  "check for what would make a compiler ignore or misuse a profile",

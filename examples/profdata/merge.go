@@ -19,6 +19,7 @@ type mergeJob struct {
 	listInputs  bool         // print the inputs in place of merging them
 	kind        profile.Kind // 0 to let the inputs decide
 	failureMode failureMode
+	executables executables
 	merge       serialize.MergeOptions
 
 	instrEdits instrEdits

@@ -10,7 +10,7 @@ func TestMergeForGCC(t *testing.T) {
 		"merge samples --gcc --gcc-release=16":  {stdout: "adcg\x03\x00"},
 		"merge blocks --gcc2 --gcc-release=13":  {stdout: "adcg\x02\x00"},
 		"merge blocks --gcc-release=12":         {stdout: "adcg\x02\x00", stderr: "keeps its largest count"},
-		"merge blocks --gcc2":                   {stdout: "adcg\x02\x00", stderr: "GCC 12 misreads"},
+		"merge blocks --gcc2":                   {stdout: "adcg\x02\x00", stderr: "GCC 12 ignores"},
 		"merge samples --gcc2 --gcc-release=16": {status: 1, stderr: "GCC 16 reads only"},
 		"merge samples --text --gcc-release=12": {status: 1, stderr: "GCC 12 reads only"},
 		"merge samples --gcc-release=10":        {status: 1, stderr: "11 to 16"},

@@ -24,6 +24,7 @@ const (
 
 func (job *mergeJob) declareInputFlags(flags *flag.FlagSet) {
 	kindFlags(flags, &job.kind)
+	job.executables.declare(flags)
 	flags.Func("weighted-input", "add an input with its counts multiplied: `WEIGHT,FILE`", job.inputs.AddWeighted)
 	flags.Func("input-files", "add the inputs in this `list`, one [WEIGHT,]FILE a line",
 		job.opener.Lines(job.inputs.AddLine))
@@ -64,6 +65,9 @@ func (job *mergeJob) mergeInputs(ctx context.Context, files []serialize.File) (p
 	job.merge.SkipBadInputs = job.failureMode != failIfAny
 	job.merge.Open = job.opener.Open
 	job.merge.Read.MaxSize = job.opener.MaxSize
+	if err := job.executables.addTo(ctx, &job.merge.Read); err != nil {
+		return nil, err
+	}
 
 	// Losses wait for the progress line to be gone.
 	var lost []profile.Loss

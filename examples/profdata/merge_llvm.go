@@ -11,8 +11,6 @@ func (job *mergeJob) declareFlagsOfLLVM(flags *flag.FlagSet) {
 	flags.Bool("keep-vtable-symbols", true, always)
 	flags.Bool("extbinary-write-vtable-type-prof", true, always)
 
-	refuseFlags(flags, lacksCorrelation, "binary-file", "debug-info", "debuginfod", "debug-file-directory",
-		"correlate", "max-debug-info-correlation-warnings")
 	refuseFlags(flags, lacksMemProf, "profiled-binary", "memprof-version", "memprof-full-schema",
 		"memprof-random-hotness", "memprof-random-hotness-seed")
 }

@@ -53,8 +53,8 @@ func TestMergeFlagsOfLLVM(t *testing.T) {
 		"merge counters --sample-trim-cold-context": {stdout: indexed, stderr: "context is ignored: it is for sample"},
 		"merge counters --output-size-limit=9":      {stdout: "idle", stderr: "--output-size-limit is ignored"},
 
-		"merge counters --binary-file=a.out": {status: 1, stderr: "--binary-file needs LLVM's own"},
-		"merge counters --debug-info a.out":  {status: 1, stderr: "correlating a profile"},
+		"merge counters --debuginfod":        {status: 1, stderr: "--debuginfod needs LLVM's own"},
+		"merge counters --correlate=binary":  {status: 1, stderr: "name each with --binary-file"},
 		"merge counters --memprof-version=3": {status: 1, stderr: "memory profiles are not supported"},
 	})
 }

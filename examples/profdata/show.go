@@ -22,6 +22,8 @@ type showJob struct {
 	function string       // "" for the whole profile
 	top      int
 
+	executables executables
+
 	layout layoutChoice
 	own    printer
 	llvm   llvmShow
@@ -30,6 +32,7 @@ type showJob struct {
 func (d dialect) setUpShow(flags *flag.FlagSet, opener *cli.Opener) action {
 	job := &showJob{opener: opener, flags: flags}
 	kindFlags(flags, &job.kind)
+	job.executables.declare(flags)
 	flags.StringVar(&job.function, "function", "",
 		"print only the function with this `name`, or this GUID (0x and 16 digits);\n"+
 			"in llvm-profdata's layout of an instrumentation profile, those whose names contain it")
@@ -40,6 +43,11 @@ func (d dialect) setUpShow(flags *flag.FlagSet, opener *cli.Opener) action {
 }
 
 func (job *showJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
+	if len(paths) == 0 && len(job.executables) > 0 {
+		return job.layout.write(ctx, job.executables, stdout, func(w *bufio.Writer) error {
+			return job.executables.show(ctx, w, &job.llvm)
+		})
+	}
 	if len(paths) != 1 {
 		return errors.New("show takes one file")
 	}
@@ -50,6 +58,9 @@ func (job *showJob) run(ctx context.Context, paths []string, stdout, stderr io.W
 		return err
 	}
 	defer in.close()
+	if err := job.executables.addTo(ctx, in.opts); err != nil {
+		return err
+	}
 
 	return job.layout.write(ctx, paths, stdout, func(w *bufio.Writer) error {
 		if job.layout.isLLVM() {

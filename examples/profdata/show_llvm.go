@@ -91,7 +91,6 @@ func (s *llvmShow) declareSummaryFlags(flags *flag.FlagSet) {
 
 func refuseShowFlagsOfLLVM(flags *flag.FlagSet) {
 	refuseFlags(flags, lacksMemProf, "memory", "profiled-binary")
-	refuseFlags(flags, lacksCorrelation, "debug-info", "max-debug-info-correlation-warnings")
 	refuseFlags(flags, "listing the sections of a file is not supported", "show-sec-info-only")
 }
 
