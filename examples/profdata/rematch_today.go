@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
@@ -44,12 +45,14 @@ func (job *rematchJob) recordsOf(ctx context.Context, path string) (*profile.Ins
 	// Only its names and shapes are used, so what reading it loses does not matter.
 	opts := &serialize.ReadOptions{Name: path, MaxSize: job.opener.MaxSize, DropMemProf: true}
 	records, profileErr := cli.Read[*profile.Instr](ctx, job.opener, opts)
-	if !errors.Is(profileErr, serialize.ErrUnknownFormat) || path == cli.Stdio {
+	// The profile is tried first, since it may come from a pipe, and an executable may not.
+	if info, err := os.Stat(path); profileErr == nil || err != nil || !info.Mode().IsRegular() {
 		return records, profileErr
 	}
 	records, err := fromExecutable(path, func(e *native.Executable) (*profile.Instr, error) { return e.Instr(ctx) })
 	if errors.Is(err, serialize.ErrUnknownFormat) {
-		return nil, fmt.Errorf("%s is not an ELF executable, nor a profile", cli.Printable(path))
+		return nil, fmt.Errorf("%s is not an ELF executable, and cannot be read as a profile: %w",
+			cli.Printable(path), profileErr)
 	}
 	return records, err
 }

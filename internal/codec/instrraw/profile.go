@@ -133,6 +133,10 @@ func (p *profile) countOrphans() int {
 	size := p.counterSize()
 	ran := 0
 	for _, gap := range p.layout.gaps {
+		if size == 1 && p.flags&instr.Temporal != 0 {
+			ran += countTimestamps(data[:gap.end], gap.start)
+			continue
+		}
 		for at := gap.start; at+size <= gap.end; at += size {
 			if size == 1 && data[at] == covered || size == 8 && binary.LittleEndian.Uint64(data[at:]) != 0 {
 				ran++
@@ -140,6 +144,18 @@ func (p *profile) countOrphans() int {
 		}
 	}
 	return ran
+}
+
+// countTimestamps looks among one-byte counters, from an offset on. There the padding
+// before a timestamp reads as covered, but only a timestamp has other bytes than 0 and 0xff.
+func countTimestamps(data []byte, from int) int {
+	count := 0
+	for at := from + instrwire.Padding(from); at+timestampSize <= len(data); at += timestampSize {
+		if slices.ContainsFunc(data[at:at+timestampSize], func(b byte) bool { return b != 0 && b != 0xff }) {
+			count++
+		}
+	}
+	return count
 }
 
 // readValues consumes and checks the value data.

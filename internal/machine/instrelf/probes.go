@@ -2,13 +2,15 @@ package instrelf
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/dwarf"
 	"encoding/binary"
-	"errors"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/codec/instrraw"
+	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/machine/elffile"
 )
 
@@ -26,112 +28,187 @@ const (
 	keyCounters = "Num Counters"
 )
 
+// debugSections are the sections of DWARF that probes are in.
+type debugSections struct {
+	info, abbrev, str, strOffsets, addr []byte
+	bigEndian                           bool
+}
+
 func readProbes(ctx context.Context, file *elffile.File) ([]instrraw.Probe, error) {
-	// Most executables have none, and this spares them the reading of all their DWARF.
-	strs, err := contentOf(file, ".debug_str")
-	if err != nil || !bytes.Contains(strs, []byte(keyCounters+"\x00")) {
-		return nil, err
+	sections := sectionReader{file: file}
+	s := debugSections{str: sections.read(".debug_str"), bigEndian: file.Debug.ByteOrder == binary.BigEndian}
+	// Most executables have no probes, and this spares them the reading of the rest.
+	if !bytes.Contains(s.str, []byte(keyCounters+"\x00")) {
+		return nil, sections.err
 	}
-	addresses, err := contentOf(file, ".debug_addr")
-	if err != nil {
-		return nil, err
+	s.info = sections.read(".debug_info")
+	s.abbrev = sections.read(".debug_abbrev")
+	s.strOffsets = sections.read(".debug_str_offsets")
+	s.addr = sections.read(".debug_addr")
+	if sections.err != nil {
+		return nil, sections.err
 	}
-	data, err := file.Debug.DWARF()
-	if err != nil {
-		return nil, elffile.Damaged("the DWARF", err)
+	return s.probes(ctx)
+}
+
+func (s *debugSections) probes(ctx context.Context) ([]instrraw.Probe, error) {
+	r := probeReader{debugSections: s, tables: map[uint64]*abbreviationTable{}}
+	for info := s.at(s.info, 0); info.Len() > 0; {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		r.unit = cutUnit(info)
+		r.readUnit()
+		if err := cmp.Or(info.Err(), r.unit.Err()); err != nil {
+			return nil, fault.AtOffset(-1, fault.ErrMalformed, ".debug_info: %v", err)
+		}
 	}
-	r := probeReader{Reader: data.Reader(), addresses: addresses}
-	if err := r.readAll(ctx); err != nil {
-		return nil, elffile.Damaged("the DWARF", err)
-	}
-	return r.probes, ctx.Err()
+	return r.probes, nil
+}
+
+// at returns a cursor over a section from an offset on, which has failed if that is outside.
+func (s *debugSections) at(section []byte, offset uint64) *cursor.Cursor {
+	c := cursor.New(section, 0)
+	c.BigEndian = s.bigEndian
+	c.Bytes(offset)
+	return c
 }
 
 type probeReader struct {
-	*dwarf.Reader
-	addresses     []byte // the section .debug_addr
-	unitAddresses uint64 // where those of the current unit start
-	probes        []instrraw.Probe
+	*debugSections
+	tables map[uint64]*abbreviationTable // by offset
+	probes []instrraw.Probe
+
+	unit                      *unit
+	strOffsetsBase, addrsBase uint64 // of the unit
+
+	// The variable whose annotations are being read.
+	probe   instrraw.Probe
+	hasHash bool
 }
 
-func (r *probeReader) readAll(ctx context.Context) error {
-	for ctx.Err() == nil {
-		entry, err := r.Next()
-		if entry == nil {
-			return err
-		}
-		switch {
-		case entry.Tag == dwarf.TagCompileUnit:
-			base, _ := entry.Val(dwarf.AttrAddrBase).(int64)
-			r.unitAddresses = uint64(base)
-		case entry.Tag == dwarf.TagVariable && entry.Children:
-			if err := r.readVariable(entry); err != nil {
-				return err
-			}
-		}
+// An entry has the attributes that probes are made of.
+type entry struct{ name, constant, location value }
+
+func (r *probeReader) readUnit() {
+	u := r.unit
+	if u.Len() == 0 {
+		return
 	}
-	return nil
-}
-
-// readVariable consumes the children of a variable, and keeps it if it is a probe.
-func (r *probeReader) readVariable(variable *dwarf.Entry) error {
-	var probe instrraw.Probe
-	hasHash := false
-	for {
-		child, err := r.Next()
-		if err != nil {
-			return err
-		}
-		if child == nil {
-			return errors.New("a variable has no end")
-		}
-		if child.Tag == 0 {
-			break
-		}
-		r.SkipChildren()
-		if child.Tag != tagAnnotation {
+	table := r.abbreviations()
+	for u.Len() > 0 && u.Err() == nil {
+		code := u.Uvarint()
+		if code == 0 {
+			r.endVariable()
 			continue
 		}
-		value := child.Val(dwarf.AttrConstValue)
-		number, isNumber := value.(int64)
-		switch key, _ := child.Val(dwarf.AttrName).(string); key {
-		case keyName:
-			if name, _ := value.(string); name != "" {
-				probe.Name = funcref.Name(name)
-			}
-		case keyHash:
-			probe.Hash = uint64(number)
-			hasHash = isNumber
-		case keyCounters:
-			probe.Count = uint64(number)
+		a := table.find(code)
+		if a == nil {
+			u.Fail(fault.ErrMalformed, "there is no abbreviation %d", code)
+			return
+		}
+		e := r.readEntry(a)
+		switch {
+		case a.tag == tagAnnotation && r.probe.Address != 0:
+			r.annotate(&e)
+		case a.tag == dwarf.TagVariable && a.hasChildren:
+			r.probe = instrraw.Probe{Address: r.addressIn(e.location.bytes)}
+			r.hasHash = false
 		}
 	}
-	expression, _ := variable.Val(dwarf.AttrLocation).([]byte)
-	probe.Address = r.addressIn(expression)
-	if !probe.Name.IsZero() && hasHash && probe.Count != 0 && probe.Address != 0 {
-		r.probes = append(r.probes, probe)
+}
+
+func (r *probeReader) abbreviations() *abbreviationTable {
+	offset := r.unit.abbreviationsAt
+	if r.tables[offset] == nil {
+		c := r.at(r.abbrev, offset)
+		r.tables[offset] = readAbbreviations(c)
+		if c.Err() != nil {
+			r.unit.Fail(fault.ErrMalformed, "its abbreviations: %v", c.Err())
+		}
 	}
-	return nil
+	return r.tables[offset]
+}
+
+func (r *probeReader) readEntry(a *abbreviation) (e entry) {
+	for _, attribute := range a.attributes {
+		v := r.unit.value(attribute)
+		switch attribute.name {
+		case dwarf.AttrName:
+			e.name = v
+		case dwarf.AttrConstValue:
+			e.constant = v
+		case dwarf.AttrLocation:
+			e.location = v
+		case dwarf.AttrStrOffsetsBase:
+			r.strOffsetsBase = v.number
+		case dwarf.AttrAddrBase:
+			r.addrsBase = v.number
+		}
+	}
+	return e
+}
+
+func (r *probeReader) annotate(e *entry) {
+	switch string(r.text(e.name)) {
+	case keyName:
+		if name := r.text(e.constant); len(name) > 0 {
+			r.probe.Name = funcref.Name(string(name))
+		}
+	case keyHash:
+		r.probe.Hash = e.constant.number
+		r.hasHash = true
+	case keyCounters:
+		r.probe.Count = e.constant.number
+	}
+}
+
+// endVariable keeps the variable, if there is one and it is a probe.
+func (r *probeReader) endVariable() {
+	if r.probe.Count != 0 && r.hasHash && !r.probe.Name.IsZero() {
+		r.probes = append(r.probes, r.probe)
+	}
+	r.probe = instrraw.Probe{}
+}
+
+// text returns a value's string, or nil if it has none.
+func (r *probeReader) text(v value) []byte {
+	offset := v.number
+	switch {
+	case v.form == formString:
+		return v.bytes
+	case v.form == formStrx || formStrx1 <= v.form && v.form <= formStrx4:
+		offset = r.indexed(r.strOffsets, r.strOffsetsBase, v.number, r.unit.offsetSize)
+	case v.form != formStrp:
+		return nil
+	}
+	c := r.at(r.str, offset)
+	text := c.CString()
+	if c.Err() != nil {
+		r.unit.Fail(fault.ErrMalformed, "a string lies outside its section")
+	}
+	return text
+}
+
+// indexed returns an item of the table that starts at base in a section.
+func (r *probeReader) indexed(section []byte, base, index, size uint64) uint64 {
+	c := r.at(section, base+index*size)
+	item := fixed(c, size)
+	if c.Err() != nil {
+		r.unit.Fail(fault.ErrMalformed, "the index %d lies outside its table", index)
+	}
+	return item
 }
 
 // addressIn returns the fixed address that a location names, or 0.
 func (r *probeReader) addressIn(expression []byte) uint64 {
 	const opAddress, opAddressIndex = 0x03, 0xa1
-	size := uint64(r.AddressSize())
-	var field []byte
-	switch {
-	case len(expression) == 0:
-	case expression[0] == opAddress:
-		field = expression[1:]
-	case expression[0] == opAddressIndex:
-		index, _ := binary.Uvarint(expression[1:])
-		field = r.addresses[min(r.unitAddresses+index*size, uint64(len(r.addresses))):]
-	}
-	switch {
-	case size == 8 && len(field) >= 8:
-		return r.ByteOrder().Uint64(field)
-	case size == 4 && len(field) >= 4:
-		return uint64(r.ByteOrder().Uint32(field))
+	c := r.at(expression, 0)
+	switch fixed(c, 1) {
+	case opAddress:
+		return fixed(c, r.unit.addressSize)
+	case opAddressIndex:
+		return r.indexed(r.addr, r.addrsBase, c.Uvarint(), r.unit.addressSize)
 	}
 	return 0
 }

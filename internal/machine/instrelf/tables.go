@@ -34,20 +34,15 @@ func Read(ctx context.Context, file *elffile.File) (t instrraw.Tables, err error
 		return t, fault.AtOffset(-1, ErrNotInstrumented,
 			"it has no counters; build it with -fprofile-generate, -fprofile-instr-generate or -Cprofile-generate")
 	}
-	read := func(name string) (data []byte) {
-		if err == nil {
-			data, err = contentOf(file, name)
-		}
-		return data
-	}
+	sections := sectionReader{file: file}
 	t.Loaded.Address = spanOf(file, "__llvm_prf_data").Address
-	t.Loaded.Records = read("__llvm_prf_data")
-	t.Loaded.Names = read("__llvm_prf_names")
-	t.Unloaded.Records = read("__llvm_covdata")
-	t.Unloaded.Names = read("__llvm_covnames")
-	t.VTableNames = read("__llvm_prf_vns")
-	if err != nil {
-		return t, err
+	t.Loaded.Records = sections.read("__llvm_prf_data")
+	t.Loaded.Names = sections.read("__llvm_prf_names")
+	t.Unloaded.Records = sections.read("__llvm_covdata")
+	t.Unloaded.Names = sections.read("__llvm_covnames")
+	t.VTableNames = sections.read("__llvm_prf_vns")
+	if sections.err != nil {
+		return t, sections.err
 	}
 	t.Probes, err = readProbes(ctx, file)
 	return t, err
@@ -68,18 +63,26 @@ func spanOf(file *elffile.File, name string) instrraw.Span {
 	return instrraw.Span{Address: section.Addr, Size: section.Size}
 }
 
-// contentOf returns nil if neither the executable nor its debug file holds the section.
-func contentOf(file *elffile.File, name string) ([]byte, error) {
-	for _, f := range []*elf.File{file.ELF, file.Debug} {
-		if section := f.Section(name); section != nil && section.Type != elf.SHT_NOBITS {
-			data, err := section.Data()
-			if err != nil {
-				return nil, elffile.Damaged("the section "+name, err)
-			}
-			return data, nil
+// A sectionReader reads whole sections, and keeps the first error.
+type sectionReader struct {
+	file *elffile.File
+	err  error
+}
+
+// read returns nil if neither the executable nor its debug file holds the section.
+func (r *sectionReader) read(name string) []byte {
+	for _, f := range []*elf.File{r.file.ELF, r.file.Debug} {
+		section := f.Section(name)
+		if r.err != nil || section == nil || section.Type == elf.SHT_NOBITS {
+			continue
 		}
+		data, err := section.Data()
+		if err != nil {
+			r.err = elffile.Damaged("the section "+name, err)
+		}
+		return data
 	}
-	return nil, nil
+	return nil
 }
 
 // VersionWord returns the version and flags that the executable gives its raw profiles.
