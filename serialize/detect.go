@@ -2,6 +2,7 @@ package serialize
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io"
 
@@ -20,18 +21,27 @@ func Detect(r io.Reader, opts *ReadOptions) (Format, io.Reader, error) {
 	return found.format, src, fault.Named(opts.Name, err)
 }
 
-// detect peeks at src. If a kind is wanted, the format must hold it, and text
-// that is not recognized is left for that kind's parser to find fault with.
+// detect peeks at src, and inside it if it is gzipped. If a kind is wanted, the format
+// must hold it, and text that is not recognized is left for that kind's parser to
+// find fault with.
 func detect(src *source.Source, want profile.Kind) (encoding, error) {
 	found, err := detectUnder(src, want, 0)
-	if err == nil && want != 0 && !found.format.holds(want) {
-		return encoding{}, fault.AtOffset(0, fault.ErrWrongKind, "want %v data, but the format is %v", want, found.format)
+	if err != nil {
+		return encoding{}, err
 	}
-	return found, err
+	return found, found.format.requireKind(want)
 }
 
-// detectUnder peeks at what has come out of that many layers of gzip.
-func detectUnder(src *source.Source, want profile.Kind, gzipLayers int) (encoding, error) {
+// requireKind returns an error if a kind is wanted that the format does not hold.
+func (f Format) requireKind(want profile.Kind) error {
+	if want != 0 && !f.holds(want) {
+		return fault.AtOffset(0, fault.ErrWrongKind, "want %v data, but the format is %v", want, f)
+	}
+	return nil
+}
+
+// detectPlain is for an input that is not gzipped, though it may have been.
+func detectPlain(src *source.Source, want profile.Kind, gunzipped bool) (Format, error) {
 	// Text may start with any number of comments, so the head grows until it
 	// holds two lines of data, or twice the longest line that is allowed.
 	const firstHead, leastLongestLine = 512, 1 << 20
@@ -39,18 +49,15 @@ func detectUnder(src *source.Source, want profile.Kind, gzipLayers int) (encodin
 	for size := firstHead; ; size *= 4 {
 		data, err := src.Peek(size)
 		if err != nil {
-			return encoding{}, err
+			return 0, err
 		}
-		if bytes.HasPrefix(data, []byte(gzipMagic)) {
-			return detectGzipped(src, want, gzipLayers)
-		}
-		h := head{data: data, whole: len(data) < size, last: size/2 >= longestLine, gunzipped: gzipLayers > 0}
+		h := head{data: data, whole: len(data) < size, last: size/2 >= longestLine, gunzipped: gunzipped}
 		format, err := detectBinary(h, want)
 		if format == 0 && err == nil {
 			format, err = detectText(h, want)
 		}
 		if format != 0 || err != nil {
-			return encoding{format: format}, err
+			return format, err
 		}
 	}
 }
@@ -58,17 +65,16 @@ func detectUnder(src *source.Source, want profile.Kind, gzipLayers int) (encodin
 // requireIndex returns an error unless a file has the one format of its model
 // that functions can be looked up in.
 func requireIndex(r io.ReaderAt, size int64, indexed Format) error {
-	found, err := detect(source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{}), indexed.Kind())
-	switch {
-	case err != nil:
-		return err
-	case found.format != indexed:
-		return fault.AtOffset(0, fault.ErrUnsupported,
-			"%v has no index, so functions cannot be looked up without reading it all", found.format)
-	case found.gzipLayers > 0:
+	src := source.New(io.NewSectionReader(r, 0, max(size, 0)), source.Limits{})
+	if isGzipped(src) {
 		return fault.AtOffset(0, fault.ErrUnsupported, "functions cannot be looked up in a gzipped file")
 	}
-	return nil
+	format, err := detectPlain(src, indexed.Kind(), false)
+	if err != nil || format == indexed {
+		return err
+	}
+	return cmp.Or[error](format.requireKind(indexed.Kind()), fault.AtOffset(0, fault.ErrUnsupported,
+		"%v has no index, so functions cannot be looked up without reading it all", format))
 }
 
 // A head is the start of an input.

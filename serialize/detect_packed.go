@@ -24,8 +24,18 @@ type encoding struct {
 	gzipLayers int
 }
 
-// detectGzipped is detectUnder for an input that starts as gzip does.
-func detectGzipped(src *source.Source, want profile.Kind, layersAbove int) (encoding, error) {
+// isGzipped leaves any error for the next look at src.
+func isGzipped(src *source.Source) bool {
+	start, _ := src.Peek(len(gzipMagic))
+	return string(start) == gzipMagic
+}
+
+// detectUnder peeks at what has come out of that many layers of gzip.
+func detectUnder(src *source.Source, want profile.Kind, layersAbove int) (encoding, error) {
+	if !isGzipped(src) {
+		format, err := detectPlain(src, want, layersAbove > 0)
+		return encoding{format: format}, err
+	}
 	if layersAbove == maxGzipLayers {
 		return encoding{}, fault.AtOffset(0, fault.ErrLimit, "the file is gzipped more than %d times", maxGzipLayers)
 	}
@@ -40,7 +50,7 @@ func detectGzipped(src *source.Source, want profile.Kind, layersAbove int) (enco
 	case err != nil:
 		return encoding{}, err
 	}
-	if start, _ := plain.Peek(len(gzipMagic)); inside.format != Pprof || string(start) == gzipMagic {
+	if inside.format != Pprof || isGzipped(plain) {
 		inside.gzipLayers++
 	}
 	return inside, nil

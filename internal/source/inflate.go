@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	stdzlib "compress/zlib"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -22,6 +23,18 @@ const (
 // and claims the given size. The claim is checked before anything is allocated,
 // and what the stream gains counts toward the size limit.
 func (s *Source) Inflate(stream []byte, size uint64, offset int64) ([]byte, error) {
+	return s.inflate(zlib.NewReader, stream, size, offset)
+}
+
+// InflateShort is [Source.Inflate] where speed does not matter. The standard
+// library's decoder is slower, and adds 100 kB less to a program that needs no other.
+func (s *Source) InflateShort(stream []byte, size uint64, offset int64) ([]byte, error) {
+	return s.inflate(stdzlib.NewReader, stream, size, offset)
+}
+
+type zlibDecoder func(io.Reader) (io.ReadCloser, error)
+
+func (s *Source) inflate(decode zlibDecoder, stream []byte, size uint64, offset int64) ([]byte, error) {
 	room := s.MaxSize - s.offset - s.growth + int64(len(stream))
 	if size > uint64(max(room, 0)) {
 		return nil, fault.AtOffset(offset, fault.ErrLimit,
@@ -34,21 +47,21 @@ func (s *Source) Inflate(stream []byte, size uint64, offset int64) ([]byte, erro
 	s.growth += int64(size) - int64(len(stream))
 
 	if size > trustedRatio*uint64(len(stream)) {
-		if err := s.inflateTo(io.Discard, stream, int64(size), offset); err != nil {
+		if err := s.inflateTo(io.Discard, decode, stream, int64(size), offset); err != nil {
 			return nil, err
 		}
 	}
 	// With less than MinRead to spare, a Buffer would grow just to find the end.
 	plain := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if err := s.inflateTo(plain, stream, int64(size), offset); err != nil {
+	if err := s.inflateTo(plain, decode, stream, int64(size), offset); err != nil {
 		return nil, err
 	}
 	return plain.Bytes(), nil
 }
 
 // inflateTo writes the plain form of a zlib stream, which must have the given size.
-func (s *Source) inflateTo(w io.Writer, stream []byte, size, offset int64) error {
-	z, err := zlib.NewReader(bytes.NewReader(stream))
+func (s *Source) inflateTo(w io.Writer, decode zlibDecoder, stream []byte, size, offset int64) error {
+	z, err := decode(bytes.NewReader(stream))
 	if err != nil {
 		return positioned(err, offset, "zlib stream")
 	}

@@ -1,7 +1,6 @@
 package instrindexed
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -102,7 +101,7 @@ func (f *File) loadVTables() (map[funcref.GUID][]funcref.Ref, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := instrwire.ReadNames(c, source.New(strings.NewReader(""), f.parts.Limits), 0, 1)
+	names, err := instrwire.ReadVTableNames(c, source.New(nil, f.parts.Limits))
 	if err != nil {
 		return nil, err
 	}

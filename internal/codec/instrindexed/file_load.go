@@ -23,6 +23,9 @@ func (f *File) Load(function funcref.Ref) (*instr.Handle, error) {
 	h := new(instr.Handle)
 	p := h.Profile()
 	p.Flags = f.Flags()
+	if p.Flags&instr.Context != 0 {
+		p.Flags |= instr.IR
+	}
 	p.Version = f.version
 	if err := l.loadRecords(p, function); err != nil {
 		return nil, err
@@ -30,12 +33,8 @@ func (f *File) Load(function funcref.Ref) (*instr.Handle, error) {
 	if err := l.loadSymbols(p); err != nil {
 		return nil, err
 	}
-	if settleInPlace(p) {
-		return h, nil
-	}
-	var sum instrmerge.Merger
-	sum.AddProfile("", 1, p)
-	return sum.Result(1, nil)
+	p.Records = settle(p.Records)
+	return h, nil
 }
 
 // A loader is the memory for one lookup after another. A compiler looks up every
@@ -46,7 +45,9 @@ type loader struct {
 	buffer  []byte // what was read last
 	items   []item
 	names   []byte // of the items, end to end
-	targets []funcref.GUID
+
+	targets    []funcref.GUID
+	candidates []funcref.Ref // for the name of one target
 }
 
 // An item is where a name and its records are.
@@ -163,7 +164,7 @@ func (l *loader) loadRecords(p *instr.Profile, function funcref.Ref) error {
 	return nil
 }
 
-// loadSymbols lists the functions and vtables that have the GUID of a target.
+// loadSymbols names each target whose GUID is that of just one function or vtable.
 func (l *loader) loadSymbols(p *instr.Profile) error {
 	l.targets = l.targets[:0]
 	for guid := range p.UsedGUIDs {
@@ -180,57 +181,64 @@ func (l *loader) loadSymbols(p *instr.Profile) error {
 	}
 
 	l.forgetItems()
-	p.Symbols = make([]funcref.Ref, 0, len(l.targets))
 	for _, guid := range l.targets {
 		if err := l.find(guid); err != nil {
 			return err
 		}
-		p.Symbols = append(p.Symbols, vtables[guid]...)
 	}
 	names := string(l.names) // one allocation for them all
-	for _, it := range l.items {
-		symbol, err := it.ref(names[it.name.start:][:it.name.size])
-		if err != nil {
-			return err
+	items := l.items
+	p.Symbols = make([]funcref.Ref, 0, len(l.targets))
+	for _, guid := range l.targets {
+		l.candidates = append(l.candidates[:0], vtables[guid]...)
+		for ; len(items) > 0 && items[0].guid == guid; items = items[1:] {
+			function, err := items[0].ref(names[items[0].name.start:][:items[0].name.size])
+			if err != nil {
+				return err
+			}
+			l.candidates = append(l.candidates, function)
 		}
-		p.Symbols = append(p.Symbols, symbol)
+		if distinct := slices.CompactFunc(l.candidates, funcref.Ref.Equal); len(distinct) == 1 {
+			p.Symbols = append(p.Symbols, distinct[0])
+		}
 	}
 	return nil
 }
 
-// settleInPlace sorts a profile, and reports whether that has settled it. It has,
-// unless something is repeated, which no compiler's file has.
-func settleInPlace(p *instr.Profile) bool {
+// settle sorts records and their sites in place. What they repeat, as no compiler's
+// file does, is added up as in a merge.
+func settle(records []instr.Record) []instr.Record {
 	byKey := func(a, b instr.Record) int {
 		return cmp.Or(a.Function.Compare(b.Function), cmp.Compare(a.Hash, b.Hash))
 	}
-	byGUID := func(a, b funcref.Ref) int { return cmp.Compare(a.GUID(), b.GUID()) }
-	if !sortDistinct(p.Records, byKey) || !sortDistinct(p.Symbols, byGUID) {
-		return false
-	}
-	byValue := func(a, b instr.Value) int { return cmp.Compare(a.Value, b.Value) }
-	for i := range p.Records {
-		for kind, sites := range p.Records[i].Parts().Sites {
-			for _, site := range sites {
-				if !sortDistinct(site, byValue) {
-					return false
-				}
-				site.Sort(instr.Kind(kind))
-			}
+	slices.SortFunc(records, byKey)
+	settled := records[:0]
+	for len(records) > 0 {
+		n := 1
+		for n < len(records) && byKey(records[0], records[n]) == 0 {
+			n++
 		}
+		if n == 1 && sortSites(&records[0]) {
+			settled = append(settled, records[0])
+		} else {
+			settled = append(settled, instrmerge.Sum(records[:n]))
+		}
+		records = records[n:]
 	}
-	if p.Flags&instr.Context != 0 {
-		p.Flags |= instr.IR
-	}
-	return true
+	return settled
 }
 
-// sortDistinct sorts items, and reports whether no two are equal.
-func sortDistinct[T any](items []T, compare func(a, b T) int) bool {
-	slices.SortFunc(items, compare)
-	for i := 1; i < len(items); i++ {
-		if compare(items[i-1], items[i]) == 0 {
-			return false
+// sortSites gives up, and returns false, at a site that lists a known value twice.
+func sortSites(r *instr.Record) bool {
+	for kind, sites := range r.Parts().Sites {
+		for _, site := range sites {
+			slices.SortFunc(site, func(a, b instr.Value) int { return cmp.Compare(a.Value, b.Value) })
+			for i := 1; i < len(site); i++ {
+				if site[i].Value == site[i-1].Value && !instr.Kind(kind).IsUnknown(site[i].Value) {
+					return false
+				}
+			}
+			site.Sort(instr.Kind(kind))
 		}
 	}
 	return true

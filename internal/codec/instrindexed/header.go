@@ -197,7 +197,7 @@ func readVTables(c *cursor.Cursor, src *source.Source) ([]funcref.Ref, error) {
 	if c.Err() != nil {
 		return nil, c.Err()
 	}
-	return instrwire.ReadNames(names, src, 0, 1)
+	return instrwire.ReadVTableNames(names, src)
 }
 
 func readTraces(c *cursor.Cursor) (traces []instr.Trace, stream uint64, err error) {

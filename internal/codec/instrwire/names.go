@@ -18,11 +18,22 @@ const NameSeparator = "\x01"
 // hashes the names on that many goroutines. As many as expected keep their places.
 // After those, repeats are dropped, since a small chunk can inflate to millions.
 func ReadNames(c *cursor.Cursor, src *source.Source, expected, workers int) ([]funcref.Ref, error) {
+	return readNames(c, src, src.Inflate, expected, workers)
+}
+
+// ReadVTableNames is like [ReadNames] for the few names of an indexed file's vtables.
+func ReadVTableNames(c *cursor.Cursor, src *source.Source) ([]funcref.Ref, error) {
+	return readNames(c, src, src.InflateShort, 0, 1)
+}
+
+type inflater func(stream []byte, size uint64, offset int64) ([]byte, error)
+
+func readNames(c *cursor.Cursor, src *source.Source, inflate inflater, expected, workers int) ([]funcref.Ref, error) {
 	names := make([]string, 0, expected)
 	further := map[string]bool{}
 	for c.Len() > 0 {
 		offset := c.Offset()
-		chunk, err := readChunk(c, src)
+		chunk, err := readChunk(c, inflate)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +58,7 @@ func ReadNames(c *cursor.Cursor, src *source.Source, expected, workers int) ([]f
 }
 
 // readChunk consumes a chunk and the zeros after it, and returns its plain bytes.
-func readChunk(c *cursor.Cursor, src *source.Source) ([]byte, error) {
+func readChunk(c *cursor.Cursor, inflate inflater) ([]byte, error) {
 	offset := c.Offset()
 	size := c.Uvarint()
 	compressedSize := c.Uvarint()
@@ -61,7 +72,7 @@ func readChunk(c *cursor.Cursor, src *source.Source) ([]byte, error) {
 	if c.Err() != nil {
 		return nil, c.Err()
 	}
-	return src.Inflate(stream, size, offset)
+	return inflate(stream, size, offset)
 }
 
 // LeadingZeros returns how many zero bytes data starts with.

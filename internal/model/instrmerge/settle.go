@@ -127,6 +127,27 @@ func (m *Merger) finishVariants(workers int) []sortKey {
 	return keys
 }
 
+// Sum adds up records of one function and hash, as a Merger would. A program that
+// needs no more is much the smaller for not using one.
+func Sum(records []instr.Record) instr.Record {
+	byShape := map[shape]*variant{}
+	var variants []*variant
+	for _, r := range records {
+		e := &Entry{Record: r}
+		s := shapeOf(e)
+		if byShape[s] == nil {
+			empty := instr.Record{Function: r.Function, Hash: r.Hash, Counters: make([]uint64, s.counters)}
+			byShape[s] = &variant{Record: empty, shape: s}
+			variants = append(variants, byShape[s])
+		}
+		byShape[s].add(e, 1)
+	}
+	for _, v := range variants {
+		v.finish()
+	}
+	return settleRecord(variants, nil)
+}
+
 // settleRecord makes one record of the finished variants of a function and hash.
 func settleRecord(variants []*variant, onLoss loss.Func) instr.Record {
 	v := variants[0]
