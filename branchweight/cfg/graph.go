@@ -6,6 +6,7 @@
 //   - [Graph.Frequencies]: how often each block runs per call, given branch weights;
 //   - [Graph.Infer]: which block and edge counts best explain noisy samples;
 //   - [Graph.PlaceCounters]: what to count, so as to know every count exactly;
+//   - [Graph.Layout]: in what order to emit the blocks, and which are cold;
 //   - [Graph.Loops], [Graph.Predecessors] and [Graph.StaticWeights]: its structure,
 //     and what that suggests of its branches;
 //   - [Graph.Dominators]: a total order of definitions and uses, and the predicate
@@ -22,6 +23,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // A Graph is the control flow of one function. Its blocks are numbered from 0, and
@@ -112,6 +115,25 @@ func (g *Graph) Equal(o *Graph) bool {
 	}
 	return slices.Equal(g.start, o.start) && slices.Equal(g.target, o.target)
 }
+
+// String returns the call of [NewGraph] that makes g, which can be pasted into a test.
+func (g *Graph) String() string {
+	if g == nil {
+		return "(*cfg.Graph)(nil)"
+	}
+	lists := make([]string, g.NumBlocks())
+	for b := range lists {
+		targets := make([]string, g.NumSlots(b))
+		for slot, to := range g.successors(b) {
+			targets[slot] = strconv.Itoa(to)
+		}
+		lists[b] = "{" + strings.Join(targets, ", ") + "}"
+	}
+	return "cfg.NewGraph([][]int{" + strings.Join(lists, ", ") + "})"
+}
+
+// GoString is [Graph.String], for the verb %#v, with which rapid prints what it drew.
+func (g *Graph) GoString() string { return g.String() }
 
 func (g *Graph) successors(block int) []int { return g.target[g.start[block]:g.start[block+1]] }
 

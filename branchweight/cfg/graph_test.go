@@ -2,6 +2,7 @@ package cfg
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"testing"
 
@@ -45,5 +46,13 @@ func TestBadGraph(t *testing.T) {
 	} {
 		_, err := NewGraph(successors)
 		wantGraphError(t, err, message)
+	}
+}
+
+func TestGraphPrintsAsGo(t *testing.T) {
+	g := mustGraph(t, [][]int{{1, 2, 1}, {0}, nil})
+	const want = "cfg.NewGraph([][]int{{1, 2, 1}, {0}, {}})"
+	if got := fmt.Sprintf("%v %#v %v", g, g, (*Graph)(nil)); got != want+" "+want+" (*cfg.Graph)(nil)" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -252,9 +252,9 @@ func TestPlaceErrors(t *testing.T) {
 	}
 }
 
-// seededTangle returns a graph that is the same in every release. Its edges mostly
+// seededJumps returns a graph that is the same in every release. Its edges mostly
 // lead a little way ahead.
-func seededTangle(source *rand.PCG, blocks int) [][]int {
+func seededJumps(source *rand.PCG, blocks int) [][]int {
 	below := func(n int) int { return int(source.Uint64() % uint64(n)) }
 	successors := make([][]int, blocks)
 	for b := range successors {
@@ -307,7 +307,7 @@ func TestGoldenPlans(t *testing.T) {
 	source := rand.NewPCG(1, 2)
 	var digest uint64
 	for i := range 400 {
-		g := graphFrom(t, seededTangle(source, 1+i/4))
+		g := graphFrom(t, seededJumps(source, 1+i/4))
 		opts := &cfg.PlaceOptions{MayNotReturn: []int{i / 8}, Weights: make([][]uint32, g.NumBlocks())}
 		for _, e := range slices.Concat(g.Predecessors()...) {
 			switch choice := source.Uint64() % 8; choice {

@@ -28,7 +28,7 @@ func Graphs(opts *GraphOptions) *rapid.Generator[*cfg.Graph] {
 	o := *cmp.Or(opts, new(GraphOptions))
 	return rapid.Custom(func(t *rapid.T) *cfg.Graph {
 		blocks := rapid.IntRange(1, max(cmp.Or(o.MaxBlocks, 16), 1)).Draw(t, "blocks")
-		draw := drawTangle
+		draw := drawJumps
 		if o.Structured {
 			draw = drawStructure
 		}
@@ -40,7 +40,7 @@ func Graphs(opts *GraphOptions) *rapid.Generator[*cfg.Graph] {
 	})
 }
 
-func drawTangle(t *rapid.T, blocks int) [][]int {
+func drawJumps(t *rapid.T, blocks int) [][]int {
 	successors := make([][]int, blocks)
 	for b := range successors {
 		for range rapid.SampledFrom([]int{2, 1, 2, 0, 1, 3, 5}).Draw(t, "slots") {
