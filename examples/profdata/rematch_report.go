@@ -95,8 +95,8 @@ func (job *rematchJob) print(w io.Writer, r *matchReport) error {
 		p.printf(", and %s once it is repaired", percentDown(r.RepairedShare))
 	}
 	p.printf(".\n")
-	if r.Outside > 0 {
-		share := float64(r.Outside) / (float64(r.Outside) + float64(r.Total))
+	const leastShown = 0.0005 // which rounds to 0.1%
+	if share := float64(r.Outside) / (float64(r.Outside) + float64(r.Total)); share >= leastShown {
 		p.printf("That leaves out %.1f%% of all counts: %s.\n", 100*share, whyOutside(r.kind))
 	}
 	listed := firstOf(r.Functions, p.top)

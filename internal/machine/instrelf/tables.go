@@ -104,7 +104,10 @@ func VersionWord(file *elffile.File) (uint64, error) {
 		}
 		return file.ELF.ByteOrder.Uint64(word), nil
 	}
+	cause := "the file is stripped of its symbols"
+	if file.Debug.SectionByType(elf.SHT_SYMTAB) != nil {
+		cause = "the file is stripped of its local symbols, or linked without the profile runtime"
+	}
 	return 0, fault.AtOffset(-1, elffile.ErrNoDebugInfo,
-		"the file is stripped of its symbols, which tell how it was instrumented; "+
-			"give an unstripped copy, or a profile of it")
+		"%s, so nothing tells how it was instrumented; give a whole copy, or a profile of it", cause)
 }
