@@ -28,7 +28,7 @@ func ExampleExecutable_Instr() {
 	// Output:
 	// a.c;odd [0 0]
 	// other [0]
-	// shared [0 0]
+	// shared [0 0 0]
 	// work [0]
 }
 

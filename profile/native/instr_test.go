@@ -78,7 +78,7 @@ func rawFileOf(t *testing.T, name string, versionWord uint64, withRecords bool) 
 	size := func(data []byte) uint64 { return uint64(len(data)) }
 
 	counters, countersAt := section("__llvm_prf_cnts")
-	deadCopy := map[bool][2]int{true: {7, 9}, false: {7, 11}}[versionWord>>56&1 != 0]
+	deadCopy := map[bool][2]int{true: {6, 9}, false: {7, 11}}[versionWord>>56&1 != 0]
 	for i := range len(counters) / 8 {
 		if i < deadCopy[0] || i >= deadCopy[1] {
 			f.ByteOrder.PutUint64(counters[8*i:], uint64(i+1))
@@ -110,7 +110,7 @@ func TestInstrListsEveryFunction(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, want := countersOf(p), "a.c;odd [0 0], other [0], shared [0 0], work [0]"; got != want || p.Flags() != profile.InstrIR {
+		if got, want := countersOf(p), "a.c;odd [0 0], other [0], shared [0 0 0], work [0]"; got != want || p.Flags() != profile.InstrIR {
 			t.Errorf("%s: got %s, %v", name, got, p.Flags())
 		}
 		if ids := fmt.Sprintf("%x", slices.Collect(p.BinaryIDs())); ids != "["+e.BuildID()+"]" {
@@ -147,7 +147,7 @@ func TestErrorsSayWhatAnExecutableLacks(t *testing.T) {
 }
 
 func TestCorrelationChoosesByBuildID(t *testing.T) {
-	const want = "a.c;odd [6 7], other [10], shared [1 2], work [3]"
+	const want = "a.c;odd [5 6], other [10], shared [1 2 3], work [4]"
 	names := []string{"binary", "debug", "debug-powerpc", "mixed", "partly"}
 	all := correlationsOf(t, names...)
 	for i, name := range names {
@@ -196,13 +196,13 @@ func TestCorrelatedFleet(t *testing.T) {
 	opts := &serialize.MergeOptions{Read: serialize.ReadOptions{Correlations: correlationsOf(t, "binary", "debug")}}
 	m := serialize.NewMerger[*profile.Instr](opts)
 	for i, name := range []string{"binary", "debug", "binary", "stripped", "debug"} {
-		raw := rawFileOf(t, name, irVersion10, name == "stripped") // which needs no executable
+		raw := rawFileOf(t, name, irVersion10, name == "stripped") // which needs no executable, and has two records for "shared"
 		if err := m.Add(t.Context(), strconv.Itoa(i), 2, bytes.NewReader(raw)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	p, _, err := m.Result(t.Context())
-	if want := "a.c;odd [60 70], other [100], shared [10 20], work [30]"; err != nil || countersOf(p) != want {
+	if want := "a.c;odd [50 60], other [100], shared [12 24 36], work [40]"; err != nil || countersOf(p) != want {
 		t.Errorf("got %s, %v", countersOf(p), err)
 	}
 }

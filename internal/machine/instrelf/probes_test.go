@@ -78,7 +78,7 @@ func checkSkimming(t *testing.T, path string) {
 }
 
 func TestSkimmingFindsEveryEntry(t *testing.T) {
-	for _, name := range []string{"debug.so", "debug-powerpc.so", "lines.so"} {
+	for _, name := range []string{"mixed.so", "debug-powerpc.so", "lines.so"} {
 		checkSkimming(t, objects+name)
 	}
 }
@@ -116,7 +116,7 @@ func TestProbes(t *testing.T) {
 		for _, p := range tables.Probes {
 			got += fmt.Sprintf("%v %d+%d, ", p.Name, (p.Address-tables.Counters.Address)/8, p.Count)
 		}
-		if want := "shared 0+2, work 2+1, a.c;odd 3+2, shared 0+2, other 7+1, "; err != nil || got != want {
+		if want := "shared 0+3, work 3+1, a.c;odd 4+2, shared 0+3, other 9+1, "; err != nil || got != want {
 			t.Errorf("%s: got %s%v", name, got, err)
 		}
 	}
