@@ -21,11 +21,13 @@ import (
 // A measuredFunction is a real compiler's graph, with its exact counts.
 type measuredFunction struct {
 	graph   *cfg.Graph
+	sizes   []int
 	blocks  []uint64
+	edges   [][]uint64
 	weights [][]uint32
 }
 
-func readMeasured(b *testing.B, program string) (functions []measuredFunction) {
+func readMeasured(b testing.TB, program string) (functions []measuredFunction) {
 	path := oracle.Shared(b, "corpus/layout/"+program+".graphs.gz")[0]
 	unzipped, err := gzip.NewReader(bytes.NewReader(oracle.ReadFile(b, path)))
 	if err != nil {
@@ -40,13 +42,14 @@ func readMeasured(b *testing.B, program string) (functions []measuredFunction) {
 		var f measuredFunction
 		successors := make([][]int, blocks)
 		for block := range successors {
-			next() // its size
+			f.sizes = append(f.sizes, int(next()))
 			f.blocks = append(f.blocks, next())
 			edges := make([]uint64, next())
 			for slot := range edges {
 				successors[block] = append(successors[block], int(next()))
 				edges[slot] = next()
 			}
+			f.edges = append(f.edges, edges)
 			f.weights = append(f.weights, branchweight.Fit(edges))
 		}
 		if f.graph, err = cfg.NewGraph(successors); err != nil {
