@@ -261,7 +261,7 @@ func TestRematchSamplesByAnExecutableAndItsLibrary(t *testing.T) {
 	flags := []string{"-O1", "-gline-tables-only", "-fdebug-info-for-profiling"}
 	oracle.Run(t, "clang-22", append(flags, "-shared", "-fPIC", "scale.c", "-o", "libscale.so")...)
 	oracle.Run(t, "clang-22", append(flags, "main.c", "./libscale.so", "-o", "app")...)
-	if report := reportOf(t, "--today=app old"); report.Total != 20 || report.Outside != 60 {
+	if report := reportOf(t, "--today=app old"); report.RepairedShare != 0.25 || report.Outside != 60 {
 		t.Errorf("without the library: %+v", report)
 	}
 	const want = "scale:60:10\n 3: 30 sink:30\n 4: 30\nmain:20:1\n 2: 10 scale:10\n 3: 10\n"

@@ -18,7 +18,7 @@ import (
 type matchReport struct {
 	Kind          string           `json:"kind"`
 	Total         uint64           `json:"total"`
-	Outside       uint64           `json:"outside"` // counts that today's files say nothing of
+	Outside       uint64           `json:"outside"` // see whyOutside
 	Share         float64          `json:"share"`
 	RepairedShare float64          `json:"repairedShare"`
 	Passed        bool             `json:"passed"`
@@ -47,12 +47,17 @@ func (r *matchReport) judged() float64 {
 }
 
 func (job *rematchJob) summarize(kind profile.Kind, from *rematch.Report) *matchReport {
+	total := from.Total
+	if kind == profile.KindSample {
+		// Otherwise a program that lost its line tables would pass on the strength of one library.
+		total = max(total, total+from.Outside)
+	}
 	r := &matchReport{
 		Kind:          kind.String(),
-		Total:         from.Total,
+		Total:         total,
 		Outside:       from.Outside,
-		Share:         from.ShareBefore(),
-		RepairedShare: from.ShareAfter(),
+		Share:         float64(from.Before) / float64(total),
+		RepairedShare: float64(from.After) / float64(total),
 		Functions:     []unusedFunction{},
 		kind:          kind,
 		written:       job.output != "",
@@ -95,9 +100,12 @@ func (job *rematchJob) print(w io.Writer, r *matchReport) error {
 		p.printf(", and %s once it is repaired", percentDown(r.RepairedShare))
 	}
 	p.printf(".\n")
-	const leastShown = 0.0005 // which rounds to 0.1%
-	if share := float64(r.Outside) / (float64(r.Outside) + float64(r.Total)); share >= leastShown {
-		p.printf("That leaves out %.1f%% of all counts: %s.\n", 100*share, whyOutside(r.kind))
+	switch {
+	case r.Outside == 0:
+	case r.kind == profile.KindSample:
+		p.printf("%.1f%% count as unused because %s.\n", 100*float64(r.Outside)/float64(r.Total), whyOutside(r.kind))
+	default:
+		p.printf("That leaves out %d counts: %s.\n", r.Outside, whyOutside(r.kind))
 	}
 	listed := firstOf(r.Functions, p.top)
 	if len(listed) > 0 {
@@ -123,11 +131,13 @@ func (p *printer) newName(f unusedFunction) string {
 	return ""
 }
 
+// whyOutside explains the counts that today's files say nothing of.
 func whyOutside(kind profile.Kind) string {
 	if kind == profile.KindInstr {
 		return "they are of another pass, before or after inlining; give that pass's build as another --today"
 	}
-	return "they are in code without line tables, or in a shared library that needs its own --today"
+	return "they are in a shared library that needs its own --today, or in code built without " +
+		"clang's -gline-tables-only -fdebug-info-for-profiling or rustc's -Cdebuginfo=1"
 }
 
 // percentDown rounds down, so that a share under a limit never looks as if it met it.

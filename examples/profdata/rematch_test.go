@@ -60,7 +60,7 @@ func TestRematchCommand(t *testing.T) {
 		"--today=twins old":                        {0, "renamed  /o/a.c;f (several of today's names fit)", ""},
 		"--today=old old --min-match=100":          {0, "will use 100.0% of the profile's counts.\n", ""},
 		"--today=plain old":                        {0, "will use 0.0%", ""},
-		"--today=lines samples":                    {0, "and 100.0% once it is repaired.\nThat leaves out 25.0%", ""},
+		"--today=lines samples":                    {0, "and 75.0% once it is repaired.\n25.0% count as unused", ""},
 		"--today=lines samples --today=lines -o -": {0, "work:300:100\n 2: 100 other:100\n 3: 100\n 1: odd:100\n", "changed  work"},
 
 		"--today=script old":                {2, "", "script is not an ELF executable"},

@@ -41,6 +41,11 @@ func (e *Executable) Describe(ctx context.Context, p *profile.Sample) (*rematch.
 			return nil, err
 		}
 	}
+	for _, f := range d.lineless {
+		if _, described := d.indexes[f.Name.GUID()]; !described {
+			d.add(f.Name, f.Sites[0], true)
+		}
+	}
 	if len(d.functions) == 0 {
 		return nil, e.fail(ErrNoDebugInfo, "no function has a start line and a linkage name; build with "+
 			"-gline-tables-only -fdebug-info-for-profiling, or rustc's -Cdebuginfo=1, and without -gsplit-dwarf")
@@ -63,6 +68,7 @@ type describer struct {
 	indexes   map[funcref.GUID]int   // in functions
 	functions []rematch.Function
 	seen      map[siteKey]bool
+	lineless  []rematch.Function // with their sites on line 0, which is all that is left of some
 
 	stack []debuginfo.Frame
 }
@@ -158,10 +164,12 @@ func (d *describer) addSite(source *debuginfo.Function, name funcref.Ref, addres
 		if depth > 0 {
 			holder = d.ref(frame.Symbol())
 		}
+		site.Location = d.location(source.Unit, frame)
 		// Line 0 is no place in the source, but a call from there is still a call.
 		if frame.Line != 0 || !site.Callee.IsZero() {
-			site.Location = d.location(source.Unit, frame)
 			d.add(holder, site, depth > 0)
+		} else if _, described := d.indexes[holder.GUID()]; !described {
+			d.lineless = append(d.lineless, rematch.Function{Name: holder, Sites: []rematch.Site{site}})
 		}
 		site = rematch.Site{Callee: holder}
 	}
