@@ -95,6 +95,24 @@ func (c *Cursor) CString() []byte {
 	return text
 }
 
+// Uvarint consumes an unsigned LEB128 number.
+func (c *Cursor) Uvarint() uint64 {
+	if pos := c.pos; uint(pos) < uint(len(c.data)) && c.data[pos] < 0x80 {
+		c.pos++
+		return uint64(c.data[pos])
+	}
+	value, n := binary.Uvarint(c.Rest())
+	switch {
+	case n == 0:
+		c.Fail(fault.ErrTruncated, "input ends where a number is due")
+	case n < 0:
+		c.Fail(fault.ErrMalformed, "number does not fit 64 bits")
+	default:
+		c.pos += n
+	}
+	return value
+}
+
 // Uint32 consumes a fixed-width field.
 func (c *Cursor) Uint32() uint32 {
 	b := c.Bytes(4)

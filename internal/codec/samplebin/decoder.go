@@ -95,19 +95,17 @@ func (d *decoder) readRecord(c *cursor.Cursor, record samples.Entry, head uint64
 	}
 
 	for lines := c.Uvarint(); lines > 0 && c.Err() == nil; lines-- {
-		offset, discriminator, count, targets := c.Uvarint4()
-		at := location(c, offset, discriminator)
-		function.Add(samples.Entry{Key: samples.Line.At(at), Count: count, Depth: depth})
-		if targets > 0 {
+		at := readLocation(c)
+		function.Add(samples.Entry{Key: samples.Line.At(at), Count: c.Uvarint(), Depth: depth})
+		if targets := c.Uvarint(); targets > 0 {
 			d.readCountedNames(c, targets, samples.Target.At(at), depth)
 		}
 	}
 	for inlinees := c.Uvarint(); inlinees > 0 && samplewire.CheckDepth(c, d.src, int(depth)); inlinees-- {
-		offset, discriminator, name, total := c.Uvarint4()
 		inlinee := samples.Entry{
-			Key:   samples.Record.At(location(c, offset, discriminator)),
-			Count: total,
-			Sym:   samplewire.Symbol(c, d.symbols, name),
+			Key:   samples.Record.At(readLocation(c)),
+			Sym:   d.readSymbol(c),
+			Count: c.Uvarint(),
 			Depth: depth,
 		}
 		d.readRecord(c, inlinee, 0, d.metadata.child(meta, inlinee))
