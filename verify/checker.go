@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/pgokit/pgokit/branchweight/cfg"
 	"github.com/pgokit/pgokit/internal/release"
 )
 
@@ -26,6 +27,10 @@ type Options struct {
 	// Slack is a difference between counts that [Flow] always lets pass. It covers
 	// rounding, and counts too small for a share of them to mean anything.
 	Slack uint64
+
+	// Plan tells [Flow] where calls may end: in each of [cfg.Plan.Ends]. Set it to check
+	// the flow of a plan that has [cfg.PlaceOptions.MayNotReturn].
+	Plan *cfg.Plan
 }
 
 const (
