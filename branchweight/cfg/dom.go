@@ -1,6 +1,10 @@
 package cfg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
+)
 
 // A DomTree is the dominator tree of a graph's reachable blocks. One block
 // dominates another if every path from the entry to the other passes through it.
@@ -16,15 +20,15 @@ type DomTree struct {
 }
 
 // Dominators returns the dominator tree, in time O(edges * log blocks).
-func (g *Graph) Dominators() *DomTree {
+func (g *Graph) Dominators() *DomTree { return g.dominators(g.walk(), g.incoming()) }
+
+func (g *Graph) dominators(w walk, incoming dense.Groups) *DomTree {
 	n := g.NumBlocks()
-	w := g.walk()
-	incoming := g.incoming()
 	t := &DomTree{
 		graph: g,
 		idom:  g.immediateDominators(w, incoming),
-		in:    filled(n, none),
-		out:   filled(n, none),
+		in:    dense.Filled(n, none),
+		out:   dense.Filled(n, none),
 		ways:  make([]int, n),
 	}
 	size := make([]int, n) // of each subtree, which takes two numbers for each block
@@ -36,7 +40,7 @@ func (g *Graph) Dominators() *DomTree {
 	}
 	next := make([]int, n) // the number that a block's next child arrives at
 	for _, b := range w.preorder {
-		t.ways[b] = len(incoming.of(b))
+		t.ways[b] = len(incoming.Of(b))
 		if b == 0 {
 			t.in[b] = 0
 			t.ways[b]++
@@ -52,16 +56,19 @@ func (g *Graph) Dominators() *DomTree {
 
 // immediateDominators is the simple algorithm of Lengauer and Tarjan, "A Fast
 // Algorithm for Finding Dominators in a Flowgraph" (1979).
-func (g *Graph) immediateDominators(w walk, incoming groups) []int {
+func (g *Graph) immediateDominators(w walk, incoming dense.Groups) []int {
 	n := g.NumBlocks()
-	idom := filled(n, none)
-	semi := slices.Clone(w.number) // the preorder number of each block's semidominator
+	idom := dense.Filled(n, none)
+	semi := make([]int, n) // the preorder number of each block's semidominator
+	for i, b := range w.preorder {
+		semi[b] = i
+	}
 	// The blocks done so far form a forest, whose paths are compressed as they are used.
 	// Best is the block of least semidominator between a block and its ancestor.
-	ancestor := filled(n, none)
+	ancestor := dense.Filled(n, none)
 	best := make([]int, n)
 	// Each block has a list of those whose semidominator it is.
-	firstWaiting := filled(n, none)
+	firstWaiting := dense.Filled(n, none)
 	nextWaiting := make([]int, n)
 	for b := range best {
 		best[b] = b
@@ -73,7 +80,7 @@ func (g *Graph) immediateDominators(w walk, incoming groups) []int {
 			path = append(path, v)
 		}
 		for len(path) > 0 {
-			v := pop(&path)
+			v := dense.Pop(&path)
 			if above := best[ancestor[v]]; semi[above] < semi[best[v]] {
 				best[v] = above
 			}
@@ -83,7 +90,7 @@ func (g *Graph) immediateDominators(w walk, incoming groups) []int {
 	}
 	for i := len(w.preorder) - 1; i > 0; i-- {
 		b := w.preorder[i]
-		for _, e := range incoming.of(b) {
+		for _, e := range incoming.Of(b) {
 			if from := g.source[e]; w.reaches(from) {
 				semi[b] = min(semi[b], semi[lowest(from)])
 			}
@@ -91,7 +98,7 @@ func (g *Graph) immediateDominators(w walk, incoming groups) []int {
 		s := w.preorder[semi[b]]
 		nextWaiting[b] = firstWaiting[s]
 		firstWaiting[s] = b
-		parent := w.parent[b]
+		parent := int(w.parent[b])
 		ancestor[b] = parent
 		for v := firstWaiting[parent]; v != none; v = nextWaiting[v] {
 			idom[v] = parent

@@ -36,99 +36,110 @@ func (g *Graph) edgeAt(e int) Edge { return Edge{Block: g.source[e], Slot: e - g
 // A LoopForest is immutable and safe for concurrent use. Its accessors panic if a
 // block is out of range.
 type LoopForest struct {
-	graph    *Graph
-	isHeader []bool
-	// around is the innermost loop that has a block but is not headed by it, or none.
-	around []int
-	depth  []int
-	// In nested, a header is followed by the rest of its loop, up to its end.
-	nested        []int
-	position, end []int
-	irreducible   bool
+	graph  *Graph
+	blocks []loopBlock
+	// In nested, a header is followed by the rest of its loop, in forward order but for
+	// the loops inside it.
+	nested      []int32
+	irreducible bool
+}
+
+type loopBlock struct {
+	// around is the innermost loop that has the block but is not headed by it, or none.
+	around   int32
+	depth    int32
+	position int32 // in nested, or none
+	size     int32 // the blocks of its loop, or 0 if it heads none
 }
 
 // Loops returns the natural loops, in about linear time however deeply they nest.
 func (g *Graph) Loops() *LoopForest { return g.loops(g.walk(), g.incoming()) }
 
-func (g *Graph) loops(w walk, into groups) *LoopForest {
-	n := g.NumBlocks()
-	f := &LoopForest{graph: g, isHeader: make([]bool, n), around: filled(n, none)}
-	dominators := g.Dominators()
+func (g *Graph) loops(w walk, into dense.Groups) *LoopForest {
+	f := &LoopForest{graph: g, blocks: make([]loopBlock, g.NumBlocks())}
+	// Nearly every graph is reducible. Each edge that leads back is then a back edge, and
+	// there is no need of the dominators, which cost more than all the rest.
+	leadsBack := func(header, from int) bool { return w.position[from] >= w.position[header] }
+	if !f.find(w, into, leadsBack) {
+		f.irreducible = true
+		f.find(w, into, g.dominators(w, into).Dominates)
+	}
+	f.number(w)
+	return f
+}
+
+// find fills in around and size. It gives up, and returns false, at an edge that was
+// taken for a back edge though its target does not dominate it.
+func (f *LoopForest) find(w walk, into dense.Groups, isBackEdge func(header, from int) bool) bool {
+	for b := range f.blocks {
+		f.blocks[b] = loopBlock{around: none, position: none}
+	}
 	// Inner loops are found first. Each then stands in the search as its header alone.
-	collapsed := newDisjointSets(n)
+	collapsed := dense.NewSets(len(f.blocks))
 	var pending []int
-	for _, header := range slices.Backward(w.preorder) {
-		for _, e := range into.of(header) {
-			if dominators.Dominates(header, g.source[e]) {
-				f.isHeader[header] = true
-				pending = append(pending, g.source[e])
+	for _, header := range slices.Backward(w.forward) {
+		for _, e := range into.Of(header) {
+			if from := f.graph.source[e]; isBackEdge(header, from) {
+				f.blocks[header].size = 1
+				pending = append(pending, from)
 			}
 		}
 		for len(pending) > 0 {
-			b := collapsed.find(pop(&pending))
+			b := collapsed.Find(dense.Pop(&pending))
 			if b == header {
 				continue
 			}
-			f.around[b] = header
+			if w.position[b] < w.position[header] {
+				return false
+			}
+			f.blocks[b].around = int32(header)
+			f.blocks[header].size += max(f.blocks[b].size, 1)
 			collapsed[b] = header
-			for _, e := range into.of(b) {
-				if w.reaches(g.source[e]) {
-					pending = append(pending, g.source[e])
+			for _, e := range into.Of(b) {
+				if from := f.graph.source[e]; w.reaches(from) {
+					pending = append(pending, from)
 				}
 			}
 		}
 	}
-	f.number(w)
-
-	// Without its back edges, a reducible graph has no edge that leads back.
-	passed := make([]bool, n)
-	for _, b := range w.forward {
-		passed[b] = true
-		for _, to := range g.successors(b) {
-			if passed[to] && !f.Contains(to, b) {
-				f.irreducible = true
-			}
-		}
-	}
-	return f
+	return true
 }
 
-// number fills in all that follows from around.
+// number fills in nested, and each block's position and depth.
 func (f *LoopForest) number(w walk) {
-	n := len(f.around)
-	size := make([]int, n)
-	for _, b := range slices.Backward(w.forward) {
-		size[b]++
-		if outer := f.around[b]; outer != none {
-			size[outer] += size[b]
-		}
-	}
-	f.depth = make([]int, n)
-	f.nested = make([]int, len(w.forward))
-	f.position = filled(n, none)
-	f.end = filled(n, none) // it grows as the loop's blocks are placed
-	topLevelEnd := 0
+	f.nested = make([]int32, len(w.forward))
+	free := make([]int32, len(w.forward)+1) // by 1 more than a header's position, where its next block goes
 	for _, b := range w.forward {
-		next := &topLevelEnd
-		if outer := f.around[b]; outer != none {
-			next = &f.end[outer]
-			f.depth[b] = f.depth[outer]
+		block := &f.blocks[b]
+		next := &free[0]
+		if block.around != none {
+			outer := f.blocks[block.around]
+			next = &free[outer.position+1]
+			block.depth = outer.depth
 		}
-		f.nested[*next] = b
-		f.position[b] = *next
-		if f.isHeader[b] {
-			f.depth[b]++
-			f.end[b] = *next + 1
+		block.position = *next
+		f.nested[block.position] = int32(b)
+		*next += max(block.size, 1)
+		if block.size > 0 {
+			block.depth++
+			free[block.position+1] = block.position + 1
 		}
-		*next += size[b]
 	}
+}
+
+func (f *LoopForest) isHeader(block int) bool { return f.blocks[block].size > 0 }
+
+// body returns the blocks of a header's loop, with those of the loops inside it.
+func (f *LoopForest) body(header int) []int32 {
+	start := max(f.blocks[header].position, 0)
+	return f.nested[start : start+f.blocks[header].size]
 }
 
 // Headers yields the header of each loop, before those of the loops inside it.
 func (f *LoopForest) Headers() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for _, b := range f.nested {
-			if f.isHeader[b] && !yield(b) {
+			if f.isHeader(int(b)) && !yield(int(b)) {
 				return
 			}
 		}
@@ -137,36 +148,40 @@ func (f *LoopForest) Headers() iter.Seq[int] {
 
 // Header returns the innermost loop that has the block, or -1. A header returns itself.
 func (f *LoopForest) Header(block int) int {
-	if f.isHeader[block] {
+	if f.isHeader(block) {
 		return block
 	}
-	return f.around[block]
+	return int(f.blocks[block].around)
 }
 
 // Parent returns the loop just outside the one that [LoopForest.Header] gives, or -1.
 func (f *LoopForest) Parent(block int) int {
 	if header := f.Header(block); header != none {
-		return f.around[header]
+		return int(f.blocks[header].around)
 	}
 	return none
 }
 
 // Depth returns the number of loops that have the block.
-func (f *LoopForest) Depth(block int) int { return f.depth[block] }
+func (f *LoopForest) Depth(block int) int { return int(f.blocks[block].depth) }
 
 // Contains reports whether header heads a loop that has the block, at any depth.
 func (f *LoopForest) Contains(header, block int) bool {
-	return f.position[header] <= f.position[block] && f.position[block] < f.end[header]
+	loop, position := f.blocks[header], f.blocks[block].position
+	return loop.position <= position && position < loop.position+loop.size
 }
 
 // Blocks yields the header, and then the other blocks of its loop and of those inside
 // it. It yields nothing for a block that heads no loop.
 func (f *LoopForest) Blocks(header int) iter.Seq[int] {
-	var blocks []int
-	if f.isHeader[header] {
-		blocks = f.nested[f.position[header]:f.end[header]]
+	body := f.body(header)
+	return func(yield func(int) bool) {
+		for _, b := range body {
+			if !yield(int(b)) {
+				return
+			}
+		}
 	}
-	return slices.Values(blocks)
 }
 
 // IsBackEdge reports whether e leads to the header of a loop from inside that loop.
@@ -176,9 +191,3 @@ func (f *LoopForest) IsBackEdge(e Edge) bool {
 
 // Reducible reports whether every cycle of reachable blocks has a back edge.
 func (f *LoopForest) Reducible() bool { return !f.irreducible }
-
-type disjointSets dense.Sets
-
-func newDisjointSets(items int) disjointSets { return disjointSets(dense.NewSets(items)) }
-
-func (s disjointSets) find(item int) int { return dense.Sets(s).Find(item) }

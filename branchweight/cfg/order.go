@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
 )
 
 // A Role says what an [Item] is.
@@ -154,7 +156,7 @@ type Resolution struct {
 func (t *DomTree) Resolve(items []Item) (*Resolution, error) {
 	r := &Resolution{
 		Order:     make([]int, len(items)),
-		Innermost: filled(len(items), none),
+		Innermost: dense.Filled(len(items), none),
 		NeedsCopy: make([]bool, len(items)),
 	}
 	places := make([]place, len(items))

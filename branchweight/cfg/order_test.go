@@ -40,7 +40,7 @@ func holds(g *Graph, tree *DomTree, def, item Item) bool {
 			return it.Block, false
 		}
 		to := g.Successor(it.Block, it.Index)
-		if to == 0 || len(g.incoming().of(to)) > 1 {
+		if to == 0 || len(g.incoming().Of(to)) > 1 {
 			return it.Block, false
 		}
 		return to, true
@@ -141,7 +141,7 @@ func newPredicated(t *testing.T, random *rand.Rand, name string) predicated {
 	for b, targets := range successors {
 		emit("b%d:", b)
 		var operands []string
-		for _, e := range p.graph.incoming().of(b) {
+		for _, e := range p.graph.incoming().Of(b) {
 			from := p.graph.source[e]
 			operands = append(operands, fmt.Sprintf("[ %%x, %%b%d ]", from))
 			add(PhiUse, from, e-p.graph.start[from], `%%p%d = phi.*\[ (\S+), %%b%d \]`, b, from)

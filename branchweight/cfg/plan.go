@@ -3,7 +3,6 @@ package cfg
 import (
 	"crypto/sha256"
 	"encoding/binary"
-
 	"slices"
 	"strconv"
 )
@@ -19,8 +18,8 @@ type PlaceOptions struct {
 	// the branches whose split is not.
 	Unsplittable []Edge
 	// MayNotReturn lists blocks that may be entered and never left, since they call
-	// something that exits or throws. Each costs one more counter, unless it has no
-	// successors.
+	// something that exits or throws, or have an instruction that traps. Each costs one
+	// more counter, unless it has no successors.
 	MayNotReturn []int
 	// Unlikely lists edges that are rarely taken, and so are cheap to count.
 	Unlikely []Edge
@@ -28,6 +27,15 @@ type PlaceOptions struct {
 	// earlier profile. It may be nil. Where a block's are absent or all zero, they are
 	// guessed from the graph's shape and Unlikely.
 	Weights [][]uint32
+	// CountEntry makes the first counter the number of calls, as LLVM's -pgo-instrument-entry
+	// does. Its place is [OnEntry]. An entry count then needs no plan, and is right however
+	// the calls ended. So is the largest of them in the profile's summary, which is taken
+	// from first counters. There are no more counters for it, but they may run more often.
+	CountEntry bool
+	// Salt goes into [Plan.Hash], unless it is 0. Without one the hash covers only the
+	// function's shape, which many functions share, and which many edits leave alone. Give
+	// a checksum of the function's source or code.
+	Salt uint64
 }
 
 // A Counter is one count that an instrumented function must keep.
@@ -51,11 +59,14 @@ const (
 	// OnSplitEdge is a new block on the edge. Other slots that have the same target
 	// must not pass through it.
 	OnSplitEdge
+	// OnEntry is where a call arrives, before block 0 and outside any loop that leads back
+	// to it. Only [PlaceOptions.CountEntry] puts a counter there, with Block 0 and Slot -1.
+	OnEntry
 )
 
 // String returns the place in words, such as "in the source".
 func (p Place) String() string {
-	names := [...]string{"in the block", "in the source", "in the target", "on a split edge"}
+	names := [...]string{"in the block", "in the source", "in the target", "on a split edge", "on entry"}
 	if int(p) < len(names) {
 		return names[p]
 	}
@@ -71,13 +82,16 @@ func (p Place) String() string {
 // A Plan is immutable and safe for concurrent use. Make one with [Graph.PlaceCounters].
 type Plan struct {
 	circuit
-	counted []int // the arc of each counter
-	places  []Place
-	// tree lists the nodes but the outside, each after its parent, by the arc to it.
-	tree []treeLink
+	counted []countedArc
+	inTree  []bool // by arc
 	// blind is set if some arc can neither be counted nor worked out.
 	blind bool
 	hash  uint64
+}
+
+type countedArc struct {
+	arc   int32
+	place Place
 }
 
 // PlaceCounters returns a plan with the fewest counters from which the count of every
@@ -85,9 +99,12 @@ type Plan struct {
 // are those outside a heaviest spanning tree (Knuth and Stevenson, "Optimal Measurement
 // Points for Program Frequency Counts", 1973). It takes time O(edges * log edges).
 //
-// The counts are exact if each call ends where the plan expects: in a block without
+// The counts are exact only if each call ends where the plan expects: in a block without
 // successors, in one of MayNotReturn or, in a loop that has neither and cannot be left,
-// at the block that a depth-first search finds first. Unreachable blocks get no counters.
+// at the block that a depth-first search finds first. A call that ends elsewhere, by an
+// exit, an exception or a trap, puts some counts out by one, and that often cannot be
+// seen: a function that ran once may look as if it never did. So list every such block in
+// MayNotReturn, and set CountEntry. Unreachable blocks get no counters.
 //
 // The error, if the options do not fit the graph, is a [*GraphError].
 func (g *Graph) PlaceCounters(opts *PlaceOptions) (*Plan, error) {
@@ -102,20 +119,26 @@ func (g *Graph) PlaceCounters(opts *PlaceOptions) (*Plan, error) {
 		return nil, err
 	}
 	p := planner.plan()
-	p.hash = p.digest()
+	p.hash = p.digest(opts.Salt)
 	return p, nil
 }
 
 // Graph returns the graph that the plan is for.
 func (p *Plan) Graph() *Graph { return p.graph }
 
-// Counters returns the counters, by block and slot. A counter's index in the list is
-// that of its value in a profile. There is always at least one.
+// Counters returns the counters: any that is [OnEntry], and then by block and slot. A
+// counter's index in the list is that of its value in a profile. There is always at least one.
 func (p *Plan) Counters() []Counter {
 	counters := make([]Counter, len(p.counted))
-	for i, arc := range p.counted {
-		edge := p.edgeOf(arc)
-		counters[i] = Counter{Block: edge.Block, Slot: edge.Slot, Place: p.places[i]}
+	for i, c := range p.counted {
+		edge := Edge{Block: 0, Slot: none}
+		switch arc := int(c.arc); {
+		case arc < p.blockArc(0):
+			edge = p.graph.edgeAt(arc)
+		case arc < p.endArc(0):
+			edge.Block = arc - p.blockArc(0)
+		}
+		counters[i] = Counter{Block: edge.Block, Slot: edge.Slot, Place: c.place}
 	}
 	return counters
 }
@@ -123,19 +146,29 @@ func (p *Plan) Counters() []Counter {
 // Ends returns, in order, the blocks in which the plan expects a call to end.
 func (p *Plan) Ends() []int { return slices.Clone(p.ends) }
 
-// Hash returns a hash of the graph, the counters and the ends: all that gives the
-// values their meaning. Store it with them, as the function's hash in an instrumentation
+// Hash returns a hash of the graph, the counters and the ends, which give the values
+// their meaning, and of the salt. Store it with them, as the function's hash in an instrumentation
 // profile. It is below 2^60, since LLVM keeps the other bits for flags.
 func (p *Plan) Hash() uint64 { return p.hash }
 
-// digest hashes four lists, each as its length and its items, in unsigned varints.
-func (p *Plan) digest() uint64 {
-	var text []byte
-	for _, list := range [][]int{p.graph.start, p.graph.target, p.ends, p.counted} {
+// digest hashes four lists, each as its length and its items, and then any salt, all in
+// unsigned varints.
+func (p *Plan) digest(salt uint64) uint64 {
+	lists := [...][]int{p.graph.start, p.graph.target, p.ends}
+	const usualBytes = 2
+	text := make([]byte, 0, usualBytes*(len(p.inTree)+len(p.counted))+2*binary.MaxVarintLen64)
+	for _, list := range lists {
 		text = binary.AppendUvarint(text, uint64(len(list)))
 		for _, n := range list {
 			text = binary.AppendUvarint(text, uint64(n))
 		}
+	}
+	text = binary.AppendUvarint(text, uint64(len(p.counted)))
+	for _, c := range p.counted {
+		text = binary.AppendUvarint(text, uint64(c.arc))
+	}
+	if salt != 0 {
+		text = binary.AppendUvarint(text, salt)
 	}
 	sum := sha256.Sum256(text)
 	return binary.BigEndian.Uint64(sum[:]) >> 4

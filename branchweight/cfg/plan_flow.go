@@ -12,7 +12,8 @@ import (
 // did not expect it: in a process that was killed, say. Some count would then be
 // negative, or too large, or in a loop that was never entered. The result is then the
 // nearest consistent flow, by the measure of [Graph.Infer] and in the time that it
-// takes, and has [Flow.Adjusted] set. Damage that leaves a consistent flow cannot be seen.
+// takes, and has [Flow.Adjusted] set. Damage that leaves a consistent flow cannot be seen, so
+// a flow that is not adjusted is exact only on the terms of [Graph.PlaceCounters].
 //
 // The error, if there is not one value for each counter, is a [*GraphError].
 func (p *Plan) Flow(values []uint64) (*Flow, error) {
@@ -28,22 +29,46 @@ func (p *Plan) Flow(values []uint64) (*Flow, error) {
 
 // propagate returns the flow of each arc, modulo 2^64.
 func (p *Plan) propagate(values []uint64) []uint64 {
+	type node struct {
+		surplus uint64 // what enters, less what leaves
+		unknown int32  // how many of its arcs are
+		last    int32  // the exclusive or of those, which is the arc once one is left
+	}
+	nodes := make([]node, p.outside()+1)
 	flows := make([]uint64, p.callsArc()+1)
-	surplus := make([]uint64, p.outside()+1) // what enters a node, less what leaves
 	carry := func(arc int, flow uint64) {
 		from, to := p.nodesOf(arc)
 		flows[arc] = flow
-		surplus[from] -= flow
-		surplus[to] += flow
+		nodes[from].surplus -= flow
+		nodes[to].surplus += flow
 	}
-	for i, arc := range p.counted {
-		carry(arc, values[i])
+	toggle := func(arc int, change int32) {
+		from, to := p.nodesOf(arc)
+		for _, n := range [...]int{from, to} {
+			nodes[n].unknown += change
+			nodes[n].last ^= int32(arc)
+		}
 	}
-	for _, link := range slices.Backward(p.tree) {
-		if from, _ := p.nodesOf(link.arc); from == link.node {
-			carry(link.arc, surplus[link.node])
-		} else {
-			carry(link.arc, -surplus[link.node])
+	for i, c := range p.counted {
+		carry(int(c.arc), values[i])
+	}
+	for arc, unknown := range p.inTree {
+		if unknown {
+			toggle(arc, 1)
+		}
+	}
+	// Conservation gives the one unknown arc of a leaf, which may make a leaf of its other node.
+	for first := range nodes {
+		for leaf := first; nodes[leaf].unknown == 1; {
+			arc := int(nodes[leaf].last)
+			toggle(arc, -1)
+			if from, to := p.nodesOf(arc); from == leaf {
+				carry(arc, nodes[leaf].surplus)
+				leaf = to
+			} else {
+				carry(arc, -nodes[leaf].surplus)
+				leaf = from
+			}
 		}
 	}
 	return flows
@@ -106,8 +131,14 @@ func (p *Plan) infer(values []uint64) (*Flow, error) {
 	n := g.NumBlocks()
 	divided, standIn := p.divide()
 	counts := make([]Count, divided.NumBlocks())
-	for i, arc := range p.counted {
-		counts[standIn[arc]] = Count{Value: values[i], Known: true}
+	for i, c := range p.counted {
+		count := Count{Value: values[i], Known: true}
+		if c.place == OnEntry {
+			// No way of ending can spoil this count. Moving it by 1 is made to cost as much
+			// as hundreds of blocks that should not have run.
+			count.Confidence = 1024 * (float64(values[i]) + 1)
+		}
+		counts[standIn[c.arc]] = count
 	}
 	inferred, err := divided.Infer(counts, nil)
 	if err != nil {
@@ -117,38 +148,43 @@ func (p *Plan) infer(values []uint64) (*Flow, error) {
 	flows := make([]uint64, p.callsArc()+1)
 	flows[p.callsArc()] = inferred.Calls
 	for b := range n {
-		flows[p.blockArc(b)] = inferred.Blocks[b]
-		copy(flows[g.start[b]:g.start[b+1]], inferred.Edges[b])
+		flows[p.blockArc(b)] = inferred.Blocks[standIn[p.blockArc(b)]]
+		copy(flows[g.start[b]:g.start[b+1]], inferred.Edges[standIn[p.blockArc(b)]])
 	}
 	f := p.flowOf(flows)
-	for i, arc := range p.counted {
-		f.Adjusted = f.Adjusted || flows[arc] != values[i]
+	for i, c := range p.counted {
+		f.Adjusted = f.Adjusted || flows[c.arc] != values[i]
 	}
 	for b := range n {
-		f.Open[b] = p.blind && g.NumSlots(b) > 1 && inferred.Open[b]
+		f.Open[b] = p.blind && g.NumSlots(b) > 1 && inferred.Open[standIn[p.blockArc(b)]]
 		f.Guessed[b] = f.Open[b]
 	}
 	return f, nil
 }
 
 // divide returns a graph in which a block stands in for each counted arc, and each call
-// ends in one exit. It has the plan's blocks, then the exit, then the blocks on edges.
+// ends in one exit. It has a block for the calls if they are counted, then the plan's blocks,
+// then the exit, then the blocks on edges.
 func (p *Plan) divide() (divided *Graph, standIn []int) {
 	g := p.graph
-	exit := g.NumBlocks()
-	standIn = make([]int, p.endArc(0))
-	isCounted := make([]bool, p.endArc(0))
-	for _, arc := range p.counted {
-		isCounted[arc] = true
+	standIn = make([]int, p.callsArc()+1)
+	isCounted := make([]bool, p.callsArc()+1)
+	for _, c := range p.counted {
+		isCounted[c.arc] = true
 	}
-	divided = emptyGraph(exit+1+len(p.counted), len(g.target)+len(p.counted)+len(p.ends))
+	divided = emptyGraph(g.NumBlocks()+1+len(p.counted), len(g.target)+len(p.counted)+len(p.ends))
+	if isCounted[p.callsArc()] {
+		divided.addBlock(1)
+	}
+	entry := divided.NumBlocks()
+	exit := entry + g.NumBlocks()
 	var targets []int
 	var beyond []int // where each block on an edge leads
 	for b := range g.NumBlocks() {
-		standIn[p.blockArc(b)] = b
+		standIn[p.blockArc(b)] = entry + b
 		targets = targets[:0]
 		for e := range g.edgesFrom(b) {
-			to := g.target[e]
+			to := entry + g.target[e]
 			// Infer would not doubt the split between two slots that have one target.
 			if isCounted[e] || p.blind {
 				standIn[e] = exit + 1 + len(beyond)

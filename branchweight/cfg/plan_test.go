@@ -49,6 +49,8 @@ func valuesOf(plan *cfg.Plan, flow *cfg.Flow) []uint64 {
 	var values []uint64
 	for _, c := range plan.Counters() {
 		switch c.Place {
+		case cfg.OnEntry:
+			values = append(values, flow.Calls)
 		case cfg.InBlock:
 			values = append(values, flow.Blocks[c.Block])
 		case cfg.InSource:
@@ -90,6 +92,8 @@ func drawPlaceOptions(t *rapid.T, g *cfg.Graph) *cfg.PlaceOptions {
 		MayNotReturn: rapid.SliceOfN(rapid.IntRange(0, g.NumBlocks()-1), 0, 3).Draw(t, "may not return"),
 		Unlikely:     drawEdges(t, g, "unlikely"),
 		Weights:      weightsOf(profiletest.Flows(g, nil).Draw(t, "earlier flow")),
+		CountEntry:   rapid.Bool().Draw(t, "count entry"),
+		Salt:         rapid.Uint64().Draw(t, "salt"),
 	}
 }
 
@@ -136,8 +140,9 @@ func TestPlanRecoversEveryCount(t *testing.T) {
 				t.Fatalf("the end %d is not needed", end)
 			}
 		}
-		for _, c := range plan.Counters() {
-			if (c.Slot < 0) != (c.Place == cfg.InBlock) || plan.Hash() >= 1<<60 {
+		for i, c := range plan.Counters() {
+			onEntry := i == 0 && opts != nil && opts.CountEntry
+			if (c.Place == cfg.OnEntry) != onEntry || (c.Slot < 0) != (c.Place == cfg.InBlock || onEntry) || plan.Hash() >= 1<<60 {
 				t.Fatalf("the counter is %v, and the hash %#x", c, plan.Hash())
 			}
 		}
@@ -150,6 +155,7 @@ func TestPlanSplitsNoEdgeThatItMayNot(t *testing.T) {
 		opts := &cfg.PlaceOptions{
 			Unsplittable: drawEdges(t, g, "unsplittable"),
 			MayNotReturn: rapid.SliceOfN(rapid.IntRange(0, g.NumBlocks()-1), 0, 2).Draw(t, "may not return"),
+			CountEntry:   rapid.Bool().Draw(t, "count entry"),
 		}
 		plan := placeCounters(t, g, opts)
 		for _, c := range plan.Counters() {
@@ -191,7 +197,7 @@ func TestPlanWithTrueWeightsIsCheapest(t *testing.T) {
 func TestPlanMakesAnyValuesConsistent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := profiletest.Graphs(nil).Draw(t, "graph")
-		plan := placeCounters(t, g, nil)
+		plan := placeCounters(t, g, &cfg.PlaceOptions{CountEntry: rapid.Bool().Draw(t, "count entry")})
 		n := len(plan.Counters())
 		values := rapid.SliceOfN(profiletest.Counts(), n, n).Draw(t, "values")
 		flow := flowFrom(t, plan, values)
@@ -227,6 +233,46 @@ func TestPlanOfAProcessKilledInALoop(t *testing.T) {
 	if !flow.Adjusted || flow.Calls != 1 || flow.Edges[1][0] != 5000 {
 		t.Errorf("got %+v", flow)
 	}
+}
+
+func TestEntryCountSurvivesAnyEnd(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := profiletest.Graphs(nil).Draw(t, "graph")
+		anywhere := rapid.SliceOfN(rapid.IntRange(0, g.NumBlocks()-1), 1, 4).Draw(t, "ends")
+		truth := profiletest.Flows(g, &cfg.PlaceOptions{MayNotReturn: anywhere}).Draw(t, "flow")
+		plan := placeCounters(t, g, &cfg.PlaceOptions{CountEntry: true})
+		if got := flowFrom(t, plan, valuesOf(plan, truth)); got.Calls != truth.Calls {
+			t.Fatalf("got %+v, want %d calls", got, truth.Calls)
+		}
+	})
+}
+
+func TestCallThatNeverReturns(t *testing.T) {
+	g := graphFrom(t, [][]int{{1, 2}, {3}, {3}, {}})
+	exited := &cfg.Flow{Calls: 1, Blocks: []uint64{1, 0, 0, 0}, Edges: [][]uint64{{0, 0}, {0}, {0}, {}}}
+	for want, opts := range map[string]cfg.PlaceOptions{
+		"0 [0 0 0 0] false": {}, // as the documentation warns
+		"1 [1 1 0 1] false": {CountEntry: true},
+		"1 [1 0 0 0] false": {CountEntry: true, MayNotReturn: []int{0}},
+	} {
+		plan := placeCounters(t, g, &opts)
+		flow := flowFrom(t, plan, valuesOf(plan, exited))
+		if got := fmt.Sprint(flow.Calls, flow.Blocks, flow.Adjusted); got != want {
+			t.Errorf("%+v: got %s, want %s", opts, got, want)
+		}
+	}
+}
+
+func TestSaltChangesOnlyTheHash(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := profiletest.Graphs(nil).Draw(t, "graph")
+		salts := rapid.SliceOfNDistinct(rapid.Uint64(), 2, 2, rapid.ID).Draw(t, "salts")
+		one := placeCounters(t, g, &cfg.PlaceOptions{Salt: salts[0]})
+		other := placeCounters(t, g, &cfg.PlaceOptions{Salt: salts[1]})
+		if one.Hash() == other.Hash() || !slices.Equal(one.Counters(), other.Counters()) {
+			t.Fatalf("got %#x %v and %#x %v", one.Hash(), one.Counters(), other.Hash(), other.Counters())
+		}
+	})
 }
 
 func TestPlaceErrors(t *testing.T) {
@@ -297,6 +343,13 @@ func TestGoldenPlans(t *testing.T) {
 			opts:       cfg.PlaceOptions{Unsplittable: []cfg.Edge{{}}},
 			want:       "0x1f57fd6e8a347c [{0 -1 in the block} {0 1 on a split edge}]",
 		},
+		{successors: diamond, opts: cfg.PlaceOptions{Salt: 1}, want: "0x31a4c92fdd7f450 [{0 0 in the target} {0 1 in the target}]"},
+		{successors: diamond, opts: cfg.PlaceOptions{CountEntry: true}, want: "0xdea85c8d81f7465 [{0 -1 on entry} {0 1 in the target}]"},
+		{
+			successors: [][]int{{0, 1}, {}},
+			opts:       cfg.PlaceOptions{CountEntry: true, Salt: math.MaxUint64},
+			want:       "0xe7ffd12f9d49fdc [{0 -1 on entry} {0 0 on a split edge}]",
+		},
 	} {
 		plan := placeCounters(t, graphFrom(t, c.successors), &c.opts)
 		if got := fmt.Sprintf("%#x %v", plan.Hash(), plan.Counters()); got != c.want {
@@ -305,7 +358,7 @@ func TestGoldenPlans(t *testing.T) {
 	}
 
 	source := rand.NewPCG(1, 2)
-	var digest uint64
+	var digest, saltedDigest uint64
 	for i := range 400 {
 		g := graphFrom(t, seededJumps(source, 1+i/4))
 		opts := &cfg.PlaceOptions{MayNotReturn: []int{i / 8}, Weights: make([][]uint32, g.NumBlocks())}
@@ -322,6 +375,12 @@ func TestGoldenPlans(t *testing.T) {
 		}
 		digest = 31*digest + placeCounters(t, g, nil).Hash()
 		digest = 31*digest + placeCounters(t, g, opts).Hash()
+		opts.CountEntry = true
+		opts.Salt = digest
+		saltedDigest = 31*saltedDigest + placeCounters(t, g, opts).Hash()
+	}
+	if saltedDigest != 0xe4a195592fd51432 {
+		t.Errorf("the digest of those that count entries is %#x", saltedDigest)
 	}
 	if digest != 0xa63ea71366d262f5 {
 		t.Errorf("the digest of the random plans is %#x", digest)

@@ -1,9 +1,10 @@
 package cfg
 
 import (
-	"cmp"
 	"math"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
 )
 
 // A circuit is a graph redrawn so that flow is conserved at every node. Each block
@@ -42,28 +43,22 @@ func (c *circuit) nodesOf(arc int) (from, to int) {
 	return c.outside(), startOf(0)
 }
 
-// edgeOf returns the edge that an arc is, or its block with the slot -1.
-func (c *circuit) edgeOf(arc int) Edge {
-	if arc < c.blockArc(0) {
-		return c.graph.edgeAt(arc)
-	}
-	return Edge{Block: arc - c.blockArc(0), Slot: none}
-}
-
-// A treeLink is a node of the spanning tree, and the arc between it and its parent.
-type treeLink struct{ node, arc int }
-
 // A planner chooses the spanning tree. Its order of arcs is stored data, like all in
 // plan_estimate.go.
 type planner struct {
 	circuit
-	outline      *outline
-	unsplittable []bool   // by edge
-	weights      []uint64 // by edge
+	outline      outline
+	countEntry   bool
+	unsplittable []bool // by edge, or nil
+	// priority says how important it is not to count each arc. It holds weights until then.
+	priority []int64
 }
 
 func newPlanner(g *Graph, opts *PlaceOptions) (*planner, error) {
-	p := &planner{circuit: circuit{graph: g}, outline: g.outline(), unsplittable: make([]bool, len(g.target))}
+	p := &planner{circuit: circuit{graph: g}, outline: g.outline(), countEntry: opts.CountEntry}
+	if len(opts.Unsplittable) > 0 {
+		p.unsplittable = make([]bool, len(g.target))
+	}
 	for _, edge := range opts.Unsplittable {
 		e, err := g.edge(edge)
 		if err != nil {
@@ -78,19 +73,23 @@ func newPlanner(g *Graph, opts *PlaceOptions) (*planner, error) {
 }
 
 func (p *planner) findEnds(mayNotReturn []int) error {
-	isEnd := make([]bool, p.graph.NumBlocks())
+	g := p.graph
+	isEnd := make([]bool, g.NumBlocks())
 	for _, b := range mayNotReturn {
-		if err := p.graph.checkBlock(b); err != nil {
+		if err := g.checkBlock(b); err != nil {
 			return err
 		}
 		isEnd[b] = p.outline.order.reaches(b)
 	}
-	regions, _ := p.graph.regions(p.outline.order, p.outline.into)
-	for _, r := range regions {
-		head := r.blocks[0]
-		hasEnd := slices.ContainsFunc(r.blocks, func(b int) bool { return isEnd[b] })
-		if p.graph.NumSlots(head) == 0 || r.endless && !hasEnd {
-			isEnd[head] = true
+	for _, b := range p.outline.order.forward {
+		isEnd[b] = isEnd[b] || g.NumSlots(b) == 0
+	}
+	if !p.outline.allLeadTo(isEnd) {
+		regions, _ := g.regions(p.outline.order, p.outline.into)
+		for _, r := range regions {
+			if r.endless && !slices.ContainsFunc(r.blocks, func(b int) bool { return isEnd[b] }) {
+				isEnd[r.blocks[0]] = true
+			}
 		}
 	}
 	for b, ends := range isEnd {
@@ -101,15 +100,37 @@ func (p *planner) findEnds(mayNotReturn []int) error {
 	return nil
 }
 
+// allLeadTo reports whether a quick search shows that each reachable block leads to a
+// marked one. It nearly always does, which saves looking for loops that cannot be left.
+func (o *outline) allLeadTo(marked []bool) bool {
+	leads := slices.Clone(marked)
+	for _, b := range slices.Backward(o.order.forward) {
+		for _, to := range o.successors(b) {
+			leads[b] = leads[b] || leads[to]
+		}
+	}
+	for _, b := range o.order.forward {
+		// Every block of a loop leads to its header.
+		header := o.forest.blocks[b].around
+		leads[b] = leads[b] || header != none && leads[header]
+		if !leads[b] {
+			return false
+		}
+	}
+	return true
+}
+
 func (p *planner) weigh(opts *PlaceOptions) error {
 	g := p.graph
-	p.weights = p.outline.defaultWeights()
+	p.priority = make([]int64, p.callsArc()+1)
+	weights := p.priority[:len(g.target)]
+	p.outline.setDefaultWeights(weights)
 	for _, edge := range opts.Unlikely {
 		e, err := g.edge(edge)
 		if err != nil {
 			return err
 		}
-		p.weights[e] = 1
+		weights[e] = 1
 	}
 	if len(opts.Weights) != 0 && len(opts.Weights) != g.NumBlocks() {
 		return graphErrorf(none, "weights for %d blocks, but the graph has %d", len(opts.Weights), g.NumBlocks())
@@ -120,126 +141,128 @@ func (p *planner) weigh(opts *PlaceOptions) error {
 		}
 		if len(known) != 0 && slices.Max(known) > 0 {
 			for slot, w := range known {
-				p.weights[g.start[b]+slot] = uint64(w)
+				weights[g.start[b]+slot] = int64(w)
 			}
 		}
 	}
 	return nil
 }
 
-// place returns where an arc can be counted, or false if it cannot.
-func (p *planner) place(arc int) (Place, bool) {
+// placeOf returns where an arc can be counted, or false if it cannot.
+func (p *planner) placeOf(arc int) (Place, bool) {
 	switch {
 	case arc >= p.endArc(0):
-		return 0, false
+		return OnEntry, arc == p.callsArc() && p.countEntry
 	case arc >= p.blockArc(0):
 		return InBlock, true
 	case p.graph.NumSlots(p.graph.source[arc]) == 1:
 		return InSource, true
-	case p.graph.target[arc] != 0 && len(p.outline.into.of(p.graph.target[arc])) == 1:
+	case p.graph.target[arc] != 0 && len(p.outline.into.Of(p.graph.target[arc])) == 1:
 		return InTarget, true
 	}
-	return OnSplitEdge, !p.unsplittable[arc]
+	return OnSplitEdge, p.unsplittable == nil || !p.unsplittable[arc]
 }
 
-// arcsByPreference returns the arcs of the reachable blocks, starting with those that
-// it is most important not to count: those that cannot be, and then those that run most.
+// candidates sets the priorities, and returns the arcs that the tree may take, in the order
+// that breaks ties.
 //
-// Of arcs that run equally often, those that would have to be split come first. Those
-// near the entry come last, since a count there survives a call that ends unexpectedly.
-func (p *planner) arcsByPreference() []int {
-	type candidate struct {
-		arc  int
-		rank int64
-		tie  int
-	}
-	blockRates, edgeRates := p.outline.rates(p.weights)
-	candidates := make([]candidate, 0, p.callsArc()+1)
-	add := func(arc int, expected rate) {
-		c := candidate{arc: arc, rank: expected.rank(), tie: len(candidates)}
-		place, countable := p.place(arc)
+// Arcs that cannot be counted have the highest priority, and then those that run most. Of
+// arcs that run equally often, those that would have to be split come first. Those near the
+// entry come last, since a count there survives a call that ends unexpectedly.
+func (p *planner) candidates() []int32 {
+	p.outline.rank(p.priority[:p.blockArc(0)], p.priority[p.blockArc(0):p.endArc(0)])
+	arcs := make([]int32, 0, len(p.priority))
+	add := func(arc int) {
+		const extreme = math.MaxInt64 / 2 // no rank comes near, except that of 0
+		place, countable := p.placeOf(arc)
+		priority := 2 * max(p.priority[arc], -extreme)
 		if !countable {
-			c.rank = math.MaxInt64
+			priority = 2 * extreme
 		}
 		if place == OnSplitEdge {
-			c.tie -= cap(candidates)
+			priority++
 		}
-		candidates = append(candidates, c)
+		p.priority[arc] = priority
+		arcs = append(arcs, int32(arc))
 	}
 	for _, b := range slices.Backward(p.outline.order.forward) {
-		for e := range p.graph.edgesFrom(b) {
-			add(e, edgeRates[e])
+		for e := p.graph.start[b]; e < p.graph.start[b+1]; e++ {
+			add(e)
 		}
-		add(p.blockArc(b), blockRates[b])
+		add(p.blockArc(b))
 	}
-	for arc := p.endArc(0); arc <= p.callsArc(); arc++ {
-		add(arc, rate{})
+	for i := range p.ends {
+		add(p.endArc(i))
 	}
-	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(a.tie, b.tie))
-	})
-	arcs := make([]int, len(candidates))
-	for i, c := range candidates {
-		arcs[i] = c.arc
+	if !p.countEntry {
+		add(p.callsArc())
 	}
 	return arcs
 }
 
-// plan finds the tree by Kruskal's algorithm.
-func (p *planner) plan() *Plan {
-	plan := &Plan{circuit: p.circuit}
-	joined := newDisjointSets(p.outside() + 1)
-	inTree := make([]int, 0, p.outside())
-	isCounted := make([]bool, p.endArc(0))
-	for _, arc := range p.arcsByPreference() {
-		from, to := p.nodesOf(arc)
-		fromSet := joined.find(from)
-		toSet := joined.find(to)
-		_, countable := p.place(arc)
-		switch {
-		case fromSet != toSet:
-			joined[fromSet] = toSet
-			inTree = append(inTree, arc)
-		case countable:
-			isCounted[arc] = true
-		default:
-			plan.blind = true
+// spanningTree marks the arcs of the tree whose priorities are highest. This is Borůvka's
+// algorithm, which needs no sorting: each part of the forest takes its best arc, until no
+// arc joins two.
+func (p *planner) spanningTree(arcs []int32) (inTree []bool) {
+	inTree = make([]bool, len(p.priority))
+	parts := dense.NewSets(p.outside() + 1)
+	best := dense.Filled[int32](len(parts), none) // by part
+	for len(arcs) > 0 {
+		joining := arcs[:0]
+		for _, arc := range arcs {
+			from, to := p.nodesOf(int(arc))
+			from, to = parts.Find(from), parts.Find(to)
+			if from == to {
+				continue
+			}
+			joining = append(joining, arc)
+			for _, part := range [...]int{from, to} {
+				if best[part] == none || p.priority[arc] > p.priority[best[part]] {
+					best[part] = arc
+				}
+			}
 		}
-	}
-	keep := func(arc int) {
-		if isCounted[arc] {
-			place, _ := p.place(arc)
-			plan.counted = append(plan.counted, arc)
-			plan.places = append(plan.places, place)
-		}
-	}
-	for b := range p.graph.NumBlocks() {
-		keep(p.blockArc(b))
-		for e := range p.graph.edgesFrom(b) {
-			keep(e)
-		}
-	}
-	plan.tree = p.hang(inTree)
-	return plan
-}
-
-// hang roots a tree at the outside, by a breadth-first search.
-func (c *circuit) hang(arcs []int) []treeLink {
-	// Arc i has its two nodes at 2i and 2i+1.
-	nodes := make([]int, 0, 2*len(arcs))
-	for _, arc := range arcs {
-		from, to := c.nodesOf(arc)
-		nodes = append(nodes, from, to)
-	}
-	touching := groupBy(c.outside()+1, nodes)
-	links := make([]treeLink, 1, len(arcs)+1)
-	links[0] = treeLink{node: c.outside(), arc: none}
-	for i := 0; i < len(links); i++ {
-		for _, at := range touching.of(links[i].node) {
-			if arc := arcs[at/2]; arc != links[i].arc {
-				links = append(links, treeLink{node: nodes[at^1], arc: arc})
+		arcs = joining
+		for part, arc := range best {
+			if arc == none {
+				continue
+			}
+			best[part] = none
+			if !inTree[arc] {
+				inTree[arc] = true
+				from, to := p.nodesOf(int(arc))
+				parts[parts.Find(to)] = parts.Find(from)
 			}
 		}
 	}
-	return links[1:]
+	return inTree
+}
+
+func (p *planner) plan() *Plan {
+	arcs := p.candidates()
+	// A tree has an arc for each node but the outside.
+	counters := len(arcs) - 2*len(p.outline.order.forward) + 1
+	plan := &Plan{circuit: p.circuit, inTree: p.spanningTree(arcs), counted: make([]countedArc, 0, counters)}
+	count := func(arc int) {
+		if plan.inTree[arc] {
+			return
+		}
+		if place, countable := p.placeOf(arc); countable {
+			plan.counted = append(plan.counted, countedArc{int32(arc), place})
+		} else {
+			plan.blind = true
+		}
+	}
+	for arc := p.endArc(0); arc <= p.callsArc(); arc++ {
+		count(arc)
+	}
+	for b := range p.graph.NumBlocks() {
+		if p.outline.order.reaches(b) {
+			count(p.blockArc(b))
+			for e := p.graph.start[b]; e < p.graph.start[b+1]; e++ {
+				count(e)
+			}
+		}
+	}
+	return plan
 }

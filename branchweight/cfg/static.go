@@ -31,7 +31,7 @@ func (g *Graph) StaticWeights() [][]uint32 {
 			switch {
 			case loop != none && !loops.Contains(loop, to):
 				slots[slot] /= leavingOdds
-			case g.NumSlots(to) == 0 && len(into.of(to)) == 1:
+			case g.NumSlots(to) == 0 && len(into.Of(to)) == 1:
 				slots[slot] /= endingOdds
 			case entersLoop(b, to), g.NumSlots(to) == 1 && entersLoop(to, g.Successor(to, 0)):
 				slots[slot] *= enteringOdds

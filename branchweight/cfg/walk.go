@@ -9,53 +9,50 @@ import (
 // none stands for no block, edge or item.
 const none = dense.None
 
-func filled[T any](n int, value T) []T { return dense.Filled(n, value) }
-
-type groups struct{ dense.Groups }
-
-func groupBy(n int, keys []int) groups { return groups{dense.GroupBy(n, keys)} }
-
-func (g groups) of(key int) []int { return g.Of(key) }
-
 // incoming lists the edges into each block.
-func (g *Graph) incoming() groups { return groupBy(g.NumBlocks(), g.target) }
+func (g *Graph) incoming() dense.Groups { return dense.GroupBy(g.NumBlocks(), g.target) }
 
 // A walk is a depth-first search from the entry, which takes slots in order.
 type walk struct {
 	preorder []int
 	// forward is the reverse postorder, in which only the edges that close a
 	// cycle lead back.
-	forward []int
-	number  []int // each block's index in preorder, or none if it is unreachable
-	parent  []int
+	forward  []int
+	position []int32 // each block's index in forward, or none if it is unreachable
+	parent   []int32
 }
 
-func (w *walk) reaches(block int) bool { return w.number[block] != none }
+func (w *walk) reaches(block int) bool { return w.position[block] != none }
 
 func (g *Graph) walk() walk {
 	n := g.NumBlocks()
 	if n == 0 {
 		return walk{}
 	}
-	w := walk{preorder: make([]int, 1, n), forward: make([]int, 0, n), number: filled(n, none), parent: filled(n, none)}
-	w.number[0] = 0
-	next := slices.Clone(g.start) // by block, the edge to try next
+	w := walk{preorder: make([]int, 1, n), forward: make([]int, 0, n), parent: make([]int32, n)}
+	nextSlot := dense.Filled[int32](n, none) // by block, once it is found
+	nextSlot[0] = 0
+	w.parent[0] = none
 	for b := 0; b != none; {
-		if next[b] == g.start[b+1] {
+		e := g.start[b] + int(nextSlot[b])
+		if e == g.start[b+1] {
 			w.forward = append(w.forward, b)
-			b = w.parent[b]
+			b = int(w.parent[b])
 			continue
 		}
-		to := g.target[next[b]]
-		next[b]++
-		if w.number[to] == none {
-			w.number[to] = len(w.preorder)
-			w.parent[to] = b
+		nextSlot[b]++
+		if to := g.target[e]; nextSlot[to] == none {
+			nextSlot[to] = 0
+			w.parent[to] = int32(b)
 			w.preorder = append(w.preorder, to)
 			b = to
 		}
 	}
 	slices.Reverse(w.forward)
+	w.position = nextSlot
+	for i, b := range w.forward {
+		w.position[b] = int32(i)
+	}
 	return w
 }
 
@@ -68,9 +65,9 @@ type region struct {
 
 // regions returns the regions in an order in which no edge leads back, and each
 // block's index among them, or none. This is Kosaraju's algorithm.
-func (g *Graph) regions(w walk, incoming groups) ([]region, []int) {
+func (g *Graph) regions(w walk, incoming dense.Groups) ([]region, []int) {
 	var regions []region
-	index := filled(g.NumBlocks(), none)
+	index := dense.Filled(g.NumBlocks(), none)
 	blocks := make([]int, 0, len(w.forward))
 	for _, head := range w.forward {
 		if index[head] != none {
@@ -82,7 +79,7 @@ func (g *Graph) regions(w walk, incoming groups) ([]region, []int) {
 		index[head] = current
 		blocks = append(blocks, head)
 		for i := first; i < len(blocks); i++ {
-			for _, e := range incoming.of(blocks[i]) {
+			for _, e := range incoming.Of(blocks[i]) {
 				from := g.source[e]
 				if w.reaches(from) && index[from] == none {
 					index[from] = current
@@ -113,8 +110,6 @@ func spread(marked []bool, next func(node int, visit func(int))) {
 		}
 	}
 	for len(stack) > 0 {
-		next(pop(&stack), visit)
+		next(dense.Pop(&stack), visit)
 	}
 }
-
-func pop[T any](stack *[]T) T { return dense.Pop(stack) }

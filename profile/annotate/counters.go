@@ -17,8 +17,12 @@ import (
 var ErrMarked = fault.Unsupported("the record calls the function hot or warm, and has no counts")
 
 // Counters annotates a function that was instrumented by a plan, from the record that
-// the profile has for the function and the plan's hash. Weights and counts are exact,
-// unless the result's [cfg.Flow] is marked as adjusted.
+// the profile has for the function and the plan's hash. To have a hash of your own
+// checked too, make it the plan's [cfg.PlaceOptions.Salt].
+//
+// Weights and counts are exact if every call ended where the plan expects (see
+// [cfg.Graph.PlaceCounters]) and no threads raced. Otherwise the result's [cfg.Flow] may be
+// marked as adjusted, but need not be.
 //
 // The sites, by block, are needed only for [Result.Calls], and may be nil. Only their
 // Callee and Indirect matter. The indirect calls, in order, are the record's value
@@ -125,8 +129,14 @@ func ValueSiteNode(record profile.InstrRecord, kind profile.ValueKind, position,
 			p.Values = append(p.Values, branchweight.ValueCount{Value: value, Count: count})
 		}
 	}
-	// Scaling raises the total to the sum of the counts, and makes that fit.
-	p, _ = branchweight.ValueProfileNode(p).Scale(1, 1).ValueProfile()
+	p = withFittedTotal(p)
 	p.Values = p.Values[:min(len(p.Values), max(limit, 0))]
 	return branchweight.ValueProfileNode(p)
+}
+
+// withFittedTotal puts the commonest values first, and makes the total the sum of their
+// counts, scaled to fit. Scaling a node by any ratio does that.
+func withFittedTotal(p branchweight.ValueProfile) branchweight.ValueProfile {
+	p, _ = branchweight.ValueProfileNode(p).Scale(1, 1).ValueProfile()
+	return p
 }
