@@ -1,12 +1,11 @@
 package verify
 
 import (
-	"math"
-	"math/big"
-	"math/bits"
 	"strconv"
 
 	"github.com/pgokit/pgokit/branchweight/cfg"
+	"github.com/pgokit/pgokit/internal/dense"
+	"github.com/pgokit/pgokit/internal/u128"
 )
 
 // Flow checks that counts conserve flow on a graph: that each block runs as often
@@ -17,51 +16,50 @@ import (
 // Two counts agree if they differ by no more than [Options.Slack], or by no more
 // than [Options.Tolerance] of the larger. The entry may run more often than its
 // edges in, since it is called. A block from which no exit can be reached may run
-// more often than its edges out, since the program must stop somewhere.
+// more often than its edges out, since the program must stop somewhere. So may one
+// in which [Options.Plan] expects calls to end.
 //
-// Findings are warnings, because a call that does not return breaks conservation
+// Findings are warnings, because a call that ends anywhere else breaks conservation
 // too. Their [Position.Block] is the block's number.
 func Flow(g *cfg.Graph, blocks []uint64, edges [][]uint64, opts *Options) []Diagnostic {
 	c := newChecker(opts)
 	if !c.flowFits(g, blocks, edges) {
 		return c.findings()
 	}
-	inflow := make([]wideSum, len(blocks))
-	taken := make([][]int, len(blocks))
-	predecessors := make([][]int, len(blocks))
-	var exits []int
-	for b := range blocks {
-		if g.NumSlots(b) == 0 {
-			exits = append(exits, b)
-		}
+	inflow := make([]u128.Uint, len(blocks))
+	for b, counts := range edges {
 		for slot, target := range g.Successors(b) {
-			inflow[target].add(edges[b][slot])
-			predecessors[target] = append(predecessors[target], b)
-			if edges[b][slot] > 0 {
-				taken[b] = append(taken[b], target)
-			}
+			inflow[target] = inflow[target].Add(u128.From(counts[slot]))
 		}
 	}
-	entered := reachable(taken, []int{0})
-	canExit := reachable(predecessors, exits)
-
-	for b, count := range blocks {
-		c.Position.Block = strconv.Itoa(b)
-		var outflow wideSum
-		for _, edge := range edges[b] {
-			outflow.add(edge)
-		}
-		in := inflow[b]
-		switch {
-		case !c.agree(count, in) && (b != 0 || in.exceeds(count)):
-			c.warnf(RuleFlowIn, "the edges in sum to %v; expected the block's count, %d", in, count)
-		case !entered[b] && !c.agree(count, wideSum{}):
-			c.warnf(RuleFlowDisconnected,
-				"the block has count %d, but every path from the entry has an edge with count 0; "+
+	entered := enteredBlocks(g, edges)
+	var mayStop []bool // found when it is first needed, which is seldom
+	warn := func(block int, rule Rule, format string, args ...any) {
+		c.Position.Block = strconv.Itoa(block)
+		c.warnf(rule, format, args...)
+	}
+	for b := range blocks {
+		count := u128.From(blocks[b])
+		switch in := inflow[b]; {
+		case !c.agree(count, in) && (b != 0 || count.Less(in)):
+			warn(b, RuleFlowIn, "the edges in sum to %v; expected the block's count, %v", in, count)
+		case !entered[b] && !c.agree(count, u128.Uint{}):
+			warn(b, RuleFlowDisconnected,
+				"the block has count %v, but every path from the entry has an edge with count 0; "+
 					"expected a path that is taken", count)
 		}
-		if g.NumSlots(b) > 0 && !c.agree(count, outflow) && (canExit[b] || outflow.exceeds(count)) {
-			c.warnf(RuleFlowOut, "the edges out sum to %v; expected the block's count, %d", outflow, count)
+		var out u128.Uint
+		for _, edge := range edges[b] {
+			out = out.Add(u128.From(edge))
+		}
+		if g.NumSlots(b) == 0 || c.agree(count, out) {
+			continue
+		}
+		if mayStop == nil {
+			mayStop = stoppingBlocks(g, c.Plan)
+		}
+		if !mayStop[b] || count.Less(out) {
+			warn(b, RuleFlowOut, "the edges out sum to %v; expected the block's count, %v", out, count)
 		}
 	}
 	return c.findings()
@@ -72,6 +70,8 @@ func (c *checker) flowFits(g *cfg.Graph, blocks []uint64, edges [][]uint64) bool
 	switch {
 	case g == nil || g.NumBlocks() == 0:
 		c.errorf(RuleFlowShape, "there is no graph; expected one with an entry block")
+	case c.Plan != nil && !g.Equal(c.Plan.Graph()):
+		c.errorf(RuleFlowShape, "the plan is for another graph; expected one for this")
 	case len(blocks) != g.NumBlocks() || len(edges) != g.NumBlocks():
 		c.errorf(RuleFlowShape, "there are counts for %s and for the edges of %d; expected %d of each",
 			plural(len(blocks), "block"), len(edges), g.NumBlocks())
@@ -87,48 +87,51 @@ func (c *checker) flowFits(g *cfg.Graph, blocks []uint64, edges [][]uint64) bool
 	return len(c.found) == 0
 }
 
-func (c *checker) agree(count uint64, sum wideSum) bool {
-	larger := sum
-	smaller := count
-	if !sum.exceeds(count) {
-		larger = wideSum{low: count}
-		smaller = sum.low
+func (c *checker) agree(a, b u128.Uint) bool {
+	if a.Less(b) {
+		a, b = b, a
 	}
-	low, borrow := bits.Sub64(larger.low, smaller, 0)
-	difference := wideSum{high: larger.high - borrow, low: low}
-	return !difference.exceeds(c.Slack) || difference.float() <= c.Tolerance*larger.float()
+	difference := a.Sub(b)
+	return !u128.From(c.Slack).Less(difference) || difference.Float() <= c.Tolerance*a.Float()
 }
 
-// reachable marks the nodes that can be reached from those in work, which it consumes.
-func reachable(next [][]int, work []int) []bool {
-	seen := make([]bool, len(next))
-	for len(work) > 0 {
-		node := work[len(work)-1]
-		work = work[:len(work)-1]
-		if !seen[node] {
-			seen[node] = true
-			work = append(work, next[node]...)
+// enteredBlocks marks the blocks to which edges that are taken lead from the entry.
+func enteredBlocks(g *cfg.Graph, edges [][]uint64) []bool {
+	entered := make([]bool, g.NumBlocks())
+	entered[0] = true
+	for pending := make([]int, 1, 32); len(pending) > 0; {
+		b := dense.Pop(&pending)
+		for slot, target := range g.Successors(b) {
+			if edges[b][slot] > 0 && !entered[target] {
+				entered[target] = true
+				pending = append(pending, target)
+			}
 		}
 	}
-	return seen
+	return entered
 }
 
-// A wideSum adds counts without overflow.
-type wideSum struct{ high, low uint64 }
-
-func (s *wideSum) add(count uint64) {
-	var carry uint64
-	s.low, carry = bits.Add64(s.low, count, 0)
-	s.high += carry
-}
-
-func (s wideSum) exceeds(count uint64) bool { return s.high > 0 || s.low > count }
-
-func (s wideSum) float() float64 { return math.Ldexp(float64(s.high), 64) + float64(s.low) }
-
-func (s wideSum) String() string {
-	sum := new(big.Int).SetUint64(s.high)
-	sum.Lsh(sum, 64)
-	sum.Add(sum, new(big.Int).SetUint64(s.low))
-	return sum.String()
+// stoppingBlocks marks the blocks that lead to no exit, and the ends of any plan.
+func stoppingBlocks(g *cfg.Graph, plan *cfg.Plan) []bool {
+	stops := dense.Filled(g.NumBlocks(), true)
+	pending := make([]int, 0, len(stops))
+	for b := range stops {
+		if g.NumSlots(b) == 0 {
+			pending = append(pending, b)
+		}
+	}
+	for predecessors := g.Predecessors(); len(pending) > 0; {
+		for _, e := range predecessors[dense.Pop(&pending)] {
+			if stops[e.Block] {
+				stops[e.Block] = false
+				pending = append(pending, e.Block)
+			}
+		}
+	}
+	if plan != nil {
+		for _, b := range plan.Ends() {
+			stops[b] = true
+		}
+	}
+	return stops
 }

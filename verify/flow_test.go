@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgokit/pgokit/branchweight/cfg"
+	"github.com/pgokit/pgokit/profile/profiletest"
 	"github.com/pgokit/pgokit/verify"
 )
 
@@ -90,4 +91,54 @@ func TestFlowOfWalks(t *testing.T) {
 			t.Fatalf("got %v", found)
 		}
 	})
+}
+
+func TestFlowOfAPlan(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := profiletest.Graphs(nil).Draw(t, "graph")
+		opts := &cfg.PlaceOptions{MayNotReturn: rapid.SliceOfN(rapid.IntRange(0, g.NumBlocks()-1), 0, 3).Draw(t, "ends")}
+		plan, err := g.PlaceCounters(opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		flow := profiletest.Flows(g, opts).Draw(t, "flow")
+		verify.Assert(t, verify.Flow(g, flow.Blocks, flow.Edges, &verify.Options{Plan: plan}))
+	})
+
+	g := graph(t, [][]int{{1}, {2}, {}})
+	plan, err := g.PlaceCounters(&cfg.PlaceOptions{MayNotReturn: []int{0}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		blocks []uint64
+		plan   *cfg.Plan
+		want   string
+	}{
+		{[]uint64{2, 1, 1}, plan, ""},
+		{[]uint64{2, 1, 1}, nil, "flow-out"},
+		{[]uint64{1, 2, 2}, plan, "flow-out"}, // calls cannot start there
+		{[]uint64{2, 2, 1}, plan, "flow-out"}, // nor end elsewhere
+		{[]uint64{1, 1, 1}, new(cfg.Plan), "!flow-shape"},
+	} {
+		edges := [][]uint64{c.blocks[1:2], c.blocks[2:], {}}
+		if got := verdict(verify.Flow(g, c.blocks, edges, &verify.Options{Plan: c.plan})); got != c.want {
+			t.Errorf("%v: got %q, want %q", c.blocks, got, c.want)
+		}
+	}
+}
+
+func TestFlowAllocatesLittle(t *testing.T) {
+	const n = 1000
+	successors, blocks, edges := make([][]int, n), make([]uint64, n), make([][]uint64, n)
+	for b := range n - 1 {
+		successors[b] = []int{b + 1, 0}
+		edges[b] = []uint64{7, 0}
+		blocks[b] = 7
+	}
+	blocks[n-1] = 7
+	g := graph(t, successors)
+	if got := testing.AllocsPerRun(5, func() { verify.Assert(t, verify.Flow(g, blocks, edges, nil)) }); got > 4 {
+		t.Errorf("%v allocations", got)
+	}
 }
