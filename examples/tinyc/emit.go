@@ -11,6 +11,17 @@ import (
 
 const prelude = `@format = private constant [6 x i8] c"%lld\0A\00"
 declare i32 @printf(ptr, ...)
+declare void @exit(i32)
+
+define internal void @checkDivisor(i64 %divisor) {
+  %zero = icmp eq i64 %divisor, 0
+  br i1 %zero, label %stop, label %done
+stop:
+  call void @exit(i32 2)
+  unreachable
+done:
+  ret void
+}
 
 define i32 @main() {
   call i64 @main.main()
@@ -18,10 +29,10 @@ define i32 @main() {
 }
 `
 
-// rawVersion tells LLVM's runtime to write an IR-level profile (bit 56) of raw version
-// 10, which must be the version that the runtime has.
+// rawVersion tells LLVM's runtime to write an IR-level profile (bit 56) that counts entries
+// first (bit 58), of raw version 10, which must be the version that the runtime has.
 const rawVersion = `
-@__llvm_profile_raw_version = weak hidden constant i64 u0x010000000000000A
+@__llvm_profile_raw_version = weak hidden constant i64 u0x050000000000000A
 `
 
 // operation returns the LLVM instruction for an operator, or "" if the language lacks it.
@@ -132,6 +143,9 @@ func (e *emitter) instruction(f *function, in *instruction) {
 	case opCopy:
 		e.line("  store %s, ptr %%v%d", args[0], in.result)
 	case opBinary:
+		if in.mayStop() {
+			e.line("  call void @checkDivisor(%s)", args[1])
+		}
 		result := e.value("%s %s, %s", operation(in.operator), args[0], strings.TrimPrefix(args[1], "i64 "))
 		if strings.HasPrefix(operation(in.operator), "icmp") {
 			result = e.value("zext i1 %s to i64", result)

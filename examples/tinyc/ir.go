@@ -2,6 +2,7 @@ package main
 
 import (
 	"go/token"
+	"strconv"
 
 	"github.com/pgokit/pgokit/branchweight"
 )
@@ -63,6 +64,9 @@ func (variable) isOperand() {}
 func (constant) isOperand() {}
 func (symbol) isOperand()   {}
 
+// String tells a variable from the constant of the same number.
+func (v variable) String() string { return "v" + strconv.Itoa(int(v)) }
+
 func (f *function) newVariable() variable {
 	f.variables++
 	return variable(f.variables - 1)
@@ -76,4 +80,15 @@ func (f *function) addBlock(b block) int {
 func (in *instruction) isIndirectCall() bool {
 	_, direct := in.callee.(symbol)
 	return in.op == opCall && !direct
+}
+
+func (in *instruction) divides() bool { return in.operator == token.QUO || in.operator == token.REM }
+
+// mayStop reports whether the program may end here: by a division by zero, or in a callee.
+func (in *instruction) mayStop() bool {
+	if in.divides() {
+		_, isConstant := in.args[1].(constant) // the type checker refuses a constant 0
+		return !isConstant
+	}
+	return in.op == opCall
 }

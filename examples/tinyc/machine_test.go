@@ -16,6 +16,7 @@ type machine struct {
 	program []*function
 	output  strings.Builder
 	tallies map[string]*tally
+	stopped bool // by a division by zero
 }
 
 type tally struct {
@@ -71,7 +72,9 @@ func (m *machine) call(f *function, args []int64) int64 {
 			case opCopy:
 				variables[in.result] = args[0]
 			case opBinary:
-				variables[in.result] = apply(in.operator, args[0], args[1])
+				if m.stopped = in.divides() && args[1] == 0; !m.stopped {
+					variables[in.result] = apply(in.operator, args[0], args[1])
+				}
 			case opCall:
 				variables[in.result] = m.call(m.program[value(in.callee)], args)
 			case opPrint:
@@ -80,6 +83,9 @@ func (m *machine) call(f *function, args []int64) int64 {
 				t.counters[in.index]++
 			case opNoteCallee:
 				t.callees[in.index][m.program[value(in.callee)].name]++
+			}
+			if m.stopped {
+				return 0
 			}
 		}
 		slot := 0
@@ -129,7 +135,7 @@ func apply(operator token.Token, x, y int64) int64 {
 // profile returns what LLVM's runtime would have written.
 func (m *machine) profile() (*profile.Instr, error) {
 	var builder profile.InstrBuilder
-	builder.AddFlags(profile.InstrIR)
+	builder.AddFlags(profile.InstrIR | profile.InstrEntryFirst)
 	for _, f := range m.program {
 		record := builder.AddRecord(funcref.Name(f.name), f.hash, m.tallies[f.name].counters...)
 		for _, callees := range m.tallies[f.name].callees {

@@ -7,7 +7,8 @@
 //
 // The language is a part of Go: functions whose values are ints, bools and other
 // functions; "=", ":=", "if", "for" and "return"; the binary operators but for shifts,
-// "&^", "&&" and "||"; and println of one int. Division by zero is undefined.
+// "&^", "&&" and "||"; and println of one int. Division by zero ends the program, with
+// the status 2.
 package main
 
 import (
@@ -41,7 +42,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	}
 	b := build{opener: cli.NewOpener(flags, os.Stdin), warnings: stderr}
 	flags.BoolVar(&b.generate, "generate", false, "count what the program does, with LLVM's runtime")
-	flags.StringVar(&b.use, "use", "", "optimize by this indexed `profile`")
+	flags.StringVar(&b.use, "use", "", "optimize by this `profile`")
 	files, err := b.opener.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -98,37 +99,30 @@ func (b *build) run(path string, out io.Writer) error {
 
 // optimize applies the profile to the program, and returns the module's summary flag.
 func (b *build) optimize(program []*function) (branchweight.Node, error) {
+	// For a whole program, loading the file is faster than looking up each function in it.
 	file, err := os.Open(b.use)
 	if err != nil {
 		return branchweight.Node{}, err
 	}
 	defer file.Close() //nolint:errcheck // it is only read
-	info, err := file.Stat()
+	counts, err := serialize.ReadInstr(file, &serialize.ReadOptions{Name: b.use, MaxSize: b.opener.MaxSize})
 	if err != nil {
 		return branchweight.Node{}, err
 	}
-	opts := &serialize.ReadOptions{Name: b.use, MaxSize: b.opener.MaxSize}
-	counts, err := serialize.OpenInstr(file, info.Size(), opts)
-	if err != nil {
-		return branchweight.Node{}, err
-	}
-	summary, err := counts.Summary()
-	if err != nil {
-		return branchweight.Node{}, err
-	}
+	summary := counts.Summary()
 
 	byGUID := map[funcref.GUID]*function{}
 	for _, f := range program {
 		byGUID[funcref.Name(f.name).GUID()] = f
 	}
 	for _, f := range program {
-		flow, err := f.annotate(counts)
+		adjusted, err := f.annotate(counts)
 		switch {
 		case errors.Is(err, funcref.ErrNotFound), errors.Is(err, profile.ErrHashMismatch):
 			fmt.Fprintf(b.warnings, "tinyc: warning: %s is new or changed, and gets no weights\n", f.name)
 		case err != nil:
 			return branchweight.Node{}, err
-		case flow.Adjusted:
+		case adjusted:
 			fmt.Fprintf(b.warnings, "tinyc: warning: the counters of %s do not add up, and were adjusted\n", f.name)
 		}
 		f.promoteCalls(byGUID, summary.HotThreshold())

@@ -22,6 +22,7 @@ import (
 const (
 	shapes  = "testdata/shapes.tiny"
 	corners = "testdata/corners.tiny"
+	stops   = "testdata/stops.tiny"
 )
 
 func must(t *testing.T, err error) {
@@ -100,7 +101,7 @@ func checkWeights(t *testing.T, path, profilePath string) {
 }
 
 func TestWeightsAreTheTrueCounts(t *testing.T) {
-	for _, path := range []string{shapes, corners} {
+	for _, path := range []string{shapes, corners, stops} {
 		if ir := tinyc(t, "-generate", path); !bytes.Contains(ir, []byte("@llvm.instrprof.value.profile")) {
 			t.Errorf("%s has no value site", path)
 		}
@@ -119,7 +120,9 @@ func link(t *testing.T, ir []byte, flags ...string) string {
 func profileWithLLVM(t *testing.T, path, level string) *profile.Instr {
 	raw := filepath.Join(t.TempDir(), "run.profraw")
 	binary := link(t, tinyc(t, "-generate", path), level, "-fprofile-instr-generate")
-	oracle.Run(t, "env", "LLVM_PROFILE_FILE="+raw, binary)
+	if _, _, err := oracle.Try(t, "env", "LLVM_PROFILE_FILE="+raw, binary); (err != nil) != (path == stops) {
+		t.Fatalf("%s ends with the error %v", path, err)
+	}
 	counts, _, err := serialize.MergeFiles[*profile.Instr](t.Context(), []serialize.File{{Path: raw}}, nil)
 	must(t, err)
 	return counts
@@ -137,6 +140,18 @@ func TestWithLLVM(t *testing.T) {
 		if got := oracle.Run(t, "env", link(t, tinyc(t, "-use", merged, path), "-O2")); !bytes.Equal(got, want) {
 			t.Errorf("%s prints\n%s\nwant\n%s", path, got, want)
 		}
+	}
+}
+
+func TestProgramThatStopsWithLLVM(t *testing.T) {
+	counts := profileWithLLVM(t, stops, "-O0")
+	checkWeights(t, stops, writeProfile(t, counts))
+	var mostCalls uint64
+	for _, tally := range interpret(compileFile(t, stops)).tallies {
+		mostCalls = max(mostCalls, tally.calls)
+	}
+	if got := counts.Summary().MaxFunctionCount; got != mostCalls || counts.Flags()&profile.InstrEntryFirst == 0 {
+		t.Errorf("the largest entry count is %d, want %d; the flags are %v", got, mostCalls, counts.Flags())
 	}
 }
 
@@ -160,15 +175,18 @@ func TestProfileSavesInstructions(t *testing.T) {
 func TestChangedFunctionGetsNoWeights(t *testing.T) {
 	merged := writeProfile(t, interpretedProfile(t, corners))
 	source := string(oracle.ReadFile(t, corners))
-	changed := strings.Replace(source, "steps := 0", "steps := 0; if n < 0 { return 0 }", 1)
-	var stdout, stderr bytes.Buffer
-	status := run([]string{"-use", merged, oracle.TempFile(t, "changed.tiny", changed)}, &stdout, &stderr)
-	const want = "tinyc: warning: main.collatz is new or changed, and gets no weights\n"
-	if status != 0 || stderr.String() != want {
-		t.Errorf("status %d: %s", status, &stderr)
-	}
-	if !strings.Contains(stdout.String(), `@"main.collatz"(i64 %p0) {`) {
-		t.Error("collatz has an entry count")
+	// The second edit leaves the graph as it was.
+	for _, edit := range []string{"steps := 0; if n < 0 { return 0 }", "steps := 1"} {
+		changed := strings.Replace(source, "steps := 0", edit, 1)
+		var stdout, stderr bytes.Buffer
+		status := run([]string{"-use", merged, oracle.TempFile(t, "changed.tiny", changed)}, &stdout, &stderr)
+		const want = "tinyc: warning: main.collatz is new or changed, and gets no weights\n"
+		if status != 0 || stderr.String() != want {
+			t.Errorf("status %d: %s", status, &stderr)
+		}
+		if !strings.Contains(stdout.String(), `@"main.collatz"(i64 %p0) {`) {
+			t.Error("collatz has an entry count")
+		}
 	}
 }
 

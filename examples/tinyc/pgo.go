@@ -1,27 +1,45 @@
 package main
 
 import (
+	"fmt"
 	"go/token"
+	"hash/fnv"
 	"slices"
 
 	"github.com/pgokit/pgokit/branchweight"
 	"github.com/pgokit/pgokit/branchweight/cfg"
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/annotate"
-	"github.com/pgokit/pgokit/serialize"
 )
 
 // plan is where both builds start, so both get the same counters and the same hash.
 func (f *function) plan() (*cfg.Plan, error) {
+	opts := &cfg.PlaceOptions{CountEntry: true, Salt: f.checksum()}
 	successors := make([][]int, len(f.blocks))
 	for i, b := range f.blocks {
 		successors[i] = b.successors
+		if slices.ContainsFunc(b.code, (*instruction).mayStop) {
+			opts.MayNotReturn = append(opts.MayNotReturn, i)
+		}
 	}
 	graph, err := cfg.NewGraph(successors)
 	if err != nil {
 		return nil, err
 	}
-	return graph.PlaceCounters(nil)
+	return graph.PlaceCounters(opts)
+}
+
+// checksum changes with any edit of the code, even one that leaves its graph alone.
+func (f *function) checksum() uint64 {
+	sum := fnv.New64a()
+	for _, b := range f.blocks {
+		for _, in := range b.code {
+			fmt.Fprintln(sum, in.op, in.result, in.operator, in.callee, in.args)
+		}
+		fmt.Fprintln(sum, b.value)
+	}
+	return sum.Sum64()
 }
 
 // instrument adds the plan's counters, and a value site before each indirect call.
@@ -49,7 +67,7 @@ func (f *function) instrument() error {
 		count := &instruction{op: opCount, index: i}
 		b := f.blocks[c.Block]
 		switch c.Place {
-		case cfg.InBlock:
+		case cfg.InBlock, cfg.OnEntry: // no edge leads to tinyc's entry block
 			b.code = slices.Insert(b.code, 0, count)
 		case cfg.InSource:
 			b.code = append(b.code, count)
@@ -67,19 +85,29 @@ func (f *function) instrument() error {
 }
 
 // annotate puts the profile's counts on the function, its branches and its calls.
-// It returns the counts of its blocks and edges.
-func (f *function) annotate(file *serialize.InstrFile) (*cfg.Flow, error) {
+// It reports whether they had to be adjusted.
+func (f *function) annotate(counts *profile.Instr) (adjusted bool, err error) {
+	name := funcref.Name(f.name)
+	records, err := counts.LookupAll(name)
+	if err != nil {
+		return false, err
+	}
+	// Most functions of a large program never ran, and those need no plan.
+	if !slices.ContainsFunc(records, hasCounts) {
+		f.entryCount = branchweight.EntryCountNode(0)
+		return false, nil
+	}
 	plan, err := f.plan()
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	record, err := file.Lookup(funcref.Name(f.name), plan.Hash())
+	record, err := counts.Lookup(name, plan.Hash())
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	result, err := annotate.Counters(plan, record, f.sites())
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 
 	f.entryCount = branchweight.EntryCountNode(result.EntryCount)
@@ -90,7 +118,12 @@ func (f *function) annotate(file *serialize.InstrFile) (*cfg.Flow, error) {
 		in := f.blocks[call.Block].code[call.Site]
 		in.prof = branchweight.ValueProfileNode(call.ValueProfile(len(call.Targets)))
 	}
-	return result.Flow, nil
+	return result.Flow.Adjusted, nil
+}
+
+func hasCounts(record profile.InstrRecord) bool {
+	counted := slices.ContainsFunc(record.Counters(), func(count uint64) bool { return count > 0 })
+	return counted || record.Mark() != profile.MarkNone
 }
 
 // sites has one site for each instruction, and marks the calls that need targets.
