@@ -75,9 +75,13 @@ type Flow struct {
 // nothing enters, and a short search finds no other as cheap, a way in is chosen and
 // made to carry at least 1.
 //
-// Time grows about linearly with structured code, wide switches and generated automata.
-// It is quadratic at worst: where thousands of blocks jump about without structure, and
-// their counts are far from any flow or add up to 2⁵².
+// Where thousands of blocks jump about without structure, as in a generated automaton,
+// counts that do not add up get a flow that is only near the best. Its cost, counted from
+// that of changing no count, exceeds the least by at most 2%, plus the cost of changing every
+// count by 1 and 0.5%. What is left open is spread more roughly there.
+//
+// Time grows about linearly with structured code, wide switches and automata, however noisy
+// the counts. It is quadratic at worst, as for an automaton whose counts add up to 2⁵².
 //
 // The error, if counts or options do not fit the graph, is a [*GraphError].
 func (g *Graph) Infer(counts []Count, opts *InferOptions) (*Flow, error) {
@@ -98,8 +102,10 @@ type inference struct {
 	ends     []int  // the blocks in which a call can end
 	arcOf    []int  // by edge, the arc that has its flow
 
-	largeCore int  // mincost.LargeCore, except in tests
-	large     bool // the core is that large, and the counts fit a router
+	largeCore int             // mincost.LargeCore, except in tests
+	outcome   mincost.Outcome // of the last fit
+	// tight is set if an approximate flow is kept as it is, since few others would do.
+	tight bool
 }
 
 func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, error) {
@@ -138,7 +144,7 @@ func (in *inference) solve() ([]mincost.Arc, []uint64) {
 
 // fit gives the arcs the cheapest flow.
 func (in *inference) fit(arcs []mincost.Arc) {
-	in.large = mincost.Circulate(in.outside()+1, arcs, in.largeCore)
+	in.outcome = mincost.Circulate(in.outside()+1, arcs, in.largeCore)
 }
 
 // result leaves out flow that still circles on its own, which is conserved without it.

@@ -27,7 +27,7 @@ func (in *inference) connectedFlows(arcs []mincost.Arc) []uint64 {
 	flows := in.evenOut(arcs, expected)
 	tree := in.connectingTree(arcs, flows)
 	needsCost := func(a int) bool { return flows[a] == 0 && arcs[a].Priced }
-	for try := 0; try < reroutes && tree != nil && !slices.ContainsFunc(tree, needsCost); try++ {
+	for try := 0; try < reroutes && !in.tight && tree != nil && !slices.ContainsFunc(tree, needsCost); try++ {
 		for _, a := range tree {
 			arcs[a].Required = arcs[a].Required || flows[a] == 0
 		}
@@ -40,6 +40,17 @@ func (in *inference) connectedFlows(arcs []mincost.Arc) []uint64 {
 	// Requiring the whole tree keeps the change from cutting off other blocks.
 	for _, a := range tree {
 		arcs[a].Required = true
+	}
+	if in.outcome == mincost.Approximate {
+		// A few units more matter little to a flow that was not the cheapest.
+		for i := range arcs {
+			arcs[i].Flow = flows[i]
+			if arcs[i].Required {
+				arcs[i].Flow = max(flows[i], 1)
+			}
+		}
+		mincost.Balance(in.outside()+1, arcs)
+		return flowsOf(arcs)
 	}
 	in.fit(arcs)
 	return in.evenOut(arcs, expected)

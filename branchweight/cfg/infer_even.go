@@ -11,7 +11,7 @@ import (
 // evenOut chooses among the flows that cost the same as that of the arcs. It holds
 // each priced arc, and brings the free ones close to their expected flows.
 func (in *inference) evenOut(arcs []mincost.Arc, expected []float64) []uint64 {
-	if in.large {
+	if in.outcome != mincost.Exact {
 		return in.evenOutRoughly(arcs, expected)
 	}
 	free := make([]mincost.Arc, 0, len(arcs))
@@ -37,6 +37,9 @@ func (in *inference) evenOut(arcs []mincost.Arc, expected []float64) []uint64 {
 // evenOutRoughly is a quicker and rougher evenOut. The expected flows nearly balance as
 // they are, so it takes them, and mends the rest along the shortest paths.
 func (in *inference) evenOutRoughly(arcs []mincost.Arc, expected []float64) []uint64 {
+	if in.tight {
+		return flowsOf(arcs)
+	}
 	even := slices.Clone(arcs)
 	for i := range even {
 		a := &even[i]
@@ -47,16 +50,27 @@ func (in *inference) evenOutRoughly(arcs []mincost.Arc, expected []float64) []ui
 			}
 		}
 	}
-	if !mincost.Balance(in.outside()+1, even) {
-		// Too much is required. Without that, the arcs' own flow shows that there is a way.
-		for i := range even {
-			even[i].Required = false
-		}
-		mincost.Balance(in.outside()+1, even)
+	// An approximate flow is spread fairly well as it is, so mending is not worth a long wait.
+	hasty := in.outcome == mincost.Approximate
+	if mincost.BalanceFree(in.outside()+1, even, hasty) {
+		return flowsOf(even)
 	}
-	flows := make([]uint64, len(even))
+	if hasty {
+		in.tight = true
+		return flowsOf(arcs)
+	}
+	// Too much is required. Without that, the arcs' own flow shows that there is a way.
 	for i := range even {
-		flows[i] = even[i].Flow
+		even[i].Required = false
+	}
+	mincost.BalanceFree(in.outside()+1, even, false)
+	return flowsOf(even)
+}
+
+func flowsOf(arcs []mincost.Arc) []uint64 {
+	flows := make([]uint64, len(arcs))
+	for i := range arcs {
+		flows[i] = arcs[i].Flow
 	}
 	return flows
 }

@@ -35,9 +35,8 @@ package cfg
 // Those are the links of the core. At each step size, every link takes the steps that
 // pay, and shortest paths then carry the differences from node to node.
 //
-// 5. LARGE CORES (mincost/cluster.go, route.go). Paths are slow in a core of thousands
-// of links. There, nodes that free arcs join are first treated as one, and split only
-// where a maximum flow shows that to be wrong. The result is as cheap.
+// 5. LARGE CORES (mincost/approximate.go). Paths are slow in a core of thousands of links.
+// There, all arcs are adjusted in sweeps, until the flow is provably near the cheapest.
 //
 // 6. WHAT IS LEFT OPEN (infer_even.go, infer_entropy.go). Had b1 been unknown too, every
 // split of the 11 would cost the same. So the priced arcs are held, each free arc is

@@ -300,7 +300,7 @@ func TestGoldenInferLargeCore(t *testing.T) {
 	for b, visits := range mustFrequencies(t, g, weights) {
 		counts[b].Value += uint64(visits * 10)
 	}
-	const want = 0x9c964042e2b28da7
+	const want = 0x3cf87c7b103b637f
 	if got := digest(slices.Concat(mustInfer(t, g, counts, nil).Edges...)); got != want {
 		t.Errorf("the edges hash to %#x, want %#x", got, uint64(want))
 	}

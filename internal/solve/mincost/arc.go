@@ -22,6 +22,14 @@ func (a *Arc) Aim(count uint64) {
 	a.Weight = 1
 }
 
+// least returns the lowest flow that the arc may have.
+func (a *Arc) least() uint64 {
+	if a.Required {
+		return 1
+	}
+	return 0
+}
+
 // slope returns the cost per unit of raising the flow from x to x+step: the
 // derivative of Poisson's negative log-likelihood, flow - target * ln(flow), at the
 // middle of the step. It never falls as x grows, even after rounding, and changes

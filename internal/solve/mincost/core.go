@@ -24,6 +24,7 @@ type coreSolver struct {
 	// The state of one search.
 	queue   dense.Heap[price]
 	reached []int
+	scanned int64 // links, by all searches
 }
 
 type coreNode struct {
@@ -100,6 +101,8 @@ func (c *coreSolver) refine() {
 	}
 }
 
+func (c *coreSolver) stopped() bool { return c.net.overtaken != nil && c.net.overtaken(c.scanned) }
+
 func (c *coreSolver) reducedPrice(l link) price {
 	return c.net.price(l.crossing).and(c.nodes[l.from].potential.sub(c.nodes[l.to].potential))
 }
@@ -141,7 +144,7 @@ func (c *coreSolver) balanceOthers(d direction) {
 // balance moves a node's excess to the nearest goals. There is always a path, since
 // the moves that upset the balance can be undone.
 func (c *coreSolver) balance(node int, d direction) {
-	for c.excess(node, d) > 0 {
+	for c.excess(node, d) > 0 && !c.stopped() {
 		goal := c.nearestGoal(node, d)
 		c.pushPath(node, goal, d)
 		c.endSearch(c.nodes[goal].distance, d)
@@ -162,7 +165,7 @@ func (c *coreSolver) drain(hub int, d direction) {
 		enqueue(i)
 	}
 	c.nodes[hub].settled = true // which keeps searches out
-	for c.excess(hub, d) > 0 {
+	for c.excess(hub, d) > 0 && !c.stopped() {
 		_, i := first.Pop()
 		start := c.links[i].to
 		goal := c.nearestGoal(start, d)
@@ -247,6 +250,7 @@ func (c *coreSolver) nearestGoal(start int, d direction) int {
 // relax follows link i from a settled node, and reports whether that is the shortest
 // path yet to its other end.
 func (c *coreSolver) relax(i int, d direction) bool {
+	c.scanned++
 	l := c.links[i]
 	to := &c.nodes[l.to]
 	if to.settled {

@@ -1,40 +1,88 @@
 // Package mincost finds the integer circulation of least cost, on arcs whose costs are
 // convex. Its results are the same on every machine.
+//
+// Arcs in series or side by side are folded into parts (fold.go). Flow then moves in ever
+// smaller steps, within the parts (network.go) and along shortest paths through the core
+// that is left (core.go). That is exact, but slow in a large core whose nodes are all close
+// to one another. There, real-valued flows are improved in sweeps (relax.go) and rounded
+// (forest.go, route.go), until they are provably near the best (approximate.go, bound.go).
 package mincost
 
 import "github.com/pgokit/pgokit/internal/sat"
 
-// LargeCore is the size of core from which shortest paths get slow: they take a
+// LargeCore is the number of links from which shortest paths can get slow: they take a
 // tenth of a second there, and grow almost with the square.
 const LargeCore = 2048
 
-// Minimize changes the arcs' flows to the cheapest.
+// An Outcome says how a circulation was found.
+type Outcome int
+
+const (
+	// Exact is the cheapest circulation.
+	Exact Outcome = iota
+	// ExactOnLargeCore is too, but the network is one for [BalanceFree], not [Minimize].
+	ExactOnLargeCore
+	// Approximate is on a large core too. Its cost is the least if all targets can be met.
+	// Otherwise it exceeds that by at most 2%, plus what it would cost to miss each target
+	// by 1 and 0.5% of itself.
+	Approximate
+)
+
+// Minimize changes the arcs' flows to the cheapest that leave each node the same surplus.
 func Minimize(nodes int, arcs []Arc) { newNetwork(nodes, arcs).minimize() }
 
-// Circulate is Minimize for arcs whose flow is conserved. It reports whether their core
-// has at least so many links, and their targets are small enough for Balance.
-func Circulate(nodes int, arcs []Arc, largeCore int) (large bool) {
+// Circulate gives the arcs, whose flow must be conserved, the cheapest circulation. It
+// may approximate if their core has at least so many links.
+func Circulate(nodes int, arcs []Arc, largeCore int) Outcome {
 	n := newNetwork(nodes, arcs)
-	var total uint64
+	if len(n.core) < largeCore || sumOfTargets(arcs) >= maxRouted {
+		n.minimize()
+		return Exact
+	}
+	// Sweeps are slow on long chains of arcs, where paths are quick. If they do not finish
+	// within their head start, the two methods take turns, and the first to finish wins.
+	const (
+		headStart = 80 // rounds
+		// arcsPerScan is how many arcs have a round in the time that a search takes for a link.
+		arcsPerScan = 2
+	)
+	a := newApproximation(nodes, arcs)
+	done := false
+	n.overtaken = func(scanned int64) bool {
+		for !done && int64(a.rounds-headStart)*int64(len(arcs)) < arcsPerScan*scanned {
+			done = a.advance()
+		}
+		return done
+	}
+	if !n.overtaken(0) {
+		n.minimize()
+	}
+	if !done {
+		return ExactOnLargeCore
+	}
+	copy(arcs, a.arcs)
+	return Approximate
+}
+
+func sumOfTargets(arcs []Arc) (total uint64) {
 	for i := range arcs {
 		if arcs[i].Priced {
 			total = sat.Add(total, arcs[i].Target)
 		}
 	}
-	large = len(n.core) >= largeCore && total < maxRouted
-	if large {
-		if minimizeByClusters(nodes, arcs, len(n.core)) {
-			return true
-		}
-		for i := range arcs {
-			arcs[i].Flow = 0
-		}
-	}
-	n.minimize()
-	return large
+	return total
 }
 
-// Balance changes the flows of the free arcs, and reports whether flow is then conserved.
-func Balance(nodes int, arcs []Arc) bool {
-	return route(nodes, arcs, func(a *Arc) bool { return !a.Priced }).balanced()
+// Balance makes flows that are nearly conserved wholly so, with little regard to cost, and
+// reports whether it could. It is for a network that [Circulate] found to have a large core.
+func Balance(nodes int, arcs []Arc) bool { return mend(nodes, arcs, func(*Arc) bool { return true }) }
+
+// BalanceFree is [Balance] that changes only free arcs, along the shortest paths. If hasty,
+// it gives up where that goes slowly, as it does when few flows would balance.
+func BalanceFree(nodes int, arcs []Arc, hasty bool) bool { return route(nodes, arcs, isFree, hasty) }
+
+func mend(nodes int, arcs []Arc, usable func(*Arc) bool) bool {
+	return balanceAlongForest(nodes, arcs, usable) || route(nodes, arcs, usable, false)
 }
+
+func isFree(a *Arc) bool { return !a.Priced }

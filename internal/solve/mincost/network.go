@@ -19,7 +19,10 @@ type network struct {
 	arcs     []Arc
 	bottomUp []int // the parts that can change, each after those within it
 	step     uint64
-	crossed  []crossing // for push to reuse
+	// overtaken, unless nil, is told how many links have been scanned, and stops the search
+	// by returning true from then on.
+	overtaken func(scanned int64) bool
+	crossed   []crossing // for push to reuse
 }
 
 func newNetwork(nodes int, arcs []Arc) *network {
@@ -52,7 +55,7 @@ func (n *network) minimize() {
 		largest = max(largest, n.arcs[i].Target, n.arcs[i].Flow)
 	}
 	core := newCoreSolver(n)
-	for n.step = 1 << (bits.Len64(largest) - 1); n.step > 0; n.step /= 2 {
+	for n.step = 1 << (bits.Len64(largest) - 1); n.step > 0 && !core.stopped(); n.step /= 2 {
 		n.refineParts()
 		core.refine()
 	}

@@ -36,16 +36,7 @@ func anyArcs(t *rapid.T, bits int) (nodes int, arcs []Arc) {
 // checkCheapest relies on this: a circulation is the cheapest exactly when no cycle of
 // unit changes lowers its cost. That can be checked where brute force cannot.
 func checkCheapest(t *rapid.T, nodes int, arcs []Arc) {
-	surplus := make([]uint64, nodes)
-	for _, a := range arcs {
-		surplus[a.From] -= a.Flow
-		surplus[a.To] += a.Flow
-	}
-	for node, s := range surplus {
-		if s != 0 {
-			t.Fatalf("node %d gains %d in %v", node, int64(s), arcs)
-		}
-	}
+	checkConserved(t, nodes, arcs)
 	distance := make([]price, nodes)
 	for range nodes + 1 {
 		changed := false
@@ -72,12 +63,15 @@ func TestNetworkLeavesNoCheaperCycle(t *testing.T) {
 	})
 }
 
-func TestClustersLeaveNoCheaperCycle(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		nodes, arcs := anyArcs(t, 40)
-		if !minimizeByClusters(nodes, arcs, maxSplits*len(arcs)) {
-			t.Fatalf("no solution for %v", arcs)
+func checkConserved(t rapid.TB, nodes int, arcs []Arc) {
+	surplus := make([]uint64, nodes)
+	for _, a := range arcs {
+		surplus[a.From] -= a.Flow
+		surplus[a.To] += a.Flow
+	}
+	for node, s := range surplus {
+		if s != 0 {
+			t.Fatalf("node %d gains %d", node, int64(s))
 		}
-		checkCheapest(t, nodes, arcs)
-	})
+	}
 }

@@ -50,7 +50,7 @@ const maxRouted = 1 << 52
 
 // route changes the flows of the usable arcs, so as to balance as many nodes as it can.
 // A required arc that has flow keeps some.
-func route(nodes int, arcs []Arc, usable func(a *Arc) bool) *router {
+func route(nodes int, arcs []Arc, usable func(a *Arc) bool, hasty bool) (balanced bool) {
 	r := &router{
 		spare:   make([]int64, len(arcs)),
 		surplus: make([]int64, nodes),
@@ -70,17 +70,32 @@ func route(nodes int, arcs []Arc, usable func(a *Arc) bool) *router {
 		}
 	}
 	r.setExits(nodes, ends)
-	for d := forward; r.label(d); d = backward - d {
+	// In haste, the excess must halve within each so many rounds.
+	const patience = 4
+	goal := int64(math.MaxInt64)
+	d := forward
+	for round := 0; ; round++ {
+		if hasty && round%patience == 0 {
+			excess := r.excess()
+			if excess > goal {
+				break
+			}
+			goal = excess/2 + int64(nodes) // the last few units go no faster
+		}
+		if !r.label(d) {
+			break
+		}
 		for node, level := range r.level {
 			if level == 0 {
 				r.spread(int32(node), d)
 			}
 		}
+		d = backward - d
 	}
 	for i := range arcs {
 		arcs[i].Flow += uint64(r.spare[i])
 	}
-	return r
+	return allZero(r.surplus)
 }
 
 func (r *router) setExits(nodes int, ends []int) {
@@ -103,13 +118,12 @@ func (a *Arc) spare() uint64 {
 	return a.Flow
 }
 
-func (r *router) balanced() bool {
+// excess returns the sum of the surpluses.
+func (r *router) excess() (total int64) {
 	for _, surplus := range r.surplus {
-		if surplus != 0 {
-			return false
-		}
+		total += max(surplus, 0)
 	}
-	return true
+	return total
 }
 
 // sign is that of the surplus that a round gets rid of.

@@ -1,0 +1,97 @@
+package mincost
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/dense"
+)
+
+// An approximation relaxes a network until its flows can be rounded to a circulation
+// that is provably within the tolerance.
+type approximation struct {
+	arcs         []Arc // a copy, for the rounded flows
+	relaxation   *relaxation
+	leaving      dense.Groups
+	allowance    float64
+	bound        float64 // below the least cost
+	inconsistent bool    // no circulation meets the targets
+	rounds       int
+	nextCheck    int
+}
+
+// firstCheck is the round by which the easier networks are done.
+const firstCheck = 12
+
+func newApproximation(nodes int, arcs []Arc) *approximation {
+	tails := make([]int, len(arcs))
+	for i := range arcs {
+		tails[i] = arcs[i].From
+	}
+	return &approximation{
+		arcs:       slices.Clone(arcs),
+		relaxation: newRelaxation(nodes, arcs),
+		leaving:    dense.GroupBy(nodes, tails),
+		allowance:  allowance(arcs),
+		nextCheck:  firstCheck,
+	}
+}
+
+// advance takes one more round, and reports whether the arcs are now within the tolerance.
+func (a *approximation) advance() bool {
+	a.relaxation.round()
+	a.rounds++
+	if a.rounds < a.nextCheck {
+		return false
+	}
+	// A check costs as much as a few rounds, so they get rarer.
+	a.nextCheck = a.rounds + 3 + a.rounds/8
+	return a.nearlyDone() && a.finish()
+}
+
+// nearlyDone rounds the flows, and reports whether they are likely to be within the tolerance
+// once they are balanced. It also steers the relaxation.
+func (a *approximation) nearlyDone() bool {
+	if !a.relaxation.roundTo(a.arcs) {
+		return false
+	}
+	a.bound = max(a.bound, leastCost(a.arcs, a.leaving, a.relaxation.potentials()))
+	rounded := cost(a.arcs)
+	imbalance, nodeShare := a.relaxation.imbalance()
+	gap := rounded - a.bound
+	const lopsided = 8 // the ratio from which the cost lags behind the balance
+	a.relaxation.steer(gap > a.tolerance(rounded) && gap > lopsided*imbalance)
+
+	// Small flows hardly count in the cost, but should have settled too.
+	const settledShare = 0.003
+	return gap+imbalance <= a.tolerance(rounded) && nodeShare <= settledShare
+}
+
+// finish balances the rounded flows, and reports whether they are within the tolerance.
+func (a *approximation) finish() bool {
+	if a.bound == 0 && !a.inconsistent && a.meetTargets() {
+		return true
+	}
+	if !Balance(len(a.relaxation.nodes), a.arcs) {
+		return false
+	}
+	balanced := cost(a.arcs)
+	return balanced-a.bound <= a.tolerance(balanced)
+}
+
+func (a *approximation) tolerance(cost float64) float64 { return float64(costShare*cost) + a.allowance }
+
+// meetTargets gives every priced arc its target, if there is such a circulation. No
+// tolerance applies to targets that add up.
+func (a *approximation) meetTargets() bool {
+	exact := slices.Clone(a.arcs)
+	for i := range exact {
+		if e := &exact[i]; e.Priced {
+			e.Flow = max(e.Target, e.least())
+		}
+	}
+	a.inconsistent = !mend(len(a.relaxation.nodes), exact, isFree)
+	if !a.inconsistent {
+		a.arcs = exact
+	}
+	return !a.inconsistent
+}
