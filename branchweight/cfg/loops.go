@@ -94,7 +94,7 @@ func (f *LoopForest) find(w walk, into dense.Groups, isBackEdge func(header, fro
 			}
 			f.blocks[b].around = int32(header)
 			f.blocks[header].size += max(f.blocks[b].size, 1)
-			collapsed[b] = header
+			collapsed.Join(b, header)
 			for _, e := range into.Of(b) {
 				if from := f.graph.source[e]; w.reaches(from) {
 					pending = append(pending, from)

@@ -231,7 +231,7 @@ func (p *planner) spanningTree(arcs []int32) (inTree []bool) {
 			if !inTree[arc] {
 				inTree[arc] = true
 				from, to := p.nodesOf(int(arc))
-				parts[parts.Find(to)] = parts.Find(from)
+				parts.Join(parts.Find(to), parts.Find(from))
 			}
 		}
 	}

@@ -48,24 +48,26 @@ func GroupBy(n int, keys []int) Groups {
 // Of returns the list of a key.
 func (g Groups) Of(key int) []int { return g.Members[g.Start[key]:g.Start[key+1]] }
 
-// Sets is a union-find forest, which holds each item's parent. The root of a set is its
-// own parent, so to assign one root to another joins their sets.
-type Sets []int
+// Sets is a union-find forest of fewer than 2^31 items.
+type Sets []int32 // each item's parent; the root of a set is its own
 
 // NewSets puts each item in a set of its own.
 func NewSets(items int) Sets {
-	sets := make(Sets, items)
-	for i := range sets {
-		sets[i] = i
+	s := make(Sets, items)
+	for i := range s {
+		s[i] = int32(i)
 	}
-	return sets
+	return s
 }
 
 // Find returns the root of an item's set, and halves the path to it.
 func (s Sets) Find(item int) int {
-	for s[item] != item {
+	for int(s[item]) != item {
 		s[item] = s[s[item]]
-		item = s[item]
+		item = int(s[item])
 	}
 	return item
 }
+
+// Join adds the set that has a root to another, whose root stays.
+func (s Sets) Join(root, into int) { s[root] = int32(into) }

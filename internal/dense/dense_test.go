@@ -20,7 +20,7 @@ func TestGroupBy(t *testing.T) {
 func TestSets(t *testing.T) {
 	sets := NewSets(5)
 	for item := range 3 {
-		sets[sets.Find(0)] = item + 1
+		sets.Join(sets.Find(0), item+1)
 	}
 	for item, want := range []int{3, 3, 3, 3, 4} {
 		if got := sets.Find(item); got != want {

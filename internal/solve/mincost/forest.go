@@ -40,7 +40,7 @@ func balanceAlongForest(nodes int, arcs []Arc, usable func(*Arc) bool) (balanced
 		if from == to {
 			continue
 		}
-		joined[max(from, to)] = min(from, to)
+		joined.Join(max(from, to), min(from, to))
 		for _, node := range [...]int{a.From, a.To} {
 			degree[node]++
 			sum[node] += i
