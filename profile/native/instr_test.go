@@ -192,6 +192,15 @@ func TestCorrelationKeepsBitmaps(t *testing.T) {
 	}
 }
 
+func TestBitmapsThatDebugInformationOmitsAreReported(t *testing.T) {
+	var losses codectest.Losses
+	opts := &serialize.ReadOptions{Correlations: correlationsOf(t, "mcdc-debug"), OnLoss: losses.Add}
+	if _, err := serialize.ReadInstr(bytes.NewReader(rawFileOf(t, "mcdc-debug", 10, false)), opts); err != nil {
+		t.Fatal(err)
+	}
+	losses.Mention(t, "2 bytes of MC/DC bitmaps have no record")
+}
+
 func TestCorrelatedFleet(t *testing.T) {
 	opts := &serialize.MergeOptions{Read: serialize.ReadOptions{Correlations: correlationsOf(t, "binary", "debug")}}
 	m := serialize.NewMerger[*profile.Instr](opts)

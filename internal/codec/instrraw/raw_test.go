@@ -231,6 +231,18 @@ func TestCountersWithoutARecordAreReported(t *testing.T) {
 	}
 }
 
+func TestPaddingBeforeATimestampIsNoCounter(t *testing.T) {
+	// Each function has a timestamp and 8 bytes, of which the last 7 of g stand for padding.
+	const numRecords, paddingBeforeCounters, timestampOfG = 24, 32, 128 + 2*64 + 16
+	file := run{version: 10}.encode(codectest.InstrOf(t,
+		":ir/:single_byte_coverage/:temporal_prof_traces/1/1/1/f,g/f/1/8/1/0/0/0/0/0/0/0/g/1/8/0/1/1/1/1/1/1/1"))
+	file = withWord(withWord(file, numRecords, 1), paddingBeforeCounters, 64)
+	_, losses, _ := codectest.MergeInstr(t, file)
+	losses.Mention(t, "1 counters that ran have no record")
+	_, losses, _ = codectest.MergeInstr(t, withWord(file, timestampOfG, 1<<64-1))
+	losses.Mention(t)
+}
+
 func TestRepeatedSizeIsReported(t *testing.T) {
 	file := run{version: 10}.encode(codectest.InstrOf(t, ":ir/f/1/1/1/1/1/1/2/8:5/4:2"))
 	const lastValue = 16 // from the end

@@ -25,4 +25,5 @@ build debug-powerpc.so "$ir $debug $old" "$ir $debug $old"
 build mixed.so "$ir $debug" "$ir $binary"
 build partly.so "$ir" "$ir $binary" --build-id=none
 build mcdc.so "$mcdc $binary" "$mcdc $binary"
+build mcdc-debug.so "$mcdc $debug" "$mcdc $debug"
 build lines.so "$lines" -O2
