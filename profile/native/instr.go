@@ -26,6 +26,12 @@ func (e *Executable) Instr(ctx context.Context) (*profile.Instr, error) {
 	if !e.file.HasCode() {
 		return nil, e.fail(fault.ErrUnsupported, "it has only debug information; give the executable")
 	}
+	// The sizes decide how much is allocated, and so far are only claims.
+	for _, s := range []instrraw.Span{tables.Counters, tables.Bitmap} {
+		if _, err := e.file.Bytes(s.Address+s.Size-1, 1); s.Size > 0 && err != nil {
+			return nil, e.named(err)
+		}
+	}
 	version, err := instrelf.VersionWord(e.file)
 	if err != nil {
 		return nil, e.named(err)

@@ -1,6 +1,7 @@
 package instrelf
 
 import (
+	"bytes"
 	"context"
 	"debug/dwarf"
 	"flag"
@@ -8,8 +9,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/internal/codec/instrraw"
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/machine/elffile"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
@@ -120,6 +123,39 @@ func TestProbes(t *testing.T) {
 			t.Errorf("%s: got %s%v", name, got, err)
 		}
 	}
+}
+
+func TestDamageToAnyByte(t *testing.T) {
+	for _, name := range []string{"mixed.so", "partly.so"} {
+		sound := oracle.ReadFile(t, objects+name)
+		for at := range sound {
+			for _, b := range []byte{0, 0xff} {
+				damaged := slices.Clone(sound)
+				damaged[at] = b
+				// The deferred Recover in Read would hide a panic of ours.
+				if err := blankOf(t, damaged); err != nil && strings.Contains(err.Error(), "runtime error") {
+					t.Fatalf("%s, byte %d: %v", name, at, err)
+				}
+			}
+		}
+	}
+}
+
+func blankOf(t *testing.T, object []byte) error {
+	file, err := elffile.New(bytes.NewReader(object), "")
+	if err != nil {
+		return nil // and not the business of this package
+	}
+	tables, err := Read(t.Context(), file)
+	if err != nil {
+		return err
+	}
+	correlation, err := instrraw.NewCorrelation(t.Context(), tables)
+	if err != nil {
+		return err
+	}
+	_, err = instrraw.Blank(correlation, 10)
+	return err
 }
 
 func FuzzProbes(f *testing.F) {
