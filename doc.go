@@ -4,33 +4,39 @@
 // Profiles in any format go in. Merged counts, branch weights that cannot
 // overflow, a verdict on them, and bytes that never depend on input order come out:
 //
-//	files ──serialize──▶ profile ──annotate──▶ branchweight ──verify──▶ !prof metadata
+//	files ─────serialize──▶ profile ──annotate──▶ branchweight ──verify──▶ !prof metadata
+//	recordings ──native───▶ (merge, rematch)      (cfg: infer) ──cfg─────▶ block order
 //
-// The packages are:
+// # Profiles
 //
-//   - [github.com/pgokit/pgokit/serialize] detects, reads, writes and merges
-//     files, and encodes your own maps in a stable order. Start here.
-//   - [github.com/pgokit/pgokit/profile] holds the three models: LLVM
-//     sample profiles, LLVM instrumentation profiles, and Go call graphs.
-//   - [github.com/pgokit/pgokit/funcref] names a function by its name or
-//     its MD5 GUID.
-//   - [github.com/pgokit/pgokit/profile/annotate] turns a function's
-//     samples or counters, and its graph, into weights.
+//   - [github.com/pgokit/pgokit/serialize] reads, writes and merges files.
+//     Start here, with ReadFile, MergeFiles and WriteFile. SortedByID puts your
+//     own maps in a stable order.
+//   - [github.com/pgokit/pgokit/profile] holds the three models: Sample
+//     and Instr for LLVM and GCC, and CallGraph for Go.
+//   - [github.com/pgokit/pgokit/funcref] names a function, by Name or FromGUID.
+//   - [github.com/pgokit/pgokit/profile/native] makes a profile from an
+//     executable and recordings of it, such as perf's.
 //   - [github.com/pgokit/pgokit/profile/rematch] repairs a profile that is
-//     older than the code.
-//   - [github.com/pgokit/pgokit/profile/gossa] does both for go/ssa.
-//   - [github.com/pgokit/pgokit/branchweight] has probabilities, the
-//     fitting of counts into 32 bits, the !prof node as a value, and its upkeep
-//     through transformations.
-//   - [github.com/pgokit/pgokit/branchweight/cfg] has block frequencies,
-//     count inference, counter plans, loops, and a total order of definitions and uses.
-//   - [github.com/pgokit/pgokit/verify] checks !prof nodes, flow and profiles.
-//   - [github.com/pgokit/pgokit/serialize/llvmir] reads, verifies and
-//     annotates textual LLVM IR.
-//   - [github.com/pgokit/pgokit/profile/profiletest] helps you test code
-//     that uses any of these.
+//     older than the code: Sample, Instr and CallGraph.
+//
+// # Weights
+//
+//   - [github.com/pgokit/pgokit/profile/annotate] turns a function's
+//     samples or counters into weights: Functions and Counters.
+//   - [github.com/pgokit/pgokit/branchweight] puts counts into 32 bits with
+//     Fit, makes a !prof node with WeightsNode, and keeps it right through passes.
+//   - [github.com/pgokit/pgokit/branchweight/cfg] works on your control-flow
+//     graph: NewGraph, then PlaceCounters, Infer, Frequencies or Layout.
+//   - [github.com/pgokit/pgokit/verify] finds mistakes: Node, Flow and Profile.
+//   - [github.com/pgokit/pgokit/serialize/llvmir] verifies and annotates
+//     textual LLVM IR: Read, then Verify, Annotate and WriteTo.
+//   - [github.com/pgokit/pgokit/profile/gossa] estimates the branches of
+//     go/ssa: NewIndex, then Estimate.
+//   - [github.com/pgokit/pgokit/profile/profiletest] helps you test code that
+//     uses any of these: CheckOrder, CmpOptions, and generators.
 //
 // The programs under examples use only these packages. The shortest,
 // examples/quickstart, goes from two profiles to verified metadata. If you write a
-// compiler, read examples/tinyc.
+// compiler, read examples/tinyc. The manual starts at docs/getting-started.md.
 package pgokit

@@ -1,16 +1,3 @@
-// Package profile holds the models of profile data, and what can be computed
-// from them. It does no I/O: package serialize reads and writes the models.
-//
-// There are three: a [Sample] is an LLVM sample (AutoFDO) profile, an [Instr] an
-// LLVM instrumentation profile, and a [CallGraph] what the Go compiler takes
-// from a pprof profile. They follow the same rules:
-//
-//   - A model is immutable, and safe for concurrent use. A builder makes one,
-//     and a transform returns a new one. The zero value is an empty profile.
-//   - Iteration is in sorted order, whatever order the data came in.
-//   - Counts saturate instead of wrapping.
-//   - Whatever an operation cannot keep is passed, as a [Loss], to the OnLoss
-//     field of its options.
 package profile
 
 import "github.com/pgokit/pgokit/internal/enum"
