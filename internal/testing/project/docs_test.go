@@ -49,3 +49,15 @@ func TestDocsLinks(t *testing.T) {
 		}
 	}
 }
+
+// A user has only the checkout. The pages that say how figures are measured, and how
+// tests are run, are the only ones that may lean on the outside corpus.
+func TestDocsGuidesNeedNoCorpus(t *testing.T) {
+	mayUseCorpus := []string{"CONTRIBUTING.md", "docs/accuracy.md", "docs/performance.md"}
+	corpusPath := regexp.MustCompile(`\.\./shared|\bcorpus/|\bscore-(real-programs|layout)\b`)
+	for page, text := range filesEnding(t, ".md") {
+		if found := corpusPath.FindString(text); found != "" && !slices.Contains(mayUseCorpus, page) {
+			t.Errorf("%s needs the outside corpus: it has %q", page, found)
+		}
+	}
+}
