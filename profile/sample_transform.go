@@ -94,6 +94,9 @@ func (s *Sample) MaskDiscriminators(passes int, opts *TransformOptions) *Sample 
 		lastPass    = 4
 	)
 	bits := baseBits + bitsPerPass*min(max(passes, 0), lastPass)
+	if s != nil && passes >= lastPass {
+		return s
+	}
 	return (*Sample)(sampleedit.Mask(s.data(), bits, opts.onLoss()))
 }
 

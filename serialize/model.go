@@ -22,7 +22,7 @@ type model interface {
 // An accumulator is the state of a merge. Calls of add and addProfile may
 // overlap; result is called once, after them.
 type accumulator interface {
-	// add reads the input called opts.Name. If it fails, it has added nothing.
+	// add reads the input called opts.Name. If it fails, and src is Skippable, it has added nothing.
 	// Kinds that cannot mix are an error of result, not of add.
 	add(src *source.Source, format Format, weight uint64, opts *ReadOptions, onLoss loss.Func) error
 	addProfile(name string, weight uint64, p profile.Profile)

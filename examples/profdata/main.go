@@ -21,8 +21,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
@@ -80,25 +78,11 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
 	if os.Getenv("GOGC") == "" {
-		paceCollector(os.Args[1:])
+		tuneMemory(os.Args[1:])
 	}
 	cli.Main(func(ctx context.Context) int {
 		return dialectOf(os.Args[0]).run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	})
-}
-
-// paceCollector puts off the first garbage collection until the heap has 32 MB, by
-// when small jobs are done. After that it collects often, which keeps the peak
-// low, and is cheap because profiles hold few pointers. Show keeps nearly all that
-// it allocates, so there the first collection waits for 128 MB.
-func paceCollector(args []string) {
-	const floorMB = 4 // the heap that the runtime's first percentage applies to
-	firstMB := 32
-	if len(args) > 0 && args[0] == "show" {
-		firstMB = 128
-	}
-	debug.SetGCPercent(100 * firstMB / floorMB)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 30)
 }
 
 // run runs a command line, less the program's name, and returns the exit status.

@@ -147,6 +147,10 @@ type peeker struct {
 }
 
 func (p *peeker) Read(buf []byte) (int, error) {
+	// This holds the longest lines, unless the stream is padded with empty blocks.
+	if most := 4 * int64(max(p.s.MaxNameLength, DefaultMaxNameLength)); int64(p.offset) > most {
+		return 0, fault.AtOffset(most, fault.ErrLimit, "no complete line of data in the first %d bytes", most)
+	}
 	data, err := p.s.Peek(p.offset + len(buf))
 	if err != nil {
 		return 0, err

@@ -20,8 +20,7 @@ func List(src *source.Source) (*instr.Profile, error) {
 	}
 	listing.Flags = f.flags & instr.KnownFlags
 
-	// Nearly every name has one record. The file's size bounds what it can claim.
-	listing.Records = make([]instr.Record, 0, min(f.names, uint64(len(f.data)/itemHeaderSize)))
+	listing.Records = make([]instr.Record, 0, f.expectedRecords())
 	d := decoder{version: f.version}
 	err = f.walk(func(r *encodedRecord) error {
 		record := d.decode(r).Clone()

@@ -21,8 +21,7 @@ type Reader struct {
 	buffers sync.Pool // of *[]byte
 }
 
-// Add reads a file. If that fails, nothing has been added, with one exception:
-// the end of its context may stop halfway an input that the merge cannot skip.
+// Add reads a file. If that fails and the merge can skip it, nothing has been added.
 func (r *Reader) Add(input string, src *source.Source, weight uint64, dropMemProf bool, onLoss loss.Func) error {
 	buffer, ok := r.buffers.Get().(*[]byte)
 	if !ok {
@@ -46,16 +45,13 @@ func (r *Reader) Add(input string, src *source.Source, weight uint64, dropMemPro
 		return err
 	}
 
-	// The first walk checks, so that damage cannot stop the second halfway.
-	records := 0
-	err = f.walk(func(*encodedRecord) error {
-		records++
-		return src.Interrupted()
-	})
-	if err != nil {
-		return err
+	// Where the merge would go on without this input, damage must not stop it halfway.
+	if src.Skippable {
+		if err := f.walk(func(*encodedRecord) error { return src.Interrupted() }); err != nil {
+			return err
+		}
 	}
-	adder := r.Merger.NewAdder(f.flags, weight, min(records, int(f.names)))
+	adder := r.Merger.NewAdder(f.flags, weight, f.expectedRecords())
 	d := decoder{version: f.version}
 	err = f.walk(func(record *encodedRecord) error {
 		adder.Add(d.decode(record))
@@ -108,6 +104,12 @@ func readWhole(src *source.Source, buffer []byte) (*wholeFile, error) {
 	table := f.at(f.table, "hash table")
 	_, f.names = readTableSize(table, uint64(max(table.Len()-tableHeaderSize, 0)))
 	return f, table.Err()
+}
+
+// expectedRecords is the number of names, since nearly every name has one record.
+// The file's size bounds what it can claim.
+func (f *wholeFile) expectedRecords() int {
+	return int(min(f.names, uint64(len(f.data)/itemHeaderSize)))
 }
 
 // at returns a cursor from an offset to the end of the file.

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/parallel"
@@ -19,7 +18,7 @@ func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
 	if d.numEntries() < d.Thresholds.parallelEntries() {
 		workers = 1
 	}
-	used, attributes := d.survey(workers)
+	used, found := d.survey(workers)
 	order := orderSymbols(d.Table.symbols(), used, workers)
 
 	h := new(Handle)
@@ -27,7 +26,8 @@ func (d *Draft) Finish(workers int, onLoss loss.Func) *Handle {
 	p.Symbols = order.sorted
 	p.Functions = groupFunctions(d.Functions, order.numbers)
 	p.SymbolList = slices.Compact(slices.Sorted(slices.Values(d.SymbolList)))
-	p.Flags = canonicalFlags(d.Flags, p, attributes)
+	p.Flags = canonicalFlags(d.Flags, p, found.attributes)
+	p.isBasic = found.kinds&optionalKinds() == 0
 	conflicts := d.settle(p.Functions, order.numbers, workers)
 
 	for _, symbol := range order.ambiguous {
@@ -55,29 +55,36 @@ func (d *Draft) numEntries() int {
 	return n
 }
 
-// survey returns 1 for each symbol that is in use, and the union of the attributes.
-func (d *Draft) survey(workers int) (used []uint8, attributes uint64) {
+// findings are unions over some entries.
+type findings struct {
+	attributes uint64
+	kinds      uint // a bit for each [Key.Number]
+}
+
+// survey returns 1 for each symbol that is in use, and what else the entries have.
+func (d *Draft) survey(workers int) (used []uint8, all findings) {
 	numSymbols := len(d.Table.symbols())
 	usedByWorker := make([][]uint8, workers)
-	var union atomic.Uint64
+	foundByWorker := make([]findings, workers)
 	parallel.Batches(len(d.Functions), d.Thresholds.batchFunctions(), workers, func(worker, start, end int) {
 		if usedByWorker[worker] == nil {
 			usedByWorker[worker] = make([]uint8, numSymbols)
 		}
-		union.Or(markSymbols(d.Functions[start:end], usedByWorker[worker]))
+		foundByWorker[worker] = markSymbols(d.Functions[start:end], usedByWorker[worker], foundByWorker[worker])
 	})
 	used = make([]uint8, numSymbols)
-	for _, part := range usedByWorker {
+	for worker, part := range usedByWorker {
 		for sym, mark := range part {
 			used[sym] |= mark
 		}
+		all.attributes |= foundByWorker[worker].attributes
+		all.kinds |= foundByWorker[worker].kinds
 	}
-	return used, union.Load()
+	return used, all
 }
 
-// markSymbols sets used to 1 for the functions' symbols, and returns the union of
-// their attributes.
-func markSymbols(functions []Function, used []uint8) (attributes uint64) {
+// markSymbols sets used to 1 for the functions' symbols, and adds to the findings.
+func markSymbols(functions []Function, used []uint8, found findings) findings {
 	for _, f := range functions {
 		for _, frame := range f.Context {
 			used[frame.Sym] = 1
@@ -85,12 +92,13 @@ func markSymbols(functions []Function, used []uint8) (attributes uint64) {
 		for i := range f.Entries {
 			e := &f.Entries[i]
 			used[e.Sym] |= uint8(e.Key & 1) // HasSym, without a branch that could not be predicted
+			found.kinds |= 1 << e.Key.Number()
 			if e.Key == Attributes {
-				attributes |= e.Count
+				found.attributes |= e.Count
 			}
 		}
 	}
-	return attributes
+	return found
 }
 
 // groupFunctions renumbers the contexts in place, though not yet the entries. It

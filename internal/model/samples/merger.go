@@ -19,21 +19,14 @@ type Merger struct {
 
 	table Table
 
-	mu         sync.Mutex // for the fields below; each sum has a lock of its own
-	sums       map[sumKey]*sum
+	mu         sync.Mutex                  // for the fields below; each sum has a lock of its own
+	sums       map[time.Duration]*sumIndex // apart for each tick, until it is known what unit they share
 	clocks     clocks
 	flags      Flags
 	symbolList map[string]struct{}
 	mixes      [2]fault.Mix // one for each of Flags.Kinds
 	idle       []*workspace
 	workspaces int // idle or not
-}
-
-// A sumKey keeps counts that stand for different times apart, until it is known
-// what unit they all have in common.
-type sumKey struct {
-	functionKey
-	tick time.Duration
 }
 
 // A workspace is the memory for one input, reused for later ones.
@@ -104,7 +97,7 @@ func (m *Merger) register(name string, w *workspace) (isAlone bool) {
 	defer m.mu.Unlock()
 	d := &w.draft
 	if m.sums == nil {
-		m.sums = make(map[sumKey]*sum, len(d.Functions))
+		m.sums = map[time.Duration]*sumIndex{}
 		m.symbolList = map[string]struct{}{}
 	}
 	isAlone = len(m.sums) == 0 && m.workspaces == 1
@@ -122,15 +115,14 @@ func (m *Merger) register(name string, w *workspace) (isAlone bool) {
 		m.symbolList[symbol] = struct{}{}
 	}
 
+	sums := m.sums[d.Clock.Tick]
+	if sums == nil {
+		sums = new(sumIndex)
+		m.sums[d.Clock.Tick] = sums
+	}
 	w.sums = w.sums[:0]
-	for _, f := range d.Functions {
-		key := sumKey{functionKey: keyOf(f.Context, f.Root().Sym), tick: d.Clock.Tick}
-		s := m.sums[key]
-		if s == nil {
-			s = &sum{Function: Function{Context: f.Context}}
-			m.sums[key] = s
-		}
-		w.sums = append(w.sums, s)
+	for i := range d.Functions {
+		w.sums = append(w.sums, sums.of(&d.Functions[i]))
 	}
 	return isAlone
 }
@@ -172,14 +164,16 @@ func (m *Merger) Result(workers int, onLoss loss.Func) (*Handle, error) {
 		Flags:      m.flags,
 		SymbolList: slices.Collect(maps.Keys(m.symbolList)),
 		Thresholds: m.Thresholds,
-		Functions:  make([]Function, 0, len(m.sums)),
 	}
-	for key, s := range m.sums {
-		s.Entries = append(s.Entries, s.pending...)
-		if key.tick != 0 {
-			s.scale(uint64(key.tick / tick))
+	for own, sums := range m.sums {
+		d.Functions = slices.Grow(d.Functions, len(sums.all))
+		for _, s := range sums.all {
+			s.Entries = append(s.Entries, s.pending...)
+			if own != 0 {
+				s.scale(uint64(own / tick))
+			}
+			d.Functions = append(d.Functions, s.Function)
 		}
-		d.Functions = append(d.Functions, s.Function)
 	}
 	// The collector can have these while Finish allocates.
 	m.sums = nil

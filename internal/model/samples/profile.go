@@ -40,6 +40,7 @@ type Profile struct {
 	Functions  []Function // sorted by context, or by symbol
 	SymbolList []string   // sorted, without repeats
 
+	isBasic bool // known to have no optional entries, which spares a pass to count them
 	indexes indexes
 }
 
@@ -116,8 +117,14 @@ type Census struct {
 	VTables    int
 }
 
+// optionalKinds has a bit for the [Key.Number] of each kind that a Census counts.
+func optionalKinds() uint { return 1<<Checksum.Number() | 1<<Attributes.Number() | 1<<VTable.Number() }
+
 // Census counts the profile's optional entries.
 func (p *Profile) Census() Census {
+	if p.isBasic {
+		return Census{}
+	}
 	var counts [NumKinds]int
 	for i := range p.Functions {
 		for _, e := range p.Functions[i].Entries {

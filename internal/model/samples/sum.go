@@ -15,6 +15,34 @@ type sum struct {
 	unsorted bool
 }
 
+// A sumIndex finds the sum of a function. The zero value is empty.
+type sumIndex struct {
+	all       []*sum
+	bySymbol  map[uint32]*sum // those without a context; such a key is much quicker to hash
+	byContext map[functionKey]*sum
+}
+
+// of returns the sum that f belongs to, which it makes if need be.
+func (x *sumIndex) of(f *Function) *sum {
+	if len(f.Context) == 0 {
+		return findOrCreate(x, &x.bySymbol, f.Root().Sym, nil)
+	}
+	return findOrCreate(x, &x.byContext, keyOf(f.Context, f.Root().Sym), f.Context)
+}
+
+func findOrCreate[Key comparable](x *sumIndex, sums *map[Key]*sum, key Key, context []Frame) *sum {
+	s := (*sums)[key]
+	if s == nil {
+		if *sums == nil {
+			*sums = map[Key]*sum{}
+		}
+		s = &sum{Function: Function{Context: context}}
+		(*sums)[key] = s
+		x.all = append(x.all, s)
+	}
+	return s
+}
+
 // adopt makes f the first addition, and takes over its entries.
 func (s *sum) adopt(f *Function) {
 	s.Entries = f.Entries
