@@ -112,9 +112,9 @@ func (l recordLayout) encode(p *samples.Profile, order []int) (records payload, 
 		e.buf = e.buf[:0]
 		for _, function := range pieces[piece] {
 			start := len(e.buf)
-			e.start(p.Functions[function].Entries)
-			e.buf = appendNumbers(e.buf, samples.Field(e.entries, 0, samples.Head), keyOf(p, function))
-			e.record(0)
+			entries := p.Functions[function].Entries
+			e.buf = appendNumbers(e.buf, samples.Field(entries, 0, samples.Head), keyOf(p, function))
+			e.buf, _ = e.record(e.buf, entries, 0)
 			sizes[function] = uint64(len(e.buf) - start)
 		}
 		records[piece] = slices.Clone(e.buf)
@@ -134,77 +134,72 @@ type encoder struct {
 	buf     []byte
 	vtables bool
 
-	entries  []samples.Entry
-	inlinees []uint32 // parallel to entries: how many each record has
-	path     []int    // memory for start
-	targets  samplewire.TargetSorter
+	targets samplewire.TargetSorter
 }
 
-// start counts each record's inlinees, since the count is written before them.
-func (e *encoder) start(entries []samples.Entry) {
-	inlinees := slices.Grow(e.inlinees[:0], len(entries))[:len(entries)]
-	path := e.path // the records from the root to the latest
-	for i := range entries {
-		if !entries[i].Key.IsRecord() {
-			continue
-		}
-		depth := entries[i].Depth
-		path = append(path[:depth], i)
-		inlinees[i] = 0
-		if depth > 0 {
-			inlinees[path[depth-1]]++
+// record appends the record at entries[at] from its total on, and returns the index
+// after it. The numbers of lines and inlinees come before them, but are filled in
+// afterwards, since counting first takes as long as encoding.
+func (e *encoder) record(buf []byte, entries []samples.Entry, at int) (_ []byte, next int) {
+	buf = binary.AppendUvarint(buf, entries[at].Count)
+	next = at + 1
+	for next < len(entries) && entries[next].Key < samples.Line {
+		next++ // a field, which is stored elsewhere
+	}
+
+	numberAt := len(buf)
+	buf = append(buf, 0)
+	lines := 0
+	for ; next < len(entries) && entries[next].Key < samples.VTable; lines++ {
+		line := next
+		buf = appendLocation(buf, entries[line].Key.Loc())
+		buf = binary.AppendUvarint(buf, entries[line].Count)
+		next += 1 + len(samples.TargetsAfter(entries, line))
+		// Few lines have targets, and the test spares the others two calls.
+		if next == line+1 {
+			buf = append(buf, 0)
+		} else {
+			buf = appendCountedNames(buf, e.targets.After(entries, line))
 		}
 	}
-	e.entries = entries
-	e.inlinees = inlinees
-	e.path = path
-}
+	buf = fillIn(buf, numberAt, lines)
 
-// record writes the record at entries[at] from its total on, and returns the index after it.
-func (e *encoder) record(at int) int {
-	linesEnd, vtablesEnd := samples.Parts(e.entries, at)
-	e.buf = binary.AppendUvarint(e.buf, e.entries[at].Count)
-	e.lines(e.entries[at+1 : linesEnd])
-
-	e.buf = binary.AppendUvarint(e.buf, uint64(e.inlinees[at]))
-	next := vtablesEnd
-	for range e.inlinees[at] {
-		e.inlineeKey(next)
-		next = e.record(next)
+	firstVTable := next
+	for next < len(entries) && !entries[next].Key.IsRecord() {
+		next++
 	}
+	vtables := entries[firstVTable:next]
+
+	numberAt = len(buf)
+	buf = append(buf, 0)
+	inlinees := 0
+	for ; next < len(entries) && entries[next].Depth > entries[at].Depth; inlinees++ {
+		buf = appendInlineeKey(buf, &entries[next])
+		buf, next = e.record(buf, entries, next)
+	}
+	buf = fillIn(buf, numberAt, inlinees)
 	if e.vtables {
-		e.buf = appendVTables(e.buf, e.entries[linesEnd:vtablesEnd])
+		buf = appendVTables(buf, vtables)
 	}
-	return next
+	return buf, next
 }
 
-// lines writes the lines among the entries, with their targets.
-func (e *encoder) lines(entries []samples.Entry) {
-	var n uint64
-	for i := range entries {
-		if entries[i].Key.Kind() == samples.Line {
-			n++
-		}
+// fillIn puts a number in place of the byte that was kept for it.
+func fillIn(buf []byte, at, number int) []byte {
+	if number < 0x80 {
+		buf[at] = byte(number)
+		return buf
 	}
-	buf := binary.AppendUvarint(e.buf, n)
-	for i := range entries {
-		if line := &entries[i]; line.Key.Kind() == samples.Line {
-			buf = appendLocation(buf, line.Key.Loc())
-			buf = binary.AppendUvarint(buf, line.Count)
-			// Few lines have targets, and the test spares the others two calls.
-			if len(samples.TargetsAfter(entries, i)) == 0 {
-				buf = append(buf, 0)
-			} else {
-				buf = appendCountedNames(buf, e.targets.After(entries, i))
-			}
-		}
-	}
-	e.buf = buf
+	return widen(buf, at, number)
 }
 
-func (e *encoder) inlineeKey(at int) {
-	e.buf = appendLocation(e.buf, e.entries[at].Key.Loc())
-	e.buf = binary.AppendUvarint(e.buf, uint64(e.entries[at].Sym))
+func widen(buf []byte, at, number int) []byte {
+	return slices.Replace(buf, at, at+1, binary.AppendUvarint(nil, uint64(number))...)
+}
+
+func appendInlineeKey(buf []byte, inlinee *samples.Entry) []byte {
+	buf = appendLocation(buf, inlinee.Key.Loc())
+	return binary.AppendUvarint(buf, uint64(inlinee.Sym))
 }
 
 func appendCountedNames(buf []byte, entries []samples.Entry) []byte {
@@ -234,28 +229,28 @@ func appendVTables(buf []byte, vtables []samples.Entry) []byte {
 	return buf
 }
 
-// metadata writes the checksum and attributes of the record at entries[at], as
+// appendMetadata appends the checksum and attributes of the record at entries[at], as
 // far as a section with those flags holds them.
-func (e *encoder) metadata(at int, flags uint64) {
+func appendMetadata(buf []byte, entries []samples.Entry, at int, flags uint64) []byte {
 	if flags&metadataChecksums != 0 {
-		e.buf = binary.AppendUvarint(e.buf, samples.Field(e.entries, at, samples.Checksum))
+		buf = binary.AppendUvarint(buf, samples.Field(entries, at, samples.Checksum))
 	}
 	if flags&metadataAttributes != 0 {
-		e.buf = binary.AppendUvarint(e.buf, samples.Field(e.entries, at, samples.Attributes))
+		buf = binary.AppendUvarint(buf, samples.Field(entries, at, samples.Attributes))
 	}
+	return buf
 }
 
-// metadataTree writes the metadata of the function and of its inlinees. The
-// format nests them in preorder, which is the order of the entries.
-func (e *encoder) metadataTree(flags uint64) {
-	for at, entry := range e.entries {
-		if !entry.Key.IsRecord() {
-			continue
-		}
-		if at > 0 {
-			e.inlineeKey(at)
-		}
-		e.metadata(at, flags)
-		e.buf = binary.AppendUvarint(e.buf, uint64(e.inlinees[at]))
+// appendMetadataTree is appendMetadata for a record and its inlinees. It returns the index after them.
+func appendMetadataTree(buf []byte, entries []samples.Entry, at int, flags uint64) (_ []byte, next int) {
+	buf = appendMetadata(buf, entries, at, flags)
+	numberAt := len(buf)
+	buf = append(buf, 0)
+	inlinees := 0
+	_, next = samples.Parts(entries, at)
+	for ; next < len(entries) && entries[next].Depth > entries[at].Depth; inlinees++ {
+		buf = appendInlineeKey(buf, &entries[next])
+		buf, next = appendMetadataTree(buf, entries, next, flags)
 	}
+	return fillIn(buf, numberAt, inlinees), next
 }

@@ -238,17 +238,16 @@ func buildMetadata(p *samples.Profile, census samples.Census) *builtSection {
 	if flags == 0 {
 		return newSection(metadataSection, 0)
 	}
-	var e encoder
+	var buf []byte
 	for i, f := range p.Functions {
-		e.start(f.Entries)
-		e.buf = binary.AppendUvarint(e.buf, keyOf(p, i))
+		buf = binary.AppendUvarint(buf, keyOf(p, i))
 		if p.Flags&samples.ContextSensitive != 0 {
-			e.metadata(0, flags)
+			buf = appendMetadata(buf, f.Entries, 0, flags)
 		} else {
-			e.metadataTree(flags)
+			buf, _ = appendMetadataTree(buf, f.Entries, 0, flags)
 		}
 	}
-	return newSection(metadataSection, flags, e.buf)
+	return newSection(metadataSection, flags, buf)
 }
 
 func buildSymbolList(p *samples.Profile) *builtSection {

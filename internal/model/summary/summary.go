@@ -82,7 +82,7 @@ func (h *Histogram) descending(yield func(count, times uint64) bool) {
 // Summary fills in all but the fields about functions. Sums are kept in 128
 // bits, so the thresholds are right even where the total saturates.
 func (h *Histogram) Summary() Summary {
-	slices.Sort(h.large)
+	h.large = sorted(h.large)
 	var s Summary
 	var total u128.Uint
 	for count, times := range h.descending {
@@ -96,6 +96,38 @@ func (h *Histogram) Summary() Summary {
 	}
 	s.Cutoffs = h.cutoffs(total)
 	return s
+}
+
+// sorted is a radix sort, which may overwrite the counts. On many counts
+// it takes an eighth of the time of slices.Sort (BenchmarkSorted).
+func sorted(counts []uint64) []uint64 {
+	const digitBits = 11
+	const digits = 1 << digitBits
+	if len(counts) < digits {
+		slices.Sort(counts)
+		return counts
+	}
+	width := bits.Len64(slices.Max(counts))
+	spare := make([]uint64, len(counts))
+	for shift := 0; shift < width; shift += digitBits {
+		// For each digit, next is how many counts have it, and then their first free place.
+		var next [digits]int
+		for _, count := range counts {
+			next[count>>shift%digits]++
+		}
+		place := 0
+		for digit, size := range &next {
+			next[digit] = place
+			place += size
+		}
+		for _, count := range counts {
+			digit := count >> shift % digits
+			spare[next[digit]] = count
+			next[digit]++
+		}
+		counts, spare = spare, counts
+	}
+	return counts
 }
 
 // cutoffs takes counts from the largest down, and notes where their sum reaches

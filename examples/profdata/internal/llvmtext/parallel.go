@@ -12,10 +12,10 @@ import (
 // The text of one function can be a line or megabytes. It travels in chunks that
 // are used again, since touching fresh memory costs more than spelling does.
 const (
-	chunkSize      = 64 << 10 // a chunk is handed on once it is this full
-	chunksAhead    = 16       // how many chunks of a batch may wait for their turn
-	numBatches     = 512      // enough to keep the cores evenly busy, and few enough to cost nothing
-	batchesPerCore = 4        // how many may be under way
+	chunkSize      = 256 << 10 // a chunk is handed on once it is this full
+	chunksAhead    = 4         // how many chunks of a batch may wait for their turn
+	numBatches     = 512       // enough to keep the cores evenly busy, and few enough to cost nothing
+	batchesPerCore = 4         // how many may be under way
 )
 
 // A spool is where a goroutine hands on the text of a batch.
