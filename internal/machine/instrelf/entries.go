@@ -9,7 +9,7 @@ import (
 )
 
 // This file skims the entries of .debug_info. Package debug/dwarf allocates for each
-// attribute of each entry, and so took twice as long as the merge of 200 files that
+// attribute of each entry, and so took longer than the merge of 200 files that
 // it was read for (BenchmarkRead).
 
 // An abbreviation gives the tag and the attributes of the entries that name it.

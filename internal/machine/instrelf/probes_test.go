@@ -144,7 +144,7 @@ func TestDamageToAnyByte(t *testing.T) {
 func blankOf(t *testing.T, object []byte) error {
 	file, err := elffile.New(bytes.NewReader(object), "")
 	if err != nil {
-		return nil // and not the business of this package
+		return err
 	}
 	tables, err := Read(t.Context(), file)
 	if err != nil {
