@@ -18,7 +18,7 @@ import (
 // GUIDs. It is an XXH64, so it guards against accidents, not against an adversary.
 //
 // It leaves out where an Instr came from: its versions and binary IDs. It leaves
-// out the unit and period of a CallGraph too. The exact definition is in docs/determinism.md.
+// out the unit and period of a CallGraph too. The exact definition is in docs/compatibility.md.
 func Fingerprint(p profile.Profile) uint64 {
 	digest := xxhash.New()
 	h := hasher{bufio.NewWriter(digest)}

@@ -37,18 +37,13 @@ func Write(w io.Writer, p *instr.Profile, opts Options, onLoss loss.Func) error 
 		return err
 	}
 	var losses []loss.Loss
-	// Each of the two tasks is a pass over all the records.
+	// Each task is a pass over all the records. The longest starts first.
+	tasks := []func(){func() { err = e.fillBuckets() }, e.summarize}
+	if onLoss != nil {
+		tasks = append(tasks, func() { e.reportLosses(opts, func(l loss.Loss) { losses = append(losses, l) }) })
+	}
 	workers := min(parallel.Workers(0), 1+len(p.Records)/e.stretch)
-	parallel.For(2, workers, func(_, task int) {
-		if task == 0 {
-			err = e.fillBuckets()
-			return
-		}
-		e.summarize()
-		if onLoss != nil {
-			e.reportLosses(opts, func(l loss.Loss) { losses = append(losses, l) })
-		}
-	})
+	parallel.For(len(tasks), workers, func(_, i int) { tasks[i]() })
 	if err != nil {
 		return err
 	}

@@ -234,3 +234,14 @@ func fuzzFrom(f *testing.F, files [][]byte) {
 func FuzzBinary(f *testing.F) { fuzzFrom(f, smallFiles(f)[:1]) }
 
 func FuzzExtBinary(f *testing.F) { fuzzFrom(f, smallFiles(f)[1:]) }
+
+// The number of a record's lines, or of its inlinees, then takes more than one byte.
+func TestWideRecords(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("f:1:1\n 1: g:1\n")
+	for i := range 200 {
+		fmt.Fprintf(&text, "  %d: 1\n  %d: h:1\n   1: 1\n   !Attributes: 1\n", i, i)
+	}
+	s := codectest.Sample(t, text.String())
+	codectest.Equal(t, codectest.Sample(t, codectest.Write(t, s, nil)), s)
+}

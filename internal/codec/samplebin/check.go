@@ -40,7 +40,7 @@ func CheckCompactOffsets(src *source.Source) error {
 	}
 	c := cursor.New(file, 0)
 	draft := samples.NewDraft()
-	t, records := readCompactHead(c, src, draft.Table)
+	t, records := readCompactHead(c, src, draft)
 
 	d := newDecoder(t, draft)
 	unlisted := map[uint32]int64{} // the offset of each function's record

@@ -16,7 +16,7 @@ func ReadCompact(in *samplewire.Input, draft *samples.Draft) error {
 		return err
 	}
 	c := cursor.New(file, 0)
-	t, records := readCompactHead(c, in.Source, draft.Table)
+	t, records := readCompactHead(c, in.Source, draft)
 	start := uint64(records.Offset())
 	end := start + uint64(records.Len())
 	newDecoder(t, draft).readFunctions(records)
@@ -38,8 +38,8 @@ func ReadCompact(in *samplewire.Input, draft *samples.Draft) error {
 }
 
 // readCompactHead leaves c at the table of offsets, and returns a cursor over the records.
-func readCompactHead(c *cursor.Cursor, src *source.Source, table *samples.Table) (*tables, *cursor.Cursor) {
-	t := readHead(c, src, namesGUIDs, table)
+func readCompactHead(c *cursor.Cursor, src *source.Source, draft *samples.Draft) (*tables, *cursor.Cursor) {
+	t := readHead(c, src, namesGUIDs, draft)
 	end := c.Uint64() // of the records
 	start := uint64(c.Pos())
 	if end < start {

@@ -14,17 +14,17 @@ func ReadBinary(in *samplewire.Input, draft *samples.Draft) error {
 		return err
 	}
 	c := cursor.New(file, 0)
-	t := readHead(c, in.Source, 0, draft.Table)
+	t := readHead(c, in.Source, 0, draft)
 	newDecoder(t, draft).readFunctions(c)
 	return c.Err()
 }
 
 // readHead reads what precedes the records in the formats without sections.
-func readHead(c *cursor.Cursor, src *source.Source, nameFlags uint64, table *samples.Table) *tables {
+func readHead(c *cursor.Cursor, src *source.Source, nameFlags uint64, draft *samples.Draft) *tables {
 	t := &tables{src: src}
 	readPreamble(c)
 	t.skipSummary(c)
-	t.readNames(c, nameFlags, table)
+	t.readNames(c, nameFlags, draft)
 	return t
 }
 

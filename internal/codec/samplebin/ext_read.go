@@ -53,7 +53,7 @@ func (r *extReader) readSection(s section) error {
 	case summarySection:
 		r.skipSummary(c)
 	case namesSection:
-		r.readNames(c, s.flags, r.draft.Table)
+		r.readNames(c, s.flags, r.draft)
 	case contextsSection:
 		r.readContexts(c)
 	case metadataSection:

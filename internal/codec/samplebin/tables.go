@@ -84,13 +84,13 @@ func (t *tables) takeFlags(s section) {
 }
 
 // readNames reads a name table with those section flags, and numbers its symbols.
-func (t *tables) readNames(c *cursor.Cursor, flags uint64, table *samples.Table) {
+func (t *tables) readNames(c *cursor.Cursor, flags uint64, draft *samples.Draft) {
 	t.symbols = make([]uint32, countNames(c, flags))
 	for i := 0; i < len(t.symbols) && t.more(c); i++ {
 		if holdsGUIDs(flags) {
-			t.symbols[i] = table.Add(samples.Symbol{GUID: readGUID(c, flags)})
+			t.symbols[i] = draft.Table.Add(samples.Symbol{GUID: readGUID(c, flags)})
 		} else {
-			t.symbols[i] = table.Name(t.readString(c))
+			t.symbols[i] = draft.NextName(t.readString(c))
 		}
 	}
 }

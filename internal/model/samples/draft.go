@@ -17,6 +17,7 @@ type Draft struct {
 	indexes map[functionKey]int // of the functions that Index made
 	arena   arena
 	sorter  sorter
+	names   nameReader
 }
 
 // NewDraft returns an empty draft with a table of its own.
@@ -37,6 +38,9 @@ func (d *Draft) Join(fork *Draft) {
 	d.Flags |= fork.Flags
 	d.Functions = append(d.Functions, fork.Functions...)
 }
+
+// NextName returns the number of the next name of a file's table.
+func (d *Draft) NextName(name []byte) uint32 { return d.names.name(d.Table, name) }
 
 // Index returns the place in Functions of the function with that context and
 // symbol. A new one has no entries, and the caller must give it some.

@@ -48,6 +48,29 @@ func (t *Table) Name(name []byte) uint32 {
 	return t.insert(hash, matches, func() Symbol { return Symbol{Name: t.copyName(name), Named: true} })
 }
 
+// A nameReader is [Table.Name] for the name tables of many files, on one goroutine.
+// Profiles of one program list nearly the same names in the same order, so it first
+// tries the name that followed last time, which needs no hash and lies nearby in memory.
+// Without it, merging the Android profiles takes 2 to 6% more CPU time.
+type nameReader struct {
+	previous uint32
+	next     []uint32 // by symbol: the one that followed it, or 0
+}
+
+// name returns the number of a name in a table, which must always be the same one.
+func (r *nameReader) name(t *Table, name []byte) uint32 {
+	if int(r.previous) >= len(r.next) {
+		r.next = append(r.next, make([]uint32, int(r.previous)+1)...)
+	}
+	sym := r.next[r.previous]
+	if sym == 0 || t.generation().symbols[sym].Name != string(name) {
+		sym = t.Name(name)
+		r.next[r.previous] = sym
+	}
+	r.previous = sym
+	return sym
+}
+
 // copyName returns a name as a string, mostly without an allocation. t.mu is held.
 func (t *Table) copyName(name []byte) string {
 	// Blocks of text double in size, so that a small table stays small.
