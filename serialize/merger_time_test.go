@@ -57,7 +57,7 @@ func TestASampleMergeOfPprofAddsTime(t *testing.T) {
 		"text and time":  {others: []string{"a:5:0\n 1: 5\n", tenSeconds(t, "b", 1)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inputs := append(c.others, slow)
+			inputs := append([]string{slow}, c.others...)
 			for range 2 {
 				slices.Reverse(inputs)
 				got, ambiguous, err := mergeAsSamples(t, inputs)

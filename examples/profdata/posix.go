@@ -68,7 +68,7 @@ func cutBrackets(text string) (part, rest string, err error) {
 // cutMember translates a class such as [:digit:], a character such as x, [.x.] or
 // [=x=], or the dash of a range.
 func cutMember(text string) (member, rest string, err error) {
-	if len(text) < 2 || text[0] != '[' || !strings.Contains(":.=", text[1:2]) {
+	if len(text) < 2 || text[0] != '[' || !strings.ContainsAny(text[1:2], ":.=") {
 		if text[0] == '-' {
 			return "-", text[1:], nil
 		}

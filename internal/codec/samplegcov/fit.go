@@ -221,13 +221,14 @@ func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) *samples.Profile {
 }
 
 // areCopiesOf reports whether names, which start with a stem, are a function and
-// what compilers made of it: the stem is one of them, or all end as clones do.
+// what compilers made of it: the stem is one of them, or is a whole mangled name, or
+// all have the suffixes of clones.
 func areCopiesOf(stem string, names []string) bool {
 	isNoClone := func(name string) bool {
 		last := name[strings.LastIndexByte(name, '.')+1:]
-		return last != "cold" && strings.Trim(last, "0123456789") != ""
+		return last != "cold" && strings.Trim(last, "0123456789") != "" && !strings.Contains(name, ".__uniq.")
 	}
-	return slices.Contains(names, stem) || !slices.ContainsFunc(names, isNoClone)
+	return slices.Contains(names, stem) || strings.HasPrefix(stem, "_Z") || !slices.ContainsFunc(names, isNoClone)
 }
 
 // withoutLLVMSuffixes is for GCC 16, which knows the suffixes of its own clones

@@ -156,6 +156,10 @@ func TestContentIsFittedToTheRelease(t *testing.T) {
 		},
 		{opts: serialize.WriteOptions{GCC: 16}, lines: clones, want: strings.Replace(clones, "h.llvm.7", "h", 1), losses: []string{"1 names"}},
 		{opts: serialize.WriteOptions{Format: serialize.SampleGCOV}, lines: clones, want: clones},
+		{
+			opts: serialize.WriteOptions{GCC: 15}, lines: "_Z1fv.resume:0:1/_Z1fv.destroy:0:1/g.__uniq.1:0:1/g.__uniq.1.5f8a:0:1",
+			want: "_Z1fv:0:2/g:0:2", losses: []string{"4 names"},
+		},
 		{opts: serialize.WriteOptions{GCC: 15}, lines: "main.f:0:1/main.g:0:1/h:0:1", want: "h:0:1", losses: []string{"confuses 2"}},
 		{
 			opts:   serialize.WriteOptions{GCC: 16},
