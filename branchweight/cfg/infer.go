@@ -100,7 +100,9 @@ type inference struct {
 	into     dense.Groups
 	unlikely []bool // by edge
 	ends     []int  // the blocks in which a call can end
+	canEnd   []bool // by block, whether it is among them
 	arcOf    []int  // by edge, the arc that has its flow
+	open     openArcs
 
 	largeCore int             // mincost.LargeCore, except in tests
 	outcome   mincost.Outcome // of the last fit
@@ -117,7 +119,7 @@ func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, err
 			return nil, graphErrorf(b, "the confidence is %v, but must be finite and not negative", c.Confidence)
 		}
 	}
-	in := &inference{Graph: g, counts: counts, order: g.walk(), into: dense.GroupBy(g.NumBlocks(), g.target), largeCore: mincost.LargeCore}
+	in := &inference{Graph: g, counts: counts, order: g.walk(), into: g.incoming(), largeCore: mincost.LargeCore}
 	in.unlikely = make([]bool, len(g.target))
 	if opts != nil {
 		for _, edge := range opts.Unlikely {
@@ -138,6 +140,7 @@ func newInference(g *Graph, counts []Count, opts *InferOptions) (*inference, err
 // solve returns the arcs, and the final flow on each.
 func (in *inference) solve() ([]mincost.Arc, []uint64) {
 	arcs := in.makeArcs()
+	in.open = findOpenArcs(in.outside()+1, arcs)
 	in.fit(arcs)
 	return arcs, in.connectedFlows(arcs)
 }

@@ -19,22 +19,16 @@ func (in *inference) callsArc() int    { return in.NumBlocks() }
 func (in *inference) endArc(i int) int { return in.callsArc() + 1 + i }
 
 func (in *inference) findEnds() {
-	regions, _ := in.regions(in.order, in.incoming())
+	in.canEnd = make([]bool, in.NumBlocks())
+	regions, _ := in.regions(in.order, in.into)
 	for _, r := range regions {
 		for _, b := range r.blocks {
 			if in.NumSlots(b) == 0 || r.endless && slices.Contains(in.successors(b), r.blocks[0]) {
 				in.ends = append(in.ends, b)
+				in.canEnd[b] = true
 			}
 		}
 	}
-}
-
-func (in *inference) canEnd() []bool {
-	marked := make([]bool, in.NumBlocks())
-	for _, b := range in.ends {
-		marked[b] = true
-	}
-	return marked
 }
 
 // reachedBy marks the blocks that the entry leads to by the edges that pass a test.
@@ -54,7 +48,7 @@ func (in *inference) reachedBy(passes func(edge int) bool) []bool {
 // waiveUnlikely clears the mark of the edges that flow cannot avoid.
 func (in *inference) waiveUnlikely() {
 	// From a block that has no other way to end the call, every edge is ordinary.
-	canEnd := in.canEnd()
+	canEnd := slices.Clone(in.canEnd)
 	spread(canEnd, func(b int, visit func(int)) {
 		for _, e := range in.into.Of(b) {
 			if !in.unlikely[e] {
@@ -82,13 +76,27 @@ func (in *inference) waiveUnlikely() {
 	})
 }
 
+func (in *inference) isOnlyWayOut(e int) bool {
+	return !in.unlikely[e] && in.NumSlots(in.source[e]) == 1 && !in.canEnd[in.source[e]]
+}
+
+func (in *inference) isOnlyWayIn(e int) bool {
+	return !in.unlikely[e] && len(in.into.Of(in.target[e])) == 1 && in.target[e] != 0
+}
+
 // makeArcs returns the network without flow. The arcs of unreachable blocks are
 // free loops, which never get any.
 //
 // Most edges are the only way out of a block, or into one. Such an edge needs no
 // arc: its two nodes become one, and its flow is the block's.
 func (in *inference) makeArcs() []mincost.Arc {
-	arcs := make([]mincost.Arc, in.NumBlocks(), 2*in.NumBlocks())
+	size := in.endArc(len(in.ends))
+	for e := range in.target {
+		if !in.isOnlyWayOut(e) && !in.isOnlyWayIn(e) {
+			size++
+		}
+	}
+	arcs := make([]mincost.Arc, in.NumBlocks(), size)
 	arcs = append(arcs, mincost.Arc{From: in.outside(), To: top(0)})
 	for _, b := range in.ends {
 		arcs = append(arcs, mincost.Arc{From: bottom(b), To: in.outside()})
@@ -101,7 +109,6 @@ func (in *inference) makeArcs() []mincost.Arc {
 		}
 	}
 
-	canEnd := in.canEnd()
 	merged := make([]int, in.outside()+1) // by node, the one that stands for it
 	for node := range merged {
 		merged[node] = node
@@ -113,9 +120,9 @@ func (in *inference) makeArcs() []mincost.Arc {
 		for e := range in.edgesFrom(b) {
 			to := in.target[e]
 			switch {
-			case !in.unlikely[e] && in.NumSlots(b) == 1 && !canEnd[b]:
+			case in.isOnlyWayOut(e):
 				merged[bottom(b)] = top(to)
-			case !in.unlikely[e] && len(in.into.Of(to)) == 1 && to != 0:
+			case in.isOnlyWayIn(e):
 				merged[top(to)] = bottom(b)
 				in.arcOf[e] = to
 			default:

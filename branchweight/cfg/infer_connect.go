@@ -1,7 +1,6 @@
 package cfg
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/dense"
@@ -59,19 +58,20 @@ func (in *inference) connectedFlows(arcs []mincost.Arc) []uint64 {
 // connectingTree returns the arcs of a tree that joins every sampled block with
 // flow to the entry, or nil if the flow does that already.
 func (in *inference) connectingTree(arcs []mincost.Arc, flows []uint64) []int {
-	var sampled []int
-	for b, c := range in.counts {
-		if c.Known && flows[b] > 0 {
-			sampled = append(sampled, b)
-		}
+	isSampled := func(b int) bool { return in.counts[b].Known && flows[b] > 0 }
+	island := false
+	for b, connected := range in.connected(flows) {
+		island = island || !connected && isSampled(b)
 	}
-	connected := in.connected(flows)
-	if !slices.ContainsFunc(sampled, func(b int) bool { return !connected[b] }) {
+	if !island {
 		return nil
 	}
 	tree := []int{in.callsArc()}
 	via := in.waysIn(arcs, flows)
-	for _, b := range sampled {
+	for b := range in.counts {
+		if !isSampled(b) {
+			continue
+		}
 		for via[b] != none {
 			e := via[b]
 			via[b] = none // the tree has the rest of this path
@@ -82,32 +82,25 @@ func (in *inference) connectingTree(arcs []mincost.Arc, flows []uint64) []int {
 	return tree
 }
 
-// emptyArcs counts the arcs without flow on a path.
-type emptyArcs struct{ priced, free int }
-
-func (a emptyArcs) Compare(b emptyArcs) int {
-	return cmp.Or(cmp.Compare(a.priced, b.priced), cmp.Compare(a.free, b.free))
-}
-
 // waysIn returns, for each block, the last edge of the path from the entry that
 // crosses the fewest empty arcs with a price, and then the fewest without.
 func (in *inference) waysIn(arcs []mincost.Arc, flows []uint64) []int {
-	var queue dense.Heap[emptyArcs]
-	leave := func(b int, behind emptyArcs) {
+	var queue dense.Heap // a key counts the empty arcs: Hi the priced ones, and Lo the free
+	leave := func(b int, behind dense.Key) {
 		for e := range in.edgesFrom(b) {
 			empty := behind
 			for _, a := range [...]int{in.arcOf[e], in.target[e]} {
 				if flows[a] == 0 && arcs[a].Priced {
-					empty.priced++
+					empty.Hi++
 				} else if flows[a] == 0 {
-					empty.free++
+					empty.Lo++
 				}
 			}
 			queue.Push(empty, e)
 		}
 	}
 	via := dense.Filled(in.NumBlocks(), none)
-	leave(0, emptyArcs{})
+	leave(0, dense.Key{})
 	for !queue.Empty() {
 		empty, e := queue.Pop()
 		if b := in.target[e]; b != 0 && via[b] == none {

@@ -9,62 +9,27 @@ import (
 )
 
 // evenOut chooses among the flows that cost the same as that of the arcs. It holds
-// each priced arc, and brings the free ones close to their expected flows.
-func (in *inference) evenOut(arcs []mincost.Arc, expected []float64) []uint64 {
-	if in.outcome != mincost.Exact {
-		return in.evenOutRoughly(arcs, expected)
+// each priced arc, and brings the open ones close to their expected flows.
+func (in *inference) evenOut(arcs []mincost.Arc, expected []uint64) []uint64 {
+	flows := flowsOf(arcs)
+	if in.tight || len(in.open.arcs) == 0 {
+		return flows
 	}
-	free := make([]mincost.Arc, 0, len(arcs))
-	for i, a := range arcs {
-		if !a.Priced {
-			a.Aim(wholeFlow(expected[i]))
-			free = append(free, a)
+	open := in.open.of(arcs)
+	if in.outcome == mincost.Exact {
+		for i := range open {
+			open[i].Aim(expected[i])
 		}
+		mincost.Minimize(in.open.nodes, open)
+	} else {
+		// An approximate flow is spread fairly well as it is, so this is not worth a long wait.
+		hasty := in.outcome == mincost.Approximate
+		in.tight = !mincost.Redirect(in.open.nodes, open, expected, hasty)
 	}
-	mincost.Minimize(in.outside()+1, free)
-
-	flows := make([]uint64, len(arcs))
-	for i, a := range arcs {
-		flows[i] = a.Flow
-		if !a.Priced {
-			flows[i] = free[0].Flow
-			free = free[1:]
-		}
+	for i, a := range in.open.arcs {
+		flows[a] = open[i].Flow
 	}
 	return flows
-}
-
-// evenOutRoughly is a quicker and rougher evenOut. The expected flows nearly balance as
-// they are, so it takes them, and mends the rest along the shortest paths.
-func (in *inference) evenOutRoughly(arcs []mincost.Arc, expected []float64) []uint64 {
-	if in.tight {
-		return flowsOf(arcs)
-	}
-	even := slices.Clone(arcs)
-	for i := range even {
-		a := &even[i]
-		if !a.Priced {
-			a.Flow = wholeFlow(expected[i])
-			if a.Required {
-				a.Flow = max(a.Flow, 1)
-			}
-		}
-	}
-	// An approximate flow is spread fairly well as it is, so mending is not worth a long wait.
-	hasty := in.outcome == mincost.Approximate
-	if mincost.BalanceFree(in.outside()+1, even, hasty) {
-		return flowsOf(even)
-	}
-	if hasty {
-		in.tight = true
-		return flowsOf(arcs)
-	}
-	// Too much is required. Without that, the arcs' own flow shows that there is a way.
-	for i := range even {
-		even[i].Required = false
-	}
-	mincost.BalanceFree(in.outside()+1, even, false)
-	return flowsOf(even)
 }
 
 func flowsOf(arcs []mincost.Arc) []uint64 {
@@ -87,37 +52,59 @@ func wholeFlow(expected float64) uint64 {
 	return 0
 }
 
-// expectedFlows estimates the flow on each free arc, of walks that take every slot
+// expectedFlows estimates the flow on each open arc, of walks that take every slot
 // alike, given how often they cross the priced arcs.
-func (in *inference) expectedFlows(arcs []mincost.Arc) []float64 {
-	// The walks' graph has the blocks, then the outside, and no unlikely edge.
-	outside := in.NumBlocks()
-	g := emptyGraph(outside+1, len(in.target)+1)
-	fixed := make([]bool, outside+1)
-	var arcOf []int // by edge of g
-	endArc := dense.Filled(in.NumBlocks(), none)
-	for i, b := range in.ends {
-		endArc[b] = in.endArc(i)
+func (in *inference) expectedFlows(arcs []mincost.Arc) []uint64 {
+	expected := make([]uint64, len(in.open.arcs))
+	matters := in.nodesThatMatter(arcs)
+	if matters == nil {
+		return expected
 	}
+
+	// The walks' graph has the blocks that touch such a node, and then the outside.
+	number := dense.Filled[int32](in.NumBlocks(), none)
+	var outside int
+	for b := range number {
+		if in.order.reaches(b) && (matters[arcs[b].From] || matters[arcs[b].To]) {
+			number[b] = int32(outside)
+			outside++
+		}
+	}
+	endArc := dense.Filled(outside, none)
+	for i, b := range in.ends {
+		if number[b] != none {
+			endArc[number[b]] = in.endArc(i)
+		}
+	}
+	g := emptyGraph(outside+1, 2*outside)
+	fixed := make([]bool, outside+1)
+	arcOf := make([]int, 0, 2*outside) // by edge of g
 	var targets []int
-	for b := range in.NumBlocks() {
+	for b, own := range number {
+		if own == none {
+			continue
+		}
 		targets = targets[:0]
 		for e := range in.edgesFrom(b) {
-			if in.order.reaches(b) && !in.unlikely[e] {
-				targets = append(targets, in.target[e])
+			if matters[arcs[b].To] && !in.unlikely[e] {
+				targets = append(targets, int(number[in.target[e]]))
 				arcOf = append(arcOf, in.arcOf[e])
 			}
 		}
-		if endArc[b] != none {
+		if matters[arcs[b].To] && endArc[own] != none {
 			targets = append(targets, outside)
-			arcOf = append(arcOf, endArc[b])
+			arcOf = append(arcOf, endArc[own])
 		}
 		g.addBlock(targets...)
-		fixed[b] = in.counts[b].Known
+		fixed[own] = in.counts[b].Known
 	}
-	g.addBlock(0)
-	arcOf = append(arcOf, in.callsArc())
 	fixed[outside] = true
+	if matters[in.outside()] {
+		g.addBlock(0)
+		arcOf = append(arcOf, in.callsArc())
+	} else {
+		g.addBlock()
+	}
 
 	flows := make([]float64, len(arcOf))
 	for e, a := range arcOf {
@@ -125,15 +112,52 @@ func (in *inference) expectedFlows(arcs []mincost.Arc) []float64 {
 	}
 	flows = evenFlows(g, fixed, flows)
 
-	expected := make([]float64, len(arcs))
+	byArc := make([]float64, len(arcs))
 	for e, a := range arcOf {
-		expected[a] = flows[e]
+		byArc[a] = flows[e]
 	}
-	for b := range in.NumBlocks() {
-		expected[b] = 0
-		for e := range g.edgesFrom(b) {
-			expected[b] += flows[e]
+	for i, a := range in.open.arcs {
+		// The first arcs are the blocks, each of which has what leaves it.
+		if a < len(number) && number[a] != none {
+			byArc[a] = 0
+			for e := range g.edgesFrom(int(number[a])) {
+				byArc[a] += flows[e]
+			}
 		}
+		expected[i] = wholeFlow(byArc[a])
 	}
 	return expected
+}
+
+// nodesThatMatter marks those that free arcs join both to an open arc and to some flow.
+// No walk leads from them to others. It returns nil if there are none.
+func (in *inference) nodesThatMatter(arcs []mincost.Arc) []bool {
+	if len(in.open.arcs) == 0 {
+		return nil
+	}
+	joined := dense.NewSets(in.outside() + 1)
+	for i := range arcs {
+		if a := &arcs[i]; !a.Priced {
+			joined.Join(joined.Find(a.To), joined.Find(a.From))
+		}
+	}
+	hasFlow := make([]bool, len(joined))
+	for i := range arcs {
+		if a := &arcs[i]; a.Flow > 0 {
+			hasFlow[joined.Find(a.From)] = true
+			hasFlow[joined.Find(a.To)] = true
+		}
+	}
+	matters := make([]bool, len(joined))
+	for _, i := range in.open.arcs {
+		root := joined.Find(arcs[i].From)
+		matters[root] = hasFlow[root]
+	}
+	if !slices.Contains(matters, true) {
+		return nil
+	}
+	for node := range matters {
+		matters[node] = matters[joined.Find(node)]
+	}
+	return matters
 }

@@ -11,6 +11,9 @@ import (
 func (in *inference) doubts(arcs []mincost.Arc, flows []uint64) (guessed, open []bool) {
 	guessed = in.unsampledBranches()
 	open = slices.Clone(guessed)
+	if len(in.open.arcs) == 0 {
+		return guessed, open
+	}
 	movable := in.movableArcs(arcs, flows)
 	var unbounded []bool // found when it is first needed
 	for _, b := range in.order.preorder {
@@ -39,18 +42,14 @@ func (in *inference) doubts(arcs []mincost.Arc, flows []uint64) (guessed, open [
 // unboundedArcs marks the arcs of loops that pass no priced arc, and so may go round
 // any number of times.
 func (in *inference) unboundedArcs(arcs []mincost.Arc) []bool {
-	from := make([]int, 0, 2*len(arcs))
-	to := make([]int, 0, 2*len(arcs))
-	for i, a := range arcs {
-		if !a.Priced && i != in.callsArc() {
-			from = append(from, a.From)
-			to = append(to, a.To)
-		}
+	ends := slices.Clone(in.open.ends)
+	if i, ok := slices.BinarySearch(in.open.arcs, in.callsArc()); ok {
+		ends = slices.Delete(ends, 2*i, 2*i+2)
 	}
-	component := strongComponents(in.outside()+1, from, to)
+	component := strongComponents(in.open.nodes, ends)
 	unbounded := make([]bool, len(arcs))
-	for i, a := range arcs {
-		unbounded[i] = !a.Priced && component[a.From] == component[a.To]
+	for i, a := range in.open.arcs {
+		unbounded[a] = component[in.open.ends[2*i]] == component[in.open.ends[2*i+1]]
 	}
 	return unbounded
 }
@@ -82,48 +81,35 @@ func (in *inference) splitCanMove(b int, movable []bool, flows []uint64) bool {
 func (in *inference) movableArcs(arcs []mincost.Arc, flows []uint64) []bool {
 	// Slots with one target count as one arc: no samples could tell them apart.
 	first := in.firstOfTwins(arcs)
-	hasFlow := make([]bool, len(arcs))
-	for i := range arcs {
-		hasFlow[first[i]] = hasFlow[first[i]] || flows[i] > 0
+	ways := append(make([]int, 0, 2*len(in.open.ends)), in.open.ends...)
+	for i, a := range in.open.arcs {
+		if flows[a] > 0 {
+			ways = append(ways, in.open.ends[2*i+1], in.open.ends[2*i])
+		}
 	}
+	component := strongComponents(in.open.nodes, ways)
 
-	nodes := in.outside() + 1
-	from := make([]int, 0, 2*len(arcs))
-	to := make([]int, 0, 2*len(arcs))
-	for i, a := range arcs {
-		if a.Priced {
-			continue
-		}
-		from = append(from, a.From)
-		to = append(to, a.To)
-		if hasFlow[i] {
-			from = append(from, a.To)
-			to = append(to, a.From)
+	ends := slices.Clone(in.open.ends)
+	for i, a := range in.open.arcs {
+		if int(first[a]) != a || component[ends[2*i]] != component[ends[2*i+1]] {
+			ends[2*i] = none
+			ends[2*i+1] = none
 		}
 	}
-	component := strongComponents(nodes, from, to)
-
-	// mincost.Arc i has its ends at 2i and 2i+1.
-	ends := dense.Filled(2*len(arcs), none)
-	for i, a := range arcs {
-		if !a.Priced && first[i] == i && component[a.From] == component[a.To] {
-			ends[2*i] = a.From
-			ends[2*i+1] = a.To
-		}
-	}
-	movable := onCycles(nodes, ends)
-	for i := range movable {
-		movable[i] = movable[first[i]]
+	onCycle := onCycles(in.open.nodes, ends)
+	movable := make([]bool, len(arcs))
+	for i, a := range in.open.arcs {
+		movable[a] = onCycle[i] || movable[first[a]]
 	}
 	return movable
 }
 
 // firstOfTwins returns, for the arc of a slot, that of the block's first free slot
 // with the same target. Any other arc stands for itself.
-func (in *inference) firstOfTwins(arcs []mincost.Arc) []int {
-	first := make([]int, len(arcs))
+func (in *inference) firstOfTwins(arcs []mincost.Arc) []int32 {
+	first := make([]int32, len(arcs))
 	for i := range first {
-		first[i] = i
+		first[i] = int32(i)
 	}
 	firstInto := dense.Filled(in.NumBlocks(), none) // an edge, from the latest block that has one
 	for _, b := range in.order.preorder {
@@ -132,7 +118,7 @@ func (in *inference) firstOfTwins(arcs []mincost.Arc) []int {
 				continue
 			}
 			if twin := firstInto[in.target[e]]; twin != none && in.source[twin] == b {
-				first[in.arcOf[e]] = in.arcOf[twin]
+				first[in.arcOf[e]] = int32(in.arcOf[twin])
 			} else {
 				firstInto[in.target[e]] = e
 			}
@@ -142,22 +128,22 @@ func (in *inference) firstOfTwins(arcs []mincost.Arc) []int {
 }
 
 // strongComponents numbers the nodes so that two have the same number if each can
-// reach the other. Edge i leads from from[i] to to[i]. A node without edges has none.
-func strongComponents(nodes int, from, to []int) []int {
-	// A new entry leads to every node that has a way on.
-	g := emptyGraph(nodes+1, nodes+len(from))
-	leaving := dense.GroupBy(nodes, from)
-	var targets []int
-	for node := range nodes {
-		if len(leaving.Of(node)) > 0 {
-			targets = append(targets, node+1)
-		}
+// reach the other. Edge i leads from ends[2i] to ends[2i+1].
+func strongComponents(nodes int, ends []int) []int {
+	// A new entry leads to every node.
+	g := emptyGraph(nodes+1, nodes+len(ends)/2)
+	targets := make([]int, nodes)
+	for node := range targets {
+		targets[node] = node + 1
 	}
 	g.addBlock(targets...)
+	at := dense.GroupBy(nodes, ends)
 	for node := range nodes {
 		targets = targets[:0]
-		for _, e := range leaving.Of(node) {
-			targets = append(targets, to[e]+1)
+		for _, end := range at.Of(node) {
+			if end%2 == 0 {
+				targets = append(targets, ends[end+1]+1)
+			}
 		}
 		g.addBlock(targets...)
 	}
@@ -213,43 +199,77 @@ func onCycles(nodes int, ends []int) []bool {
 	return onCycle
 }
 
-// unsampledBranches marks those whose paths all meet again before any passes a known
-// count. In a graph where the top of every known block leads straight out, they are
-// the ones that have a post-dominator.
+// unsampledBranches marks those whose paths all meet again before any passes a known count.
 func (in *inference) unsampledBranches() []bool {
-	// That graph is built reversed. Node 0 is the way out, node 1 is the end of
-	// a call, and the blocks' nodes follow.
-	const shift = 2
-	exits := []int{1}
-	for b, c := range in.counts {
-		if c.Known {
-			exits = append(exits, shift+top(b))
-		}
-	}
-	var ends []int
-	for _, b := range in.ends {
-		ends = append(ends, shift+bottom(b))
-	}
-	reversed := emptyGraph(shift+in.outside(), len(in.target)+2*in.NumBlocks())
-	reversed.addBlock(exits...)
-	reversed.addBlock(ends...)
-	var sources []int
-	for b, c := range in.counts {
-		sources = sources[:0]
-		for _, e := range in.into.Of(b) {
-			sources = append(sources, shift+bottom(in.source[e]))
-		}
-		reversed.addBlock(sources...)
-		if c.Known {
-			reversed.addBlock()
-		} else {
-			reversed.addBlock(shift + top(b))
-		}
-	}
-	meeting := reversed.immediateDominators(reversed.walk(), reversed.incoming())
+	last := in.lastMeetings()
 	guessed := make([]bool, in.NumBlocks())
 	for b := range guessed {
-		guessed[b] = in.NumSlots(b) > 1 && meeting[shift+bottom(b)] != 0
+		guessed[b] = in.NumSlots(b) > 1
+		meeting := none
+		if in.canEnd[b] {
+			meeting = in.NumBlocks()
+		}
+		for _, to := range in.successors(b) {
+			if meeting == none {
+				meeting = last[to]
+			} else if last[to] != none && last[to] != meeting {
+				guessed[b] = false
+			}
+		}
 	}
 	return guessed
+}
+
+// lastMeetings returns, for each block, the last that all paths from it come to, if they stop
+// at the first known block. That is its outermost post-dominator, and may be itself, or
+// NumBlocks for the end of a call. It is none if no path stops.
+func (in *inference) lastMeetings() []int {
+	// The graph is built reversed. Node 0 leads to the end of a call, which is node 1, and to
+	// the known blocks. Only the unknown blocks and their successors have nodes.
+	last := dense.Filled(in.NumBlocks(), none)
+	node := make([]int32, in.NumBlocks())
+	blockOf := []int{none, in.NumBlocks()}
+	stops := []int{1}
+	var ends []int
+	isUnknown := func(e int) bool { return !in.counts[in.source[e]].Known }
+	for b, c := range in.counts {
+		if c.Known {
+			last[b] = b
+			if !slices.ContainsFunc(in.into.Of(b), isUnknown) {
+				continue
+			}
+			stops = append(stops, len(blockOf))
+		} else if in.canEnd[b] {
+			ends = append(ends, len(blockOf))
+		}
+		node[b] = int32(len(blockOf))
+		blockOf = append(blockOf, b)
+	}
+	reversed := emptyGraph(len(blockOf), 2*len(blockOf))
+	reversed.addBlock(stops...)
+	reversed.addBlock(ends...)
+	var sources []int
+	for _, b := range blockOf[2:] {
+		sources = sources[:0]
+		for _, e := range in.into.Of(b) {
+			if isUnknown(e) {
+				sources = append(sources, int(node[in.source[e]]))
+			}
+		}
+		reversed.addBlock(sources...)
+	}
+
+	order := reversed.walk()
+	outermost := reversed.immediateDominators(order, reversed.incoming())
+	for _, n := range order.preorder[1:] {
+		if outermost[n] == 0 {
+			outermost[n] = n
+		} else {
+			outermost[n] = outermost[outermost[n]]
+		}
+		if n > 1 {
+			last[blockOf[n]] = blockOf[outermost[n]]
+		}
+	}
+	return last
 }

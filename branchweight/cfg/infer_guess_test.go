@@ -98,7 +98,7 @@ func TestInferOpenLoops(t *testing.T) {
 
 // canMove reports whether a cycle of free arcs changes the flow on arc i, by a search
 // for the rest of the cycle in each direction.
-func canMove(nodes int, arcs []mincost.Arc, flows []uint64, twins []int, i int) bool {
+func canMove(nodes int, arcs []mincost.Arc, flows []uint64, twins []int32, i int) bool {
 	successors := make([][]int, nodes)
 	hasFlow := false
 	for j, a := range arcs {

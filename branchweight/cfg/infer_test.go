@@ -191,7 +191,10 @@ func TestInferAgainstBruteForce(t *testing.T) {
 			counts[b] = Count{Value: rapid.Uint64Range(0, 4).Draw(t, "count"), Known: rapid.IntRange(0, 5).Draw(t, "known") < 5}
 			counts[b].Confidence = rapid.SampledFrom([]float64{0, 0.01, 0.5, 3}).Draw(t, "confidence")
 		}
-		f := mustInfer(t, g, counts, nil)
+		f, err := g.Infer(counts, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		// Connecting a loop has a cost of its own, which TestInferCases pins.
 		if least, connected := bruteForce(g, counts, 4); connected && cost(counts, f.Blocks) > least+1e-9 {
 			t.Fatalf("%v costs %v, but %v is possible", f, cost(counts, f.Blocks), least)
@@ -287,7 +290,7 @@ func noisyCounts(n int, most uint64) []Count {
 
 func TestGoldenInfer(t *testing.T) {
 	g, _ := denseGraph(t, 200, 1)
-	for most, want := range map[uint64]uint64{1000: 0x287f7dc4f7339efc, math.MaxUint64: 0xd4b0eae8c73b11b} {
+	for most, want := range map[uint64]uint64{1000: 0x287f7dc4f7339efc, math.MaxUint64: 0xa2ffd8cd31b7cace} {
 		if got := digest(slices.Concat(mustInfer(t, g, noisyCounts(g.NumBlocks(), most), nil).Edges...)); got != want {
 			t.Errorf("counts below %d: the edges hash to %#x, want %#x", most, got, want)
 		}

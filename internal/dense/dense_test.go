@@ -1,7 +1,6 @@
 package dense
 
 import (
-	"cmp"
 	"slices"
 	"testing"
 
@@ -29,20 +28,16 @@ func TestSets(t *testing.T) {
 	}
 }
 
-type key int
-
-func (a key) Compare(b key) int { return cmp.Compare(a, b) }
-
 func TestHeapSortsStably(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		keys := rapid.SliceOf(rapid.IntRange(0, 9)).Draw(t, "keys")
-		var h Heap[key]
+		var h Heap
 		for item, k := range keys {
-			h.Push(key(k), item)
+			h.Push(Key{Hi: int64(k/3 - 1), Lo: uint64(k % 3)}, item)
 		}
 		for _, want := range GroupBy(10, keys).Members {
-			if k, item := h.Pop(); item != want || int(k) != keys[want] {
-				t.Fatalf("got item %d with key %d, want item %d", item, k, want)
+			if k, item := h.Pop(); item != want || int(k.Lo) != keys[want]%3 {
+				t.Fatalf("got item %d with key %v, want item %d", item, k, want)
 			}
 		}
 		if !h.Empty() {

@@ -2,43 +2,54 @@ package dense
 
 // A Heap is a priority queue of numbered items. Equal keys leave in the order that
 // they came in. Unlike container/heap, it does not allocate for each entry.
-type Heap[K interface{ Compare(K) int }] struct {
-	entries []heapEntry[K]
-	pushed  int
+type Heap struct {
+	entries []heapEntry
+	pushed  uint32
 }
 
-type heapEntry[K any] struct {
-	key    K
-	serial int
-	item   int
+// A Key is ordered by Hi, and then by Lo. A type parameter would make a heap twice as slow.
+type Key struct {
+	Hi int64
+	Lo uint64
 }
 
-func (h *Heap[K]) before(a, b *heapEntry[K]) bool {
-	order := a.key.Compare(b.key)
-	return order < 0 || order == 0 && a.serial < b.serial
+type heapEntry struct {
+	key    Key
+	serial uint32
+	item   int32
+}
+
+func (a *heapEntry) before(b *heapEntry) bool {
+	switch {
+	case a.key.Hi != b.key.Hi:
+		return a.key.Hi < b.key.Hi
+	case a.key.Lo != b.key.Lo:
+		return a.key.Lo < b.key.Lo
+	}
+	return a.serial < b.serial
 }
 
 // Empty reports whether no item is left.
-func (h *Heap[K]) Empty() bool { return len(h.entries) == 0 }
+func (h *Heap) Empty() bool { return len(h.entries) == 0 }
 
 // Least returns the key that Pop would.
-func (h *Heap[K]) Least() K { return h.entries[0].key }
+func (h *Heap) Least() Key { return h.entries[0].key }
 
 // Clear removes every item.
-func (h *Heap[K]) Clear() {
+func (h *Heap) Clear() {
 	h.entries = h.entries[:0]
 	h.pushed = 0
 }
 
 // Push adds an item.
-func (h *Heap[K]) Push(key K, item int) {
-	added := heapEntry[K]{key: key, serial: h.pushed, item: item}
+func (h *Heap) Push(key Key, item int) {
+	added := heapEntry{key: key, serial: h.pushed, item: int32(item)}
 	h.pushed++
 	hole := len(h.entries)
 	h.entries = append(h.entries, added)
 	for hole > 0 {
 		parent := (hole - 1) / 2
-		if !h.before(&added, &h.entries[parent]) {
+		if !added.before(&h.entries[parent]) {
 			break
 		}
 		h.entries[hole] = h.entries[parent]
@@ -48,23 +59,23 @@ func (h *Heap[K]) Push(key K, item int) {
 }
 
 // Pop removes the item with the least key.
-func (h *Heap[K]) Pop() (key K, item int) {
+func (h *Heap) Pop() (key Key, item int) {
 	least := h.entries[0]
 	moved := Pop(&h.entries)
 	if h.Empty() {
-		return least.key, least.item
+		return least.key, int(least.item)
 	}
 	hole := 0
 	for child := 1; child < len(h.entries); child = 2*hole + 1 {
-		if child+1 < len(h.entries) && h.before(&h.entries[child+1], &h.entries[child]) {
+		if child+1 < len(h.entries) && h.entries[child+1].before(&h.entries[child]) {
 			child++
 		}
-		if !h.before(&h.entries[child], &moved) {
+		if !h.entries[child].before(&moved) {
 			break
 		}
 		h.entries[hole] = h.entries[child]
 		hole = child
 	}
 	h.entries[hole] = moved
-	return least.key, least.item
+	return least.key, int(least.item)
 }

@@ -1,7 +1,6 @@
 package markov
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/dense"
@@ -24,7 +23,7 @@ type eliminator struct {
 	// find has the index of the move between two states. Entries of earlier chains stay,
 	// since to clear a map takes as long as it once was large.
 	find       map[[2]int32]int32
-	queue      dense.Heap[work]
+	queue      dense.Heap
 	eliminated []int32
 	rounds     int // the most to iterate for
 }
@@ -45,11 +44,6 @@ type move struct {
 	nextIn, nextOut int32
 	chance          wide
 }
-
-// work is a number of moves to update.
-type work uint64
-
-func (a work) Compare(b work) int { return cmp.Compare(a, b) }
 
 const (
 	// cheapWork is what an elimination may cost without a look for a better method.
@@ -106,10 +100,10 @@ func (e *eliminator) between(from, to int32) (m int32, ok bool) {
 	return m, ok && int(m) < len(e.moves) && e.moves[m].from == from && e.moves[m].to == to
 }
 
-// work returns what it would take to eliminate a state.
-func (e *eliminator) work(s int32) work { return work(e.states[s].ins) * work(e.states[s].outs) }
+// work returns how many moves it would update to eliminate a state.
+func (e *eliminator) work(s int32) uint64 { return uint64(e.states[s].ins) * uint64(e.states[s].outs) }
 
-func (e *eliminator) enqueue(s int32) { e.queue.Push(e.work(s), int(s)) }
+func (e *eliminator) enqueue(s int32) { e.queue.Push(dense.Key{Lo: e.work(s)}, int(s)) }
 
 // solve sets each state's visits, or reports that it is past the limits.
 func (e *eliminator) solve() bool {
@@ -136,7 +130,8 @@ func (e *eliminator) reduce() bool {
 	budget := baseWork + workPerMove*uint64(len(e.moves))
 	iterated := false
 	for len(e.eliminated) < len(e.states) {
-		next, item := e.queue.Pop()
+		key, item := e.queue.Pop()
+		next := key.Lo
 		s := int32(item)
 		if e.states[s].gone || next != e.work(s) {
 			continue // the queue has a newer entry
@@ -148,14 +143,14 @@ func (e *eliminator) reduce() bool {
 				return true
 			}
 		}
-		if next > cheapWork && left <= maxMatrixStates && uint64(next) > left*left/matrixGain {
+		if next > cheapWork && left <= maxMatrixStates && next > left*left/matrixGain {
 			return e.solveRest((*denseChain).solveMatrix)
 		}
 		// The cheapest elimination only gets dearer as a dense chain shrinks.
-		if left > maxMatrixStates && uint64(next) > budget/(left-maxMatrixStates) {
+		if left > maxMatrixStates && next > budget/(left-maxMatrixStates) {
 			return false
 		}
-		budget = sat.Sub(budget, uint64(next))
+		budget = sat.Sub(budget, next)
 		e.eliminate(s)
 	}
 	return true

@@ -9,14 +9,14 @@ import (
 // An approximation relaxes a network until its flows can be rounded to a circulation
 // that is provably within the tolerance.
 type approximation struct {
-	arcs         []Arc // a copy, for the rounded flows
-	relaxation   *relaxation
-	leaving      dense.Groups
-	allowance    float64
-	bound        float64 // below the least cost
-	inconsistent bool    // no circulation meets the targets
-	rounds       int
-	nextCheck    int
+	arcs                     []Arc // a copy, for the rounded flows
+	relaxation               *relaxation
+	leaving                  dense.Groups
+	allowance                float64
+	bound                    float64 // below the least cost
+	triedTargets, metTargets bool
+	rounds                   int
+	nextCheck                int
 }
 
 // firstCheck is the round by which the easier networks are done.
@@ -68,8 +68,12 @@ func (a *approximation) nearlyDone() bool {
 
 // finish balances the rounded flows, and reports whether they are within the tolerance.
 func (a *approximation) finish() bool {
-	if a.bound == 0 && !a.inconsistent && a.meetTargets() {
-		return true
+	// A bound that is clear of its rounding errors shows that the targets cannot be met.
+	if a.bound <= a.allowance/16 && !a.triedTargets {
+		a.triedTargets = true
+		if a.metTargets = a.meetTargets(); a.metTargets {
+			return true
+		}
 	}
 	if !Balance(len(a.relaxation.nodes), a.arcs) {
 		return false
@@ -89,9 +93,9 @@ func (a *approximation) meetTargets() bool {
 			e.Flow = max(e.Target, e.least())
 		}
 	}
-	a.inconsistent = !mend(len(a.relaxation.nodes), exact, isFree)
-	if !a.inconsistent {
-		a.arcs = exact
+	if !mend(len(a.relaxation.nodes), exact, isFree) {
+		return false
 	}
-	return !a.inconsistent
+	a.arcs = exact
+	return true
 }

@@ -1,7 +1,6 @@
 package mincost
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/pgokit/pgokit/internal/dense"
@@ -60,7 +59,7 @@ func leastCost(arcs []Arc, leaving dense.Groups, potential []float64) (bound flo
 func limitRewards(arcs []Arc, leaving dense.Groups, potential []float64) {
 	// maxReward is the most that a priced arc may earn, as a share of its weight.
 	const maxReward = 1 - 1e-6
-	var queue dense.Heap[height]
+	var queue dense.Heap
 	lowerNext := func(node int) {
 		for _, i := range leaving.Of(node) {
 			a := &arcs[i]
@@ -70,7 +69,7 @@ func limitRewards(arcs []Arc, leaving dense.Groups, potential []float64) {
 			}
 			if potential[a.To] > limit {
 				potential[a.To] = limit
-				queue.Push(height(limit), a.To)
+				queue.Push(keyOf(limit), a.To)
 			}
 		}
 	}
@@ -78,15 +77,20 @@ func limitRewards(arcs []Arc, leaving dense.Groups, potential []float64) {
 		lowerNext(node)
 	}
 	for !queue.Empty() {
-		if queued, node := queue.Pop(); queued == height(potential[node]) {
+		if queued, node := queue.Pop(); queued == keyOf(potential[node]) {
 			lowerNext(node)
 		}
 	}
 }
 
-type height float64
-
-func (a height) Compare(b height) int { return cmp.Compare(a, b) }
+// keyOf returns keys that are in the order of the numbers.
+func keyOf(x float64) dense.Key {
+	size := int64(math.Float64bits(math.Abs(x)))
+	if x < 0 {
+		size = -size
+	}
+	return dense.Key{Hi: size}
+}
 
 // regret returns how much more a priced arc costs at a whole flow than at the one that
 // suits it best, if each unit earns a reward below the arc's weight.

@@ -10,8 +10,8 @@ import (
 // balanceAlongForest takes one pass to balance nodes that are nearly so. It passes each
 // surplus up a spanning forest of the usable arcs with the most flow, which small changes
 // harm least. Where an arc cannot give up enough, a surplus is left for a router.
-func balanceAlongForest(nodes int, arcs []Arc, usable func(*Arc) bool) (balanced bool) {
-	surplus := make([]int64, nodes)
+func balanceAlongForest(arcs []Arc, surplus []int64, usable func(*Arc) bool) {
+	nodes := len(surplus)
 	// Kruskal's algorithm needs only a rough order: by the number of bits in the flow.
 	// A change costs nothing on a free arc, so a priced one needs 64 times its flow to match it.
 	const pricedRanks = 6
@@ -19,8 +19,6 @@ func balanceAlongForest(nodes int, arcs []Arc, usable func(*Arc) bool) (balanced
 	rank := make([]int, len(arcs))
 	for i := range arcs {
 		a := &arcs[i]
-		surplus[a.From] -= int64(a.Flow)
-		surplus[a.To] += int64(a.Flow)
 		rank[i] = dense.None
 		if !usable(a) || a.spare() == 0 {
 			continue
@@ -64,7 +62,6 @@ func balanceAlongForest(nodes int, arcs []Arc, usable func(*Arc) bool) (balanced
 			leaf = inner
 		}
 	}
-	return allZero(surplus)
 }
 
 func allZero(surplus []int64) bool {

@@ -8,7 +8,11 @@
 // (forest.go, route.go), until they are provably near the best (approximate.go, bound.go).
 package mincost
 
-import "github.com/pgokit/pgokit/internal/sat"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
 
 // LargeCore is the number of links from which shortest paths can get slow: they take a
 // tenth of a second there, and grow almost with the square.
@@ -20,11 +24,10 @@ type Outcome int
 const (
 	// Exact is the cheapest circulation.
 	Exact Outcome = iota
-	// ExactOnLargeCore is too, but the network is one for [BalanceFree], not [Minimize].
+	// ExactOnLargeCore is too, but the network is one for [Redirect], not [Minimize].
 	ExactOnLargeCore
-	// Approximate is on a large core too. Its cost is the least if all targets can be met.
-	// Otherwise it exceeds that by at most 2%, plus what it would cost to miss each target
-	// by 1 and 0.5% of itself.
+	// Approximate is on a large core too, whose targets cannot all be met. Its cost exceeds the
+	// least by at most 2%, plus what it would cost to miss each target by 1 and 0.5% of itself.
 	Approximate
 )
 
@@ -57,10 +60,12 @@ func Circulate(nodes int, arcs []Arc, largeCore int) Outcome {
 	if !n.overtaken(0) {
 		n.minimize()
 	}
-	if !done {
+	if done {
+		copy(arcs, a.arcs)
+	}
+	if !done || a.metTargets {
 		return ExactOnLargeCore
 	}
-	copy(arcs, a.arcs)
 	return Approximate
 }
 
@@ -77,12 +82,43 @@ func sumOfTargets(arcs []Arc) (total uint64) {
 // reports whether it could. It is for a network that [Circulate] found to have a large core.
 func Balance(nodes int, arcs []Arc) bool { return mend(nodes, arcs, func(*Arc) bool { return true }) }
 
-// BalanceFree is [Balance] that changes only free arcs, along the shortest paths. If hasty,
-// it gives up where that goes slowly, as it does when few flows would balance.
-func BalanceFree(nodes int, arcs []Arc, hasty bool) bool { return route(nodes, arcs, isFree, hasty) }
+// Redirect gives free arcs about the wanted flows, yet leaves each node the same surplus.
+// It is a rough [Minimize] for a large core, and mends the difference along the shortest
+// paths. If hasty, it gives up where that goes slowly, as it does when few flows would do.
+// It then changes nothing, and returns false.
+func Redirect(nodes int, arcs []Arc, wanted []uint64, hasty bool) bool {
+	owed := make([]int64, nodes)
+	changed := slices.Clone(arcs)
+	for i := range arcs {
+		a := &changed[i]
+		a.Flow = max(wanted[i], a.least())
+		change := int64(a.Flow) - int64(arcs[i].Flow)
+		owed[a.From] -= change
+		owed[a.To] += change
+	}
+	balanced := route(changed, owed, isFree, hasty)
+	if !balanced && !hasty {
+		// Too much is required. Without that, the arcs' own flow shows that there is a way.
+		for i := range changed {
+			changed[i].Required = false
+		}
+		balanced = route(changed, owed, isFree, false)
+	}
+	if balanced {
+		copy(arcs, changed)
+	}
+	return balanced
+}
 
+// mend balances the nodes by changing the usable arcs, and reports whether it could.
 func mend(nodes int, arcs []Arc, usable func(*Arc) bool) bool {
-	return balanceAlongForest(nodes, arcs, usable) || route(nodes, arcs, usable, false)
+	surplus := make([]int64, nodes)
+	for i := range arcs {
+		surplus[arcs[i].From] -= int64(arcs[i].Flow)
+		surplus[arcs[i].To] += int64(arcs[i].Flow)
+	}
+	balanceAlongForest(arcs, surplus, usable)
+	return allZero(surplus) || route(arcs, surplus, usable, false)
 }
 
 func isFree(a *Arc) bool { return !a.Priced }

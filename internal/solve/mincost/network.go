@@ -3,8 +3,6 @@ package mincost
 import (
 	"math/bits"
 	"slices"
-
-	"github.com/pgokit/pgokit/internal/dense"
 )
 
 // A network finds the integer circulation of least cost on arcs whose costs are
@@ -17,7 +15,7 @@ type network struct {
 	folding
 	nodes    int
 	arcs     []Arc
-	bottomUp []int // the parts that can change, each after those within it
+	bottomUp []int32 // the parts that can change, each after those within it
 	step     uint64
 	// overtaken, unless nil, is told how many links have been scanned, and stops the search
 	// by returning true from then on.
@@ -27,23 +25,25 @@ type network struct {
 
 func newNetwork(nodes int, arcs []Arc) *network {
 	n := &network{folding: fold(nodes, arcs), nodes: nodes, arcs: arcs}
-	stack := slices.Clone(n.loops)
+	order := make([]int32, 0, len(n.parts))
+	for _, c := range n.loops {
+		order = append(order, int32(c.part()))
+	}
 	for _, c := range n.deadEnds {
 		// Its total is fixed, but flow may still shift within it.
 		if n.parts[c.part()].shape != single {
-			stack = append(stack, c)
+			order = append(order, int32(c.part()))
 		}
 	}
 	for _, l := range n.core {
-		stack = append(stack, l.crossing)
+		order = append(order, int32(l.crossing.part()))
 	}
-	for len(stack) > 0 {
-		p := dense.Pop(&stack).part()
-		n.bottomUp = append(n.bottomUp, p)
-		if n.parts[p].shape != single {
-			stack = append(stack, n.parts[p].children[:]...)
+	for i := 0; i < len(order); i++ {
+		if p := &n.parts[order[i]]; p.shape != single {
+			order = append(order, int32(p.children[0].part()), int32(p.children[1].part()))
 		}
 	}
+	n.bottomUp = order
 	slices.Reverse(n.bottomUp)
 	return n
 }
@@ -65,11 +65,15 @@ func (n *network) minimize() {
 // a loop lowers the cost.
 func (n *network) refineParts() {
 	for _, i := range n.bottomUp {
-		if p := &n.parts[i]; p.shape == parallel {
+		p := &n.parts[i]
+		if p.idle {
+			continue
+		}
+		if p.shape == parallel {
 			n.circulate(p.children[0], p.children[1].reversed())
 			n.circulate(p.children[1], p.children[0].reversed())
 		}
-		n.update(i)
+		n.update(int(i))
 	}
 	for _, loop := range n.loops {
 		for _, c := range [...]crossing{loop, loop.reversed()} {
@@ -94,17 +98,19 @@ func (n *network) price(c crossing) price { return n.parts[c.part()].prices[c.di
 func (n *network) update(i int) {
 	p := &n.parts[i]
 	if p.shape == single {
-		p.prices = n.arcs[i].prices(n.step)
+		a := &n.arcs[i]
+		p.prices = a.prices(n.step)
+		p.idle = a.Flow == 0 && a.Target == 0 && !a.Required
 		return
 	}
-	for d := forward; d <= backward; d++ {
-		a := p.children[0].facing(d)
-		b := p.children[1].facing(d)
-		if p.shape == series {
-			p.prices[d] = n.price(a).and(n.price(b))
-		} else {
-			p.prices[d] = n.price(n.cheaper(a, b))
-		}
+	a, b := p.children[0], p.children[1]
+	p.idle = n.parts[a.part()].idle && n.parts[b.part()].idle
+	if p.shape == series {
+		p.prices[forward] = n.price(a).and(n.price(b))
+		p.prices[backward] = n.price(a.reversed()).and(n.price(b.reversed()))
+	} else {
+		p.prices[forward] = n.price(n.cheaper(a, b))
+		p.prices[backward] = n.price(n.cheaper(a.reversed(), b.reversed()))
 	}
 }
 

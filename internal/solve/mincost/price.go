@@ -1,8 +1,9 @@
 package mincost
 
 import (
-	"cmp"
 	"math/bits"
+
+	"github.com/pgokit/pgokit/internal/dense"
 )
 
 // A price is what it costs to move one unit of flow, as a signed 128-bit integer.
@@ -34,12 +35,9 @@ func (a price) negative() bool { return a.hi < 0 }
 
 func (a price) less(b price) bool { return a.hi < b.hi || a.hi == b.hi && a.lo < b.lo }
 
-func (a price) Compare(b price) int {
-	if a.hi != b.hi {
-		return cmp.Compare(a.hi, b.hi)
-	}
-	return cmp.Compare(a.lo, b.lo)
-}
+func (a price) key() dense.Key { return dense.Key{Hi: a.hi, Lo: a.lo} }
+
+func priceOf(k dense.Key) price { return price{hi: k.Hi, lo: k.Lo} }
 
 func (a price) add(b price) price {
 	lo, carry := bits.Add64(a.lo, b.lo, 0)

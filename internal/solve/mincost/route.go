@@ -48,20 +48,19 @@ type offer struct {
 // amounts cannot overflow.
 const maxRouted = 1 << 52
 
-// route changes the flows of the usable arcs, so as to balance as many nodes as it can.
+// route changes the flows of the usable arcs, so as to bring each surplus to 0 if it can.
 // A required arc that has flow keeps some.
-func route(nodes int, arcs []Arc, usable func(a *Arc) bool, hasty bool) (balanced bool) {
+func route(arcs []Arc, surplus []int64, usable func(a *Arc) bool, hasty bool) (balanced bool) {
+	nodes := len(surplus)
 	r := &router{
 		spare:   make([]int64, len(arcs)),
-		surplus: make([]int64, nodes),
+		surplus: surplus,
 		level:   make([]int32, nodes),
 		untried: make([]int32, nodes),
 	}
 	ends := dense.Filled(2*len(arcs), dense.None)
 	for i := range arcs {
 		a := &arcs[i]
-		r.surplus[a.From] -= int64(a.Flow)
-		r.surplus[a.To] += int64(a.Flow)
 		if usable(a) {
 			ends[2*i] = a.From
 			ends[2*i+1] = a.To
