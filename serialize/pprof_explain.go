@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgokit/pgokit/internal/gotool/gobuild"
 	"github.com/pgokit/pgokit/internal/fault"
+	"github.com/pgokit/pgokit/internal/gotool/gobuild"
 	"github.com/pgokit/pgokit/internal/source"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -70,7 +70,7 @@ func GoExplainFlags(patterns ...string) []string {
 // successful build with that profile and with [GoExplainFlags]. If the build
 // links a program, only code that is in it counts.
 //
-// That output is no stable format; it is known to be understood for Go 1.26. An
+// That output is no stable format; it is known to be understood for Go 1.26 and 1.27. An
 // error is a *[ReadError]. It wraps [ErrUnsupported] if the output is unfamiliar,
 // and [ErrMalformed] if the compiler found another hot set than g has.
 func ExplainGo(ctx context.Context, r io.Reader, g *profile.CallGraph, opts *ReadOptions) ([]GoDecision, error) {

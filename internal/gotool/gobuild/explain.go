@@ -59,14 +59,18 @@ func (l *Log) Explain(caller, callee string, offset int64) Decision {
 		start.line += int(min(max(offset, -1<<30), 1<<30))
 		q.places = append(q.places, start)
 	}
+	var d Decision
 	switch {
-	case len(q.places) == 0 && !l.listed[gosym.PackageOf(caller)]:
-		return decide(Outside, "the caller is not in the packages that were explained")
-	case len(q.places) == 0:
-		return decide(NoCaller, "the build has no function of that name")
+	case len(q.places) > 0:
+		d = q.inlining()
+	case l.listed[gosym.PackageOf(caller)]:
+		d = decide(NoCaller, "the build has no function of that name")
+	default:
+		d = decide(Outside, "the caller is not in the packages that were explained")
 	}
-
-	d := q.inlining()
+	if d.Outcome == NoCaller || d.Outcome == NoLine || d.Outcome == Unexplained && l.mayBeCopy(caller) {
+		d = cmp.Or(q.excuse(), d)
+	}
 	d.Devirtualized = q.site != nil && q.site.devirtualized[callee]
 	if d.Devirtualized && d.Outcome != Inlined && d.Outcome != PartlyInlined {
 		d.Outcome = Devirtualized
@@ -81,11 +85,61 @@ func (l *Log) starts(function string) []place {
 	for _, b := range l.bodies[function] {
 		starts = append(starts, b.start)
 	}
+	if starts != nil || !gosym.IsClosure(function) {
+		return starts
+	}
 	// A closure that is inlined where it is written is never compiled by itself.
-	if m := l.remarksByName[function]; starts == nil && m != nil && l.listed[gosym.PackageOf(function)] {
-		starts = append(starts, m.start)
+	pkg := gosym.PackageOf(function)
+	name := gosym.WithoutPackage(gosym.WithPlainSteps(gosym.WithoutTypeArgs(function)))
+	asked := map[string]bool{}
+	for _, c := range l.copies[function] {
+		if home := c.host.start.pkg; !asked[home] {
+			asked[home] = true
+			key := closureKey{pkg: home, name: name, isForeign: pkg != home && pkg != "main"}
+			starts = append(starts, l.closureStarts[key]...)
+		}
 	}
 	return starts
+}
+
+// excuse returns the decision for an edge that does not match only because the
+// profiled build inlined other functions than this one, and otherwise zero.
+func (q inquiry) excuse() Decision {
+	isLive := func(function string) bool { return slices.ContainsFunc(q.hosts[function], q.isLinked) }
+	isDropped := !slices.ContainsFunc(q.copies[q.caller], func(c *code) bool { return q.isLinked(c.host) })
+	switch {
+	case q.mayBeCopy(q.caller):
+		return decide(CallerInlined,
+			"the caller is an inlined copy of a closure, and the compiler does not follow the profile there")
+	case isDropped && len(q.places) > 0 && gosym.IsClosure(q.caller) && isLive(gosym.TrimSteps(q.caller)):
+		return decide(CallerInlined, "the function around the caller was inlined everywhere, with copies of its closures")
+	case len(q.places) > 0 && !isDropped && (q.mayBeCopy(q.callee) || q.inlinesClosureFor(q.callee)):
+		return decide(Indirect, "the callee is a closure, whose name depends on what the build inlines")
+	}
+	return Decision{}
+}
+
+// mayBeCopy reports whether some build of this code may give the name to an inlined copy of a closure.
+func (l *Log) mayBeCopy(function string) bool {
+	key := gosym.WithoutTypeArgs(function)
+	if host, _, isCopy := gosym.CutHost(key, l.isDeclared); isCopy {
+		return l.declared[host]
+	}
+	if !gosym.IsClosure(key) {
+		return false
+	}
+	spelling, known := l.closures[gosym.WithPlainSteps(key)]
+	return known && spelling != key || l.copiesRanges[gosym.TrimSteps(key)]
+}
+
+func (l *Log) isDeclared(key string) bool { return l.declared[key] }
+
+// inlinesClosureFor reports whether the callee is a closure, and the line has one inlined or called by name.
+func (q inquiry) inlinesClosureFor(callee string) bool {
+	isClosure := func(c Call) bool { return gosym.IsClosure(c.Callee) && q.mayBeAt(c.Line) }
+	return gosym.IsClosure(callee) && slices.ContainsFunc(q.copies[q.caller], func(c *code) bool {
+		return slices.ContainsFunc(c.inlined, isClosure) || slices.ContainsFunc(c.calls, isClosure)
+	})
 }
 
 // inlining looks for the call in each copy of the caller that is in the program.
@@ -120,12 +174,20 @@ func (q inquiry) inlining() Decision {
 
 // isLinked reports whether a function is in the program. Where no program has its package, all count.
 func (l *Log) isLinked(b *body) bool {
-	return l.linked[b.name] || !l.linkedBodies[b.start.pkg]
+	if !l.linkedBodies[b.start.pkg] {
+		return true
+	}
+	// The linker's word may be for a copy of that name. The closure itself is there if its function is.
+	isCopy := func(other *body) bool { return other.isHashed }
+	if !b.isHashed && gosym.IsClosure(b.name) && slices.ContainsFunc(l.bodies[b.name], isCopy) {
+		return l.linked[b.name] && l.linked[gosym.TrimSteps(b.name)]
+	}
+	return l.linked[b.name]
 }
 
 // isIn reports whether the edge is among some calls of the caller.
-func (q inquiry) isIn(calls []call) bool {
-	return slices.ContainsFunc(calls, func(c call) bool { return c.callee == q.callee && q.mayBeAt(c.line) })
+func (q inquiry) isIn(calls []Call) bool {
+	return slices.ContainsFunc(calls, func(c Call) bool { return c.Callee == q.callee && q.mayBeAt(c.Line) })
 }
 
 func (q inquiry) mayBeAt(line int) bool {
@@ -162,8 +224,8 @@ func (q inquiry) callsOnLine() []string {
 	var callees []string
 	for _, c := range q.copies[q.caller] {
 		for _, call := range c.calls {
-			if (c.isOwn || q.bodies[q.caller] == nil) && q.mayBeAt(call.line) {
-				callees = append(callees, call.callee)
+			if (c.isOwn || q.bodies[q.caller] == nil) && q.mayBeAt(call.Line) {
+				callees = append(callees, call.Callee)
 			}
 		}
 	}

@@ -1,13 +1,13 @@
-// Package gobuild reads the debugging output of "go build", and tells from it what
-// became of the hot edges of a profile.
+// Package gobuild reads the debugging output of "go build". [ReadProgram] gives the
+// functions and calls that a build has, and [Read] what became of a profile's hot edges.
 //
-// What the compiler says is not enough. It reports inlining a call into a function
+// For that, what the compiler says is not enough. It reports inlining a call into a function
 // that the linker then drops, because that function was itself inlined wherever it
 // is used, and there the call stayed. So what happened is taken from the listing of
 // the machine code and from the linker, and only the reasons from the remarks.
 package gobuild
 
-// The flags that make the output.
+// The flags for Read.
 const (
 	// RemarkFlags make the compiler say which functions can be inlined.
 	RemarkFlags = "-m=2"
@@ -26,8 +26,16 @@ type Log struct {
 	copies map[string][]*code // of the callers
 	listed map[string]bool    // the packages with a listing, as symbols spell them
 
+	hosts    map[string][]*body // that have the code of each declared function
+	declared map[string]bool    // those functions, without type arguments
+	closures map[string]string  // by their names with plain steps, without type arguments
+	// copiesRanges has the declared functions in which Go 1.26 has copied a range body. It
+	// names the closures in such a copy as if they were the function's own.
+	copiesRanges map[string]bool
+
 	remarks       map[place][]*remark // by where the function starts
 	remarksByName map[string]*remark
+	closureStarts map[closureKey][]place
 	big           map[place]bool     // the functions that are too large to take hot inlinees
 	recursive     map[place]bool     // the calls at which inlining stopped in a cycle
 	inlinedAt     map[place][]string // the callees that the compiler set out to inline
@@ -46,21 +54,24 @@ type place struct {
 
 // A body is a function as it was compiled.
 type body struct {
-	name  string
-	start place
+	name     string
+	start    place
+	isHashed bool // a copy of a closure, which Go 1.27 gives the closure's name
+}
+
+// A closureKey is a closure as remarks spell it.
+type closureKey struct {
+	pkg       string // being compiled
+	name      string // without package and type arguments, and with plain steps
+	isForeign bool   // whether it is another package's
 }
 
 // A code is one copy of a function's code: its own body, or a place where it was inlined.
 type code struct {
 	host    *body
 	isOwn   bool
-	inlined []call
-	calls   []call // the call instructions that are left
-}
-
-type call struct {
-	callee string // empty for an indirect call
-	line   int    // 0 for an instruction in an inlined copy, where the listing gives the host's line
+	inlined []Call
+	calls   []Call // the call instructions that are left
 }
 
 // A remark says whether a function can be inlined.

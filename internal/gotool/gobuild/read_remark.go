@@ -2,24 +2,24 @@ package gobuild
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/pgokit/pgokit/internal/gotool/gosym"
+	"github.com/pgokit/pgokit/internal/lazy"
 )
 
 // The remarks that matter, after their position. All others, such as those of
 // escape analysis, are skipped.
 var (
-	canInline    = regexp.MustCompile(`^can inline (.+?) with cost (\d+)$`)
-	cannotInline = regexp.MustCompile(`^cannot inline (.+?): (.+)$`)
-	candidate    = regexp.MustCompile(`^edge (.+?):(-?\d+) -> (.*?) \(weight (-?\d+)\)( \(missing IR\))?: (.+)$`)
-	verdict      = regexp.MustCompile(`^call (.+?):(-?\d+): (?:no hot callee|hottest callee (.*) \(weight -?\d+\))$`)
+	canInline    = lazy.Regexp{Text: `^can inline (.+?) with cost (\d+)$`}
+	cannotInline = lazy.Regexp{Text: `^cannot inline (.+?): (.+)$`}
+	candidate    = lazy.Regexp{Text: `^edge (.+?):(-?\d+) -> (.*?) \(weight (-?\d+)\)( \(missing IR\))?: (.+)$`}
+	verdict      = lazy.Regexp{Text: `^call (.+?):(-?\d+): (?:no hot callee|hottest callee (.*) \(weight -?\d+\))$`}
 )
 
 // repetition matches where the compiler says a second time that a type does not fit.
-var repetition = regexp.MustCompile(` \(\S+ does not implement .*$`)
+var repetition = lazy.Regexp{Text: ` \(\S+ does not implement .*$`}
 
 // A choice is the callee that the compiler has just picked for an indirect call.
 // The remarks that say what it then did name neither the site nor the callee in full.
@@ -38,7 +38,7 @@ func (r *reader) remarkLine(line []byte) bool {
 		r.chosen = choice{}
 		return !followsChoice
 	}
-	at, ok := r.place(where)
+	at, ok := r.out.place(where)
 	ok = ok && read(r, at, string(text))
 	if r.chosen.where == "" {
 		r.chosen.where = string(where)
@@ -71,7 +71,7 @@ func remarkReader(text []byte) func(*reader, place, string) bool {
 
 func (r *reader) inlinable(at place, text string) bool {
 	text, _, _ = strings.Cut(text, " as: ") // the whole body follows
-	match := canInline.FindStringSubmatch(text)
+	match := canInline.Get().FindStringSubmatch(text)
 	if match == nil {
 		return false
 	}
@@ -86,7 +86,7 @@ func (r *reader) notInlinable(at place, text string) bool {
 		r.recursive[at] = true
 		return true
 	}
-	match := cannotInline.FindStringSubmatch(text)
+	match := cannotInline.Get().FindStringSubmatch(text)
 	if match != nil {
 		r.addRemark(&remark{name: match[1], start: at, refusal: match[2]})
 	}
@@ -96,7 +96,20 @@ func (r *reader) notInlinable(at place, text string) bool {
 func (r *reader) addRemark(m *remark) {
 	r.seen[partRemarks] = true
 	r.remarks[m.start] = append(r.remarks[m.start], m)
-	r.remarksByName[gosym.Prefix(r.pkg)+m.name] = m
+	r.remarksByName[gosym.Prefix(r.out.pkg)+m.name] = m
+	if !gosym.IsClosure(m.name) {
+		return
+	}
+	// Only the first word could tell whether the name has a package, so it is filed both ways.
+	name := gosym.WithPlainSteps(gosym.WithoutTypeArgs(gosym.WithoutInlineHash(m.name)))
+	for _, key := range [...]closureKey{
+		{pkg: r.out.pkg, name: name},
+		{pkg: r.out.pkg, name: gosym.WithoutPackage(name), isForeign: true},
+	} {
+		if starts := r.closureStarts[key]; len(starts) == 0 || starts[len(starts)-1] != m.start {
+			r.closureStarts[key] = append(starts, m.start)
+		}
+	}
 }
 
 func (r *reader) inlining(at place, text string) bool {
@@ -126,7 +139,7 @@ func (r *reader) site(caller, offset string) (s *site, ok bool) {
 
 // candidate reads the judgement of one callee for an indirect call.
 func (r *reader) candidate(_ place, text string) bool {
-	match := candidate.FindStringSubmatch(text)
+	match := candidate.Get().FindStringSubmatch(text)
 	if match == nil {
 		return false
 	}
@@ -141,14 +154,14 @@ func (r *reader) candidate(_ place, text string) bool {
 	case judgement == "hottest so far" || strings.HasPrefix(judgement, "too cold"):
 		// These depend on the order of a map in the compiler. Its verdict does not.
 	default:
-		s.refusals[callee] = repetition.ReplaceAllString(judgement, "")
+		s.refusals[callee] = repetition.Get().ReplaceAllString(judgement, "")
 	}
 	return ok
 }
 
 // verdict reads which callee, if any, is the hottest of those that fit an indirect call.
 func (r *reader) verdict(_ place, text string) bool {
-	match := verdict.FindStringSubmatch(text)
+	match := verdict.Get().FindStringSubmatch(text)
 	if match == nil {
 		return false
 	}
@@ -167,13 +180,13 @@ func (r *reader) devirtualization(_ place, text string) bool {
 	switch {
 	case strings.HasPrefix(text, "PGO devirtualize considering call "):
 		r.seen[partConsidering] = true
-		r.considered = r.pkg
+		r.considered = r.out.pkg
 	case strings.HasPrefix(text, "PGO devirtualizing "):
 		// Without a listing, a package has this remark alone.
 		if chosen.site != nil {
 			chosen.site.devirtualized[chosen.callee] = true
 		}
-		return chosen.site != nil || r.considered != r.pkg
+		return chosen.site != nil || r.considered != r.out.pkg
 	case strings.HasPrefix(text, "should not PGO devirtualize "):
 		if chosen.site != nil {
 			_, chosen.site.refusals[chosen.callee], _ = strings.Cut(text, ": ")

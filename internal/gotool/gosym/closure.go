@@ -1,9 +1,10 @@
 package gosym
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pgokit/pgokit/internal/lazy"
 )
 
 // Steps is a regular expression for a run of steps, as in "F.func1.2".
@@ -67,16 +68,19 @@ func IsClosure(symbol string) bool {
 	return step.Kind == Literal || step.Kind == RangeBody
 }
 
-var literalMark = regexp.MustCompile(`\.func(\d)`)
+var literalMark = lazy.Regexp{Text: `\.(\d)`}
 
 // WithPlainSteps spells the steps of literals in one way. Go 1.27 names an inlined
 // copy of a closure as the closure itself, but for ".func1" in place of ".1" or the reverse.
 func WithPlainSteps(symbol string) string {
 	declared := TrimSteps(symbol)
-	return declared + literalMark.ReplaceAllString(symbol[len(declared):], ".$1")
+	if declared == symbol {
+		return symbol
+	}
+	return declared + literalMark.Get().ReplaceAllString(symbol[len(declared):], ".func$1")
 }
 
-var inlineHash = regexp.MustCompile(`#[A-Za-z0-9+/]{11}=#`)
+var inlineHash = lazy.Regexp{Text: `#[A-Za-z0-9+/]{11}=#`}
 
 // WithoutInlineHash returns a symbol of a listing as a profile has it. Go 1.27 tells
 // the copies of a closure apart by a hash, which it drops when it writes them out.
@@ -84,7 +88,7 @@ func WithoutInlineHash(symbol string) string {
 	if !strings.Contains(symbol, "=#") {
 		return symbol
 	}
-	return inlineHash.ReplaceAllLiteralString(symbol, "")
+	return inlineHash.Get().ReplaceAllLiteralString(symbol, "")
 }
 
 // CutHost takes apart what Go 1.26 calls an inlined copy of a closure, less its type

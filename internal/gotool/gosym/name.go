@@ -2,9 +2,10 @@ package gosym
 
 import (
 	"go/token"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pgokit/pgokit/internal/lazy"
 )
 
 // WithoutTypeArgs removes every bracketed part of a symbol, which leaves what all
@@ -34,11 +35,31 @@ func WithoutTypeArgs(name string) string {
 	return out.String()
 }
 
+// TypeArgs returns the part of a symbol from its first bracket to its last.
+func TypeArgs(name string) string {
+	first := strings.IndexByte(name, '[')
+	last := strings.LastIndexByte(name, ']')
+	if first < 0 || last < first {
+		return ""
+	}
+	return name[first : last+1]
+}
+
 // IsShape reports whether a function is the code of a generic one, rather than a wrapper for some types.
 func IsShape(name string) bool { return strings.Contains(name, "[go.shape.") }
 
 // IsElided reports whether a name has "[...]" for its type arguments, as in a traceback.
 func IsElided(name string) bool { return strings.Contains(name, "[...]") }
+
+// DeferReturn runs a function's deferred calls. Profiles leave it out, as they do wrappers.
+const DeferReturn = "runtime.deferreturn"
+
+// IsWrapper reports whether a name can only be that of a wrapper. That of a method's cannot tell.
+func IsWrapper(name string) bool {
+	_, step, _ := CutStep(name)
+	isForTypes := strings.Contains(name, "[") && !IsShape(name) && !IsElided(name) && PackageOf(name) != ""
+	return step.Kind == Wrapper || strings.HasSuffix(name, "-fm") || isForTypes || name == DeferReturn
+}
 
 // LastName returns a function's own name, without package, receiver and type arguments.
 func LastName(name string) string {
@@ -46,15 +67,21 @@ func LastName(name string) string {
 	return name[strings.LastIndexByte(name, '.')+1:]
 }
 
+// WithoutPackage returns what follows the package in a name that has no type arguments.
+func WithoutPackage(name string) string {
+	_, local, _ := strings.Cut(name[strings.LastIndexByte(name, '/')+1:], ".")
+	return local
+}
+
 // majorVersion matches that of a module: example.com/m/v2, gopkg.in/yaml%2ev3.
-var majorVersion = regexp.MustCompile(`(/|%2e)v\d+([./])`)
+var majorVersion = lazy.Regexp{Text: `(/|%2e)v\d+([./])`}
 
 // Unversioned returns a symbol without the major versions of its modules.
 func Unversioned(name string) string {
 	if !strings.Contains(name, "/v") && !strings.Contains(name, "%2ev") {
 		return name
 	}
-	return majorVersion.ReplaceAllString(name, "$2")
+	return majorVersion.Get().ReplaceAllString(name, "$2")
 }
 
 // InMain returns a symbol of a test binary as the program itself has it. There the
@@ -100,7 +127,7 @@ func MayBeInserted(name string) bool {
 	return path == "" || path == "runtime" || strings.HasPrefix(path, "internal/")
 }
 
-var testFunction = regexp.MustCompile(`^(Test|Benchmark|Fuzz|Example)($|[^a-z])`)
+var testFunction = lazy.Regexp{Text: `^(Test|Benchmark|Fuzz|Example)($|[^a-z])`}
 
 // IsTest reports whether a function is one that "go test" runs, or a closure in one.
-func (s Symbol) IsTest() bool { return s.Receiver == "" && testFunction.MatchString(s.Name) }
+func (s Symbol) IsTest() bool { return s.Receiver == "" && testFunction.Get().MatchString(s.Name) }

@@ -4,8 +4,8 @@ package gosym
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -68,7 +68,7 @@ func (s *Symbol) cutPackage(name string) (rest string, ok bool) {
 		return "", false
 	}
 	var err error
-	s.Package, err = url.PathUnescape(name[:slash+dot])
+	s.Package, err = unescape(name[:slash+dot])
 	return name[slash+dot+1:], err == nil
 }
 
@@ -201,4 +201,22 @@ func (s Symbol) String() string {
 		return prefix + "(*" + s.Receiver + args + ")." + s.Name + s.Suffix
 	}
 	return prefix + s.Receiver + args + "." + s.Name + s.Suffix
+}
+
+// unescape reverses the %xx of an import path. Package net/url would do so too, but
+// importing it adds 100 kB to every program that names a function.
+func unescape(path string) (string, error) {
+	var plain []byte
+	for {
+		before, after, found := strings.Cut(path, "%")
+		if !found {
+			return string(plain) + before, nil
+		}
+		c, err := strconv.ParseUint(after[:min(2, len(after))], 16, 8)
+		if err != nil || len(after) < 2 {
+			return "", strconv.ErrSyntax
+		}
+		plain = append(append(plain, before...), byte(c))
+		path = after[2:]
+	}
 }
