@@ -51,10 +51,10 @@ func TestCallGraph(t *testing.T) {
 		old:   "p.F.func1 1 a 5|p.run 1 p.F.func1 6|p.run 1 p.F.func2 7",
 		want:  "p.F.func2 1 a 5|p.run 1 p.F.func2 6|p.run 1 p.F.func3 7",
 	}, {
-		name:  "a deleted closure keeps its weight under a dead name",
+		name:  "a deleted closure keeps its weight, and makes no line hot",
 		today: "p.F.func1 1>b",
 		old:   "p.F.func1 1 a 5|p.F.func2 1 b 6",
-		want:  "p.F.func1! 1 a 5|p.F.func1 1 b 6",
+		want:  "p.F.func1 -2 a 5|p.F.func1 1 b 6",
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			old := parseGraph(t, c.old)

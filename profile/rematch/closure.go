@@ -3,12 +3,15 @@ package rematch
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 const (
-	// sameNumber is the evidence that a closure is the one that has its number today.
-	sameNumber score = 40
+	// renumbering is what it costs to suppose that a closure has come or gone above
+	// another, and furtherRenumbering what each one more in the same place does.
+	renumbering        score = -45
+	furtherRenumbering score = -5
 	// furthestRenumbering is how many closures may have come or gone above one.
 	furthestRenumbering = 8
 )
@@ -17,20 +20,25 @@ const (
 // longer fits the one that has its number.
 func (m *matcher) pairClosures() {
 	stem := func(f *function) string {
-		if !mayBeClosure(f) || !f.name().closure {
+		if !mayBeClosure(f) || !f.name().closure || f.implicit {
 			return ""
 		}
 		return f.name().stem
 	}
+	// Closures at different depths are numbered apart.
 	family := func(f *function) string {
-		return closureNumber.ReplaceAllLiteralString(f.name().full(), "#") + f.name().unit
+		name := f.name().full()
+		return closureNumber.ReplaceAllLiteralString(name, "#") + f.name().unit + strconv.Itoa(strings.Count(name, "."))
 	}
 	today := slices.DeleteFunc(slices.Clone(m.today.functions), func(f *function) bool { return !f.hasBody() })
+	var families []*group
 	for _, stems := range groups(m.old.functions, today, stem) {
-		for _, g := range groups(stems.old, stems.today, family) {
-			if slices.ContainsFunc(g.old, isMisfit) {
-				m.renumber(g)
-			}
+		families = append(families, groups(stems.old, stems.today, family)...)
+	}
+	called := closuresCalledNow(families)
+	for _, g := range families {
+		if slices.ContainsFunc(g.old, called.isMisfit) {
+			m.renumber(g, called)
 		}
 	}
 }
@@ -41,15 +49,84 @@ func mayBeClosure(f *function) bool {
 	return !strings.HasPrefix(name, "_Z") || strings.Contains(name, "$") || strings.Contains(name, "Ul")
 }
 
-func isMisfit(old *function) bool {
-	if old.match == nil || !old.match.hasBody() {
-		return old.match == nil
+// calledNow has, for an old closure, those of its stem that are called by name where it was.
+type calledNow map[*function]map[*function]bool
+
+func closuresCalledNow(families []*group) calledNow {
+	// The callers are aligned as if no closure had a match, or its number would sway them.
+	matches := map[*function]*function{}
+	var callers []*function
+	for _, g := range families {
+		for _, closure := range g.old {
+			matches[closure] = closure.match
+			closure.match = nil
+			callers = append(callers, closure.callers...)
+		}
+	}
+	slices.SortFunc(callers, byRank)
+	called := calledNow{}
+	for _, caller := range slices.Compact(callers) {
+		if today := caller.match; today != nil && today.hasBody() && !today.partial {
+			called.add(newPlan(caller, today, nil), matches)
+		}
+	}
+	for closure, match := range matches {
+		closure.match = match
+	}
+	return called
+}
+
+func (called calledNow) add(p *plan, closures map[*function]*function) {
+	for _, s := range p.old.spots {
+		for _, old := range s.calls {
+			if _, isClosure := closures[old]; !isClosure {
+				continue
+			}
+			to := p.placeOfCall(s.at, old)
+			now := p.today.spotAt(to.to)
+			if !to.known || now == nil || now.indirect || len(now.calls) > mostCallsCompared {
+				continue
+			}
+			for _, today := range now.calls {
+				if today.name().stem != old.name().stem {
+					continue
+				}
+				if called[old] == nil {
+					called[old] = map[*function]bool{}
+				}
+				called[old][today] = true
+			}
+		}
+	}
+}
+
+func (called calledNow) isMisfit(old *function) bool {
+	if old.match == nil || called[old] != nil && !called[old][old.match] {
+		return true
+	}
+	if !old.match.hasBody() {
+		return false
 	}
 	p := newPlan(old, old.match, nil)
 	return !p.unchanged || p.lostCalls
 }
 
-func (m *matcher) renumber(g *group) {
+// evidence weighs whether an old closure is one of today's, whatever their numbers.
+// It is above zero, since even a closure that was rewritten is better paired than not.
+func (called calledNow) evidence(old, today *function) score {
+	s := score(1)
+	if old.hasBody() {
+		s += max(newPlan(old, today, nil).fit, 0)
+	}
+	if called[old][today] {
+		s += sameCallSite
+	}
+	return s
+}
+
+// renumber pairs the closures of one family so that they keep their order, as they do
+// when others come and go. Judged one at a time, two that are alike could be swapped.
+func (m *matcher) renumber(g *group, called calledNow) {
 	byNumber := func(a, b *function) int {
 		x, y := a.name().full(), b.name().full()
 		return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y))
@@ -57,43 +134,30 @@ func (m *matcher) renumber(g *group) {
 	slices.SortStableFunc(g.old, byNumber)
 	slices.SortStableFunc(g.today, byNumber)
 
-	// A closure's home is the index in g.today of its own number, or of the next.
-	homes := make([]int, len(g.old))
-	namesakes := make([]*function, len(g.old))
-	var offers []offer
+	rows := make([]renumberRow, len(g.old))
 	for i, old := range g.old {
-		homes[i], _ = slices.BinarySearchFunc(g.today, old, byNumber)
-		namesakes[i] = old.match
-		m.unpair(old)
-		if !old.hasBody() {
-			continue
+		row := &rows[i]
+		row.home, _ = slices.BinarySearchFunc(g.today, old, byNumber)
+		if i > 0 {
+			row.home = max(row.home, rows[i-1].home+1)
 		}
-		first := max(homes[i]-furthestRenumbering, 0)
-		end := min(homes[i]+furthestRenumbering+1, len(g.today))
-		for _, today := range g.today[first:end] {
-			evidence := newPlan(old, today, nil).fit
-			if today == namesakes[i] {
-				evidence += sameNumber
+		for k := range row.evidence {
+			if j := row.index(k); 0 <= j && j < len(g.today) {
+				row.evidence[k] = called.evidence(old, g.today[j])
 			}
-			offers = append(offers, offer{old: old, today: today, evidence: evidence})
 		}
 	}
-	m.accept(offers)
 
-	// A closure that its lines do not place moves as far as the one above it did.
-	moved := 0
+	hadMatch := make([]bool, len(g.old))
 	for i, old := range g.old {
-		to := homes[i] + moved
-		switch {
-		case old.match != nil:
-			now, _ := slices.BinarySearchFunc(g.today, old.match, byNumber)
-			moved = now - homes[i]
-		case moved != 0 && to >= 0 && to < len(g.today) && g.today[to].match == nil:
-			m.pair(old, g.today[to], leastEvidence)
-		case namesakes[i] != nil && namesakes[i].match == nil:
-			m.pair(old, namesakes[i], leastEvidence)
-		case namesakes[i] != nil:
-			m.displaced[old] = true
+		hadMatch[i] = old.match != nil
+		m.unpair(old)
+	}
+	for i, j := range bestRenumbering(rows) {
+		if j >= 0 {
+			m.pair(g.old[i], g.today[j], leastEvidence)
+		} else if hadMatch[i] {
+			m.displaced[g.old[i]] = true
 		}
 	}
 }
