@@ -32,7 +32,7 @@ func (f Format) graphCodec() graphCodec {
 
 // pprofOptions returns the options that read a profile as Go does, but for its labels.
 func (o *ReadOptions) pprofOptions() pprof.Options {
-	return pprof.Options{Labels: pprof.LabelFilter{Keep: o.KeepLabels, Drop: o.DropLabels}}
+	return pprof.Options{Labels: pprof.LabelFilter{Keep: o.KeepLabels, Drop: o.DropLabels}, SampleType: o.SampleType}
 }
 
 func readPreprofile(src *source.Source, opts pprof.Options, onLoss loss.Func) (*callgraph.Graph, error) {

@@ -27,6 +27,9 @@ type GoDiagnosis struct {
 	Graph *profile.CallGraph
 	// Findings is what is wrong, the most serious first.
 	Findings []GoFinding
+	// HasStacks says that the file has more than its edges: stacks, sampled lines or
+	// labels, all of which are lost when Graph is written in its place.
+	HasStacks bool
 }
 
 // Usable reports whether the build would succeed and be guided by the profile.
@@ -76,6 +79,7 @@ const (
 	GoNoNames        GoProblem = "no-names"         // frames that were never symbolized
 	GoNoStartLines   GoProblem = "no-start-lines"   // functions without a start line
 	GoNoLines        GoProblem = "no-lines"         // calls without a line number
+	GoNoInlineFrames GoProblem = "no-inline-frames" // many locations, and none with an inlined call
 	GoElidedTypeArgs GoProblem = "elided-type-args" // generic names with "[...]"
 	GoBadNames       GoProblem = "bad-names"        // names with a line break, or of 64 KiB or more
 	GoNegativeValues GoProblem = "negative-values"  // as in the difference of two profiles
@@ -94,6 +98,8 @@ func DiagnoseGo(r io.Reader, opts *ReadOptions) (GoDiagnosis, error) {
 		d.add(GoNoSamples, GoIgnored, "the file is empty")
 		return d, nil
 	case err != nil:
+	case format == Pprof && src.Unpacked:
+		d.add(GoNotPprof, GoRejected, "the file is gzipped twice; unpack it once, with gunzip")
 	case format == Preprofile:
 		err = d.examinePreprofile(src)
 	default:
@@ -136,6 +142,7 @@ func (d *GoDiagnosis) examinePprof(src *source.Source, opts *ReadOptions) error 
 	if err != nil {
 		return err
 	}
+	d.HasStacks = p.HasStacks()
 	if rejected, ok := rejection(p, a); ok {
 		d.Findings = append(d.Findings, rejected)
 		return nil
@@ -149,6 +156,8 @@ func (d *GoDiagnosis) examinePprof(src *source.Source, opts *ReadOptions) error 
 		d.add(GoNoEdges, GoIgnored, "no sample shows one function calling another")
 	case total == 0:
 		d.add(GoNoEdges, GoIgnored, "the weights of the edges sum to zero")
+	case !a.PlacesCall:
+		d.add(GoNoEdges, GoIgnored, "no call has a caller with a name, a start line and a line")
 	default:
 		d.Graph = (*profile.CallGraph)(a.Graph)
 	}
@@ -167,6 +176,10 @@ func (d *GoDiagnosis) examinePprof(src *source.Source, opts *ReadOptions) error 
 		"Go silently misses the calls made by functions without a start line")
 	d.addAbout(GoNoLines, GoDegraded, a.NoLine,
 		"Go cannot place calls without a line number")
+	if p.LacksInlineFrames() {
+		d.add(GoNoInlineFrames, GoDegraded,
+			"no location has an inlined call, so Go misses those calls, and misplaces the ones that they make")
+	}
 	d.addAbout(GoElidedTypeArgs, GoDegraded, d.namesWhere(gosym.IsElided),
 		"names without their type arguments match no function")
 	if a.Unnamed > 0 {
@@ -209,7 +222,7 @@ func whyNoStartLine(p *pprof.Profile, a *pprof.Analysis) (problem GoProblem, det
 			types = append(types, t.Type+"/"+t.Unit)
 		}
 		return GoNotCPU, "want a CPU profile, with samples/count or cpu/nanoseconds, but the sample types are " +
-			listed(types, p.NumTypes)
+			listed(types, p.NumTypes) + "; gopgo merge -value TYPE takes another"
 	case p.NonZero == 0:
 		detail = fmt.Sprintf("all %d samples have the value zero", p.NumSamples)
 		if p.OtherNonZero > 0 {
@@ -223,7 +236,8 @@ func whyNoStartLine(p *pprof.Profile, a *pprof.Analysis) (problem GoProblem, det
 		return GoNoNames, "no frame has a function name: the profile was not symbolized" + misleading
 	}
 	return GoNoStartLines,
-		"no function has a start line; Go has recorded them since 1.20, but some profilers and converters leave them out"
+		"no function has a start line; Go has recorded them since 1.20, but some profilers leave them out," +
+			" and gopgo merge -exe takes them from the executable"
 }
 
 // err returns a rejection as the error of a reader.

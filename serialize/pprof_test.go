@@ -90,13 +90,13 @@ var goFailures = []struct {
 	},
 	{
 		name:    "some start lines missing",
-		change:  func(p *google.Profile) { p.Function[0].StartLine, p.Function[1].StartLine = 0, 0 },
-		finding: "degraded: no-start-lines", says: `"main.f", "main.main"`, losses: 2,
-		edges: "main.main\nmain.f\n12 7\nmain.f\nmain.g\n23 3\n",
+		change:  func(p *google.Profile) { p.Function[0].StartLine = 0 },
+		finding: "degraded: no-start-lines", says: `"main.main"`, losses: 1,
+		edges: "main.main\nmain.f\n12 7\nmain.f\nmain.g\n3 3\n",
 	},
 	{
-		name: "all values zero", change: setValues(0, 0),
-		finding: "rejected: zero-values", says: "all 2 samples have the value zero in column 1", cause: serialize.ErrUnusable, goSays: "start_line",
+		name: "all values zero", change: func(p *google.Profile) { clear(p.Sample[0].Value); clear(p.Sample[1].Value) },
+		finding: "rejected: zero-values", says: "all 2 samples have the value zero", cause: serialize.ErrUnusable, goSays: "start_line",
 	},
 	{
 		name: "heap profile",
@@ -160,6 +160,15 @@ var goFailures = []struct {
 	},
 }
 
+func TestAProfileThatPlacesNoCallIsOfNoUse(t *testing.T) {
+	p := cpuProfile()
+	p.Function[0].StartLine = 0
+	p.Location[1].Line[0].Line = 0
+	if d, err := serialize.DiagnoseGo(bytes.NewReader(pprofBytes(t, p)), nil); err != nil || d.Usable() || !d.HasStacks {
+		t.Errorf("got %+v, %v", d, err)
+	}
+}
+
 func TestGoFailures(t *testing.T) {
 	for _, test := range goFailures {
 		t.Run(test.name, func(t *testing.T) {
@@ -190,6 +199,9 @@ func TestGoFailures(t *testing.T) {
 
 			t.Run("Go", func(t *testing.T) {
 				got, stderr, err := oracle.Try(t, "go", "tool", "preprofile", "-i", oracle.TempFile(t, "cpu.pprof", data))
+				if err == nil && string(got) == "GO PREPROFILE V1\n" && test.goSays == "start_line" {
+					return // Go 1.27 ignores a profile without frames, where 1.26 fails
+				}
 				if (err != nil) != (test.goSays != "") || !bytes.Contains(stderr, []byte(test.goSays)) || err == nil && string(got) != want {
 					t.Errorf("Go gives %q, %v: %s", got, err, stderr)
 				}

@@ -17,6 +17,7 @@ type Analysis struct {
 	HasStartLine bool     // whether any has a start line
 	NoStartLine  []string // the functions that lack one, sorted
 	NoLine       []string // the callers that lack the line of a call, sorted
+	PlacesCall   bool     // whether any call has a caller with a name, a start line and a line
 	Cancelled    int      // edges dropped because the samples of their caller sum to zero
 }
 
@@ -60,8 +61,13 @@ func (a *Analysis) findCallsWithoutLine(t *tally) {
 	noLine := make([]bool, len(t.p.Names))
 	for _, l := range t.links {
 		caller := t.nodes[l.from]
-		if l.isCall() && caller.Line == 0 && t.kept(l.from) {
+		if !l.isCall() || !t.kept(l.from) {
+			continue
+		}
+		if caller.Line == 0 {
 			noLine[caller.Name] = true
+		} else if caller.Start != 0 && caller.Name != unnamed {
+			a.PlacesCall = true
 		}
 	}
 	a.NoLine = t.p.marked(noLine)
@@ -77,4 +83,24 @@ func (p *Profile) marked(marks []bool) []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// HasStacks reports whether a profile has more than WriteGraph would write of it.
+func (p *Profile) HasStacks() bool {
+	isSampledLine := func(s Stack) bool { return s.Caller != None && p.Locations[s.Leaf].Frames[0].Offset() != 0 }
+	return p.Deeper > 0 || p.Labelled > 0 || p.HasInlineFrames() || slices.ContainsFunc(p.Stacks, isSampledLine)
+}
+
+// fewestWithInlining is how many locations a profile of Go code can have without an
+// inlined call among them. In real ones, about a third have one.
+const fewestWithInlining = 64
+
+// LacksInlineFrames reports whether a profiler seems to have left out inlined calls.
+func (p *Profile) LacksInlineFrames() bool {
+	return len(p.Locations) > fewestWithInlining && p.HasStacks() && !p.HasInlineFrames()
+}
+
+// HasInlineFrames reports whether any location has an inlined call.
+func (p *Profile) HasInlineFrames() bool {
+	return slices.ContainsFunc(p.Locations, func(l Location) bool { return len(l.Frames) > 1 })
 }

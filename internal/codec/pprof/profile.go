@@ -28,6 +28,10 @@ type Profile struct {
 	// times, as after "go tool pprof" has merged profiles of different rates.
 	MixedPeriods bool
 
+	// With Options.OnSample, these are the mappings by ID, and the ID of the first: the program's own.
+	Mappings    map[uint64]Mapping
+	MainMapping uint64
+
 	Census
 
 	interrupted func() error // of the Source
@@ -53,6 +57,7 @@ type ValueType struct{ Type, Unit string }
 // A Location is a place in the program.
 type Location struct {
 	Address uint64
+	Mapping uint64  // an ID, which need not be defined
 	Frames  []Frame // innermost inlinee first; at least one
 }
 

@@ -11,9 +11,14 @@ import (
 // Options adjust Read. The zero Options read what the Go toolchain reads.
 type Options struct {
 	Labels LabelFilter
+	// SampleType names the column to read, in place of the first that Go takes.
+	SampleType string
 	// ByTime trusts a column of time over the counts beside it: it gives their
 	// period, or takes their place if they have more than one.
 	ByTime bool
+	// OnSample is given the first few locations of each sample that counts, as places in
+	// Profile.Locations, and its value. It must not keep them. It does not go with ByTime.
+	OnSample func(locations []int, value int64)
 
 	foldAfter int // for tests; 0 means defaultFoldAfter
 }
@@ -184,7 +189,7 @@ func (d *decoder) header(f *field) {
 	case profileSampleType:
 		d.sampleType(f)
 	case profileMapping:
-		d.define(f, &d.mappings, "mapping", d.flat(f, mappingShape)[mappingID])
+		d.mapping(f)
 	case profileFunction:
 		d.function(f)
 	case profileDropFrames, profileKeepFrames, profileDefaultType:

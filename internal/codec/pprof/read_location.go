@@ -35,7 +35,7 @@ func (d *decoder) location(outer *field) {
 		case locationID:
 			id = d.number(&f)
 		case locationMapping:
-			d.number(&f)
+			l.Mapping = d.number(&f)
 		case locationAddress:
 			l.Address = d.number(&f)
 		case locationLine:
@@ -102,7 +102,7 @@ func (d *decoder) place(f *field, id uint64) int {
 }
 
 func (l Location) equal(o Location) bool {
-	return l.Address == o.Address && slices.Equal(l.Frames, o.Frames)
+	return l.Address == o.Address && (l.Address == 0 || l.Mapping == o.Mapping) && slices.Equal(l.Frames, o.Frames)
 }
 
 // hash need not be strong: a collision only leaves a repeat unfolded.

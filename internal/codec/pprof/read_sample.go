@@ -8,12 +8,16 @@ import (
 // countedLocations is how many of a sample's locations Go looks at.
 const countedLocations = 2
 
+// VisitedLocations is how many Options.OnSample is given. Those past the first two
+// take the place of wrappers, which Go leaves out.
+const VisitedLocations = 4
+
 // A stackKey is the places in Profile.Locations of a leaf and its caller.
 type stackKey [countedLocations]int
 
 // A rawSample is what matters of one sample of the file.
 type rawSample struct {
-	ids   [countedLocations]uint64
+	ids   [VisitedLocations]uint64
 	depth int // how many locations it has
 
 	value    int64 // in Profile.Column
@@ -70,6 +74,19 @@ func (d *decoder) sample(f *field) {
 		return
 	}
 	d.addStack(f, s.ids[:min(s.depth, countedLocations)], s.value)
+	if d.opts.OnSample != nil {
+		d.visit(f, s.ids[:min(s.depth, len(s.ids))], s.value)
+	}
+}
+
+func (d *decoder) visit(f *field, ids []uint64, value int64) {
+	places := make([]int, len(ids))
+	for i, id := range ids {
+		places[i] = d.place(f, id)
+	}
+	if d.err == nil {
+		d.opts.OnSample(places, value)
+	}
 }
 
 // rawSample decodes a sample. If there is a filter, its labels go to d.labels.
@@ -82,7 +99,7 @@ func (d *decoder) rawSample(outer *field) rawSample {
 		switch f.number {
 		case sampleLocation:
 			d.numbers(&f, func(id uint64) {
-				if s.depth < countedLocations {
+				if s.depth < len(s.ids) {
 					s.ids[s.depth] = id
 				}
 				s.depth++

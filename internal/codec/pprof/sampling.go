@@ -23,6 +23,10 @@ func (d *decoder) sampleType(f *field) {
 	kind, unit := d.text(v[valueTypeType]), d.text(v[valueTypeUnit])
 	isCount := string(kind) == "samples" && string(unit) == "count"
 	isTime := string(kind) == "cpu" && string(unit) == "nanoseconds"
+	if wanted := d.opts.SampleType; wanted != "" {
+		isCount = string(kind) == wanted
+		isTime = isCount && timeUnit(unit) == time.Nanosecond
+	}
 	if p.Column == None && (isCount || isTime) {
 		p.Column = p.NumTypes
 	}

@@ -46,6 +46,11 @@ const (
 	labelNumber = 3
 
 	mappingID              = 1
+	mappingStart           = 2
+	mappingLimit           = 3
+	mappingOffset          = 4
+	mappingFile            = 5
+	mappingBuildID         = 6
 	mappingHasFunctions    = 7
 	mappingHasInlineFrames = 10
 
