@@ -45,17 +45,25 @@ func branches(ctx context.Context, c *command) error {
 		return fmt.Errorf("%s has only call edges, as after gopgo merge; branches needs an original CPU profile",
 			cli.Printable(*path))
 	}
-	pkgs, err := buildSSA(ctx, *tags, patterns)
+	build, err := c.newBuild(ctx, *tags, patterns)
+	if err != nil {
+		return err
+	}
+	listing, err := build.listing(ctx)
 	if err != nil {
 		return err
 	}
 	if *repair {
-		if samples, err = c.rematchSamples(ctx, samples, pkgs); err != nil {
+		if samples, err = c.rematchSamples(ctx, samples, listing); err != nil {
 			return err
 		}
 	}
+	pkgs, err := build.buildSSA(ctx, samples)
+	if err != nil {
+		return err
+	}
 
-	rows, err := estimateBranches(gossa.NewIndex(samples), pkgs)
+	rows, err := estimateBranches(listing.NewIndex(samples), pkgs)
 	if err != nil {
 		return err
 	}

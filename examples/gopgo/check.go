@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
@@ -28,7 +29,8 @@ type checkReport struct {
 
 	Match *sourceMatch `json:"match,omitempty"` // if packages were given
 
-	graph *profile.CallGraph // nil unless the file is usable
+	graph     *profile.CallGraph // nil unless the file is usable
+	hasStacks bool
 }
 
 type finding struct {
@@ -36,6 +38,24 @@ type finding struct {
 	Effect    serialize.GoEffect  `json:"effect"`
 	Functions []string            `json:"functions,omitempty"`
 	Detail    string              `json:"detail"`
+}
+
+const mendWithExecutable = "gopgo merge -exe takes what is missing from the executable"
+
+func (r *checkReport) has(problems ...serialize.GoProblem) bool {
+	return slices.ContainsFunc(r.Findings, func(f finding) bool { return slices.Contains(problems, f.Problem) })
+}
+
+func (r *checkReport) functionsWith(problems ...serialize.GoProblem) map[string]bool {
+	functions := map[string]bool{}
+	for _, f := range r.Findings {
+		for _, name := range f.Functions {
+			if slices.Contains(problems, f.Problem) {
+				functions[name] = true
+			}
+		}
+	}
+	return functions
 }
 
 func check(ctx context.Context, c *command) error {
@@ -55,7 +75,7 @@ func check(ctx context.Context, c *command) error {
 	for _, path := range paths {
 		report, err := c.checkFile(path)
 		if err == nil {
-			report.Match, err = source.match(ctx, path, report.graph)
+			report.Match, err = source.match(ctx, &report)
 		}
 		failures = append(failures, err)
 		if !*asJSON {
@@ -75,10 +95,14 @@ func (c *command) checkFile(path string) (checkReport, error) {
 		report.Error = err.Error()
 		return report, err
 	}
+	report.hasStacks = d.HasStacks
 	for _, f := range d.Findings {
 		report.Findings = append(report.Findings, finding(f))
 	}
 	if !d.Usable() {
+		if report.has(serialize.GoNoStartLines, serialize.GoNoLines, serialize.GoNoNames) {
+			return report, fmt.Errorf("%s is of no use to Go; %s", cli.Printable(path), mendWithExecutable)
+		}
 		return report, fmt.Errorf("%s is of no use to Go", cli.Printable(path))
 	}
 

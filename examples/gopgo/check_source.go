@@ -9,12 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/tools/go/ssa"
-
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/gossa"
 	"github.com/pgokit/pgokit/profile/rematch"
+	"github.com/pgokit/pgokit/serialize"
 )
 
 // A sourceMatch is how well a profile's hot edges fit the source. It is also the JSON.
@@ -41,7 +40,7 @@ type staleFunction struct {
 type sourceCheck struct {
 	minMatch *float64
 	tags     *string
-	pkgs     []*ssa.Package
+	listing  *gossa.Listing // nil if there are no packages
 }
 
 func (c *command) newSourceCheck() *sourceCheck {
@@ -67,7 +66,7 @@ func (s *sourceCheck) load(ctx context.Context, c *command, args []string) (file
 	case patterns == nil && c.isSet("min-match"):
 		return nil, c.misuse("-min-match needs packages")
 	case patterns != nil:
-		s.pkgs, err = buildSSA(ctx, *s.tags, patterns)
+		s.listing, err = c.listing(ctx, *s.tags, patterns)
 	}
 	return files, err
 }
@@ -83,11 +82,15 @@ func isProfilePath(arg string) bool {
 }
 
 // match returns nil if there are no packages, and an error too if the profile fails the check.
-func (s *sourceCheck) match(ctx context.Context, path string, g *profile.CallGraph) (*sourceMatch, error) {
-	if s.pkgs == nil {
+func (s *sourceCheck) match(ctx context.Context, file *checkReport) (*sourceMatch, error) {
+	if s.listing == nil {
 		return nil, nil
 	}
-	_, report, err := rematch.CallGraph(ctx, g, gossa.Describe(s.pkgs, g), nil)
+	// A call without a place says nothing of the profile's age.
+	g := file.graph
+	unplaced := file.functionsWith(serialize.GoNoStartLines, serialize.GoNoLines)
+	g = g.Filter(func(e profile.CallEdge) bool { return !unplaced[e.Caller] }, nil)
+	_, report, err := rematch.CallGraph(ctx, g, s.listing.Describe(g), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -104,11 +107,14 @@ func (s *sourceCheck) match(ctx context.Context, path string, g *profile.CallGra
 	const mostListed = 5
 	slices.SortStableFunc(m.Worst, func(a, b staleFunction) int { return cmp.Compare(b.Lost, a.Lost) })
 	m.Worst = m.Worst[:min(len(m.Worst), mostListed)]
-	if 100*m.Share < *s.minMatch {
-		return m, fmt.Errorf("%s is stale: %.1f%% matches, and the limit is %v%%",
-			cli.Printable(path), 100*m.Share, *s.minMatch)
+	path := cli.Printable(file.File)
+	switch {
+	case 100*m.Share >= *s.minMatch:
+		return m, nil
+	case file.has(serialize.GoNoInlineFrames) || len(unplaced) > 0 && m.Weight == 0:
+		return nil, fmt.Errorf("%s lacks lines or frames, so its age cannot be told; %s", path, mendWithExecutable)
 	}
-	return m, nil
+	return m, fmt.Errorf("%s is stale: %.1f%% matches, and the limit is %v%%", path, 100*m.Share, *s.minMatch)
 }
 
 func (m *sourceMatch) print(w io.Writer, file string) {
@@ -130,6 +136,6 @@ func (m *sourceMatch) print(w io.Writer, file string) {
 	}
 	all := float64(m.Weight) + float64(m.Inserted) + float64(m.Outside)
 	fmt.Fprintf(w, "%s: counted apart: %.1f%% of all hot weight is on calls that the compiler inserts,"+
-		" and %.1f%% in other packages\n",
+		" and %.1f%% in other packages, tests and inlined copies of closures\n",
 		file, 100*float64(m.Inserted)/all, 100*float64(m.Outside)/all)
 }

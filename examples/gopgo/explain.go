@@ -7,12 +7,18 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
 )
 
@@ -58,7 +64,11 @@ func explain(ctx context.Context, c *command) error {
 		return fmt.Errorf("%s has no hot edges", cli.Printable(operands[0]))
 	}
 
-	decisions, err := goBuild{tags: *tags, patterns: operands[1:]}.explain(ctx, g)
+	build, err := c.newBuild(ctx, *tags, operands[1:])
+	if err != nil {
+		return err
+	}
+	decisions, err := build.explain(ctx, g)
 	if err != nil {
 		return err
 	}
@@ -73,6 +83,46 @@ func explain(ctx context.Context, c *command) error {
 		e.Edges = first(e.Edges, *limit)
 	}
 	return cli.WriteJSON(c.stdout, e)
+}
+
+func (b *goBuild) explain(ctx context.Context, g *profile.CallGraph) (decisions []serialize.GoDecision, err error) {
+	dir, err := cli.TempDir(ctx, "gopgo-explain-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // nothing can be done about it
+
+	// The input may have been a pipe, or a preprofile, which go build does not take.
+	pgo := filepath.Join(dir, "default.pgo")
+	if err := serialize.WriteFile(ctx, pgo, g, nil); err != nil {
+		return nil, err
+	}
+	flags := append(serialize.GoExplainFlags(b.hotModules(g)...), "-pgo="+pgo)
+	err = b.read(ctx, flags, func(output io.Reader) error {
+		decisions, err = serialize.ExplainGo(ctx, output, g, &serialize.ReadOptions{Name: "the output of go build"})
+		return err
+	})
+	return decisions, err
+}
+
+// hotModules returns a pattern for each module that has a named package or a hot
+// caller. A whole module is listed, since it may inline the caller anywhere.
+func (b *goBuild) hotModules(g *profile.CallGraph) []string {
+	wanted := map[string]bool{}
+	for _, pkg := range b.named {
+		wanted[pkg.PkgPath] = true
+	}
+	for e := range g.HotEdges(profile.DefaultHotPercent) {
+		symbol, _ := funcref.ParseGoSymbol(e.Caller) // another name has no package
+		wanted[symbol.Package] = true
+	}
+	patterns := map[string]bool{}
+	for pkg := range packages.Postorder(b.named) {
+		if pkg.Module != nil && wanted[pkg.PkgPath] {
+			patterns[pkg.Module.Path+"/..."] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(patterns))
 }
 
 func summarize(decisions []serialize.GoDecision) explanation {

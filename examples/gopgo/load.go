@@ -14,11 +14,27 @@ import (
 	"golang.org/x/tools/go/ssa/ssautil"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile"
 )
 
-// buildSSA loads the packages that the patterns match, and returns them sorted, in the form that gossa takes.
-func buildSSA(ctx context.Context, tags string, patterns []string) ([]*ssa.Package, error) {
-	loaded, err := loadPackages(ctx, packages.LoadSyntax, tags, patterns)
+// buildSSA returns, in the form that gossa takes, the named packages and those that
+// they import from modules, if the profile has samples in them. They are sorted.
+func (b *goBuild) buildSSA(ctx context.Context, samples *profile.Sample) ([]*ssa.Package, error) {
+	sampled := map[string]bool{}
+	for ref := range samples.Refs() {
+		name, _ := ref.Name()
+		symbol, _ := funcref.ParseGoSymbol(name) // another name has no package
+		sampled[symbol.Package] = true
+	}
+	patterns := slices.Clone(b.patterns)
+	for pkg := range packages.Postorder(b.named) {
+		// The go command takes either files or packages.
+		if pkg.Module != nil && sampled[pkg.PkgPath] && !strings.HasSuffix(patterns[0], ".go") {
+			patterns = append(patterns, pkg.PkgPath)
+		}
+	}
+	loaded, err := loadPackages(ctx, packages.LoadSyntax, b.tags, patterns)
 	if err != nil {
 		return nil, err
 	}
@@ -40,8 +56,11 @@ func loadPackages(
 	config := &packages.Config{
 		Context:    ctx,
 		Mode:       mode,
-		BuildFlags: []string{"-tags=" + tags},
+		BuildFlags: []string{"-pgo=off"}, // or loading would compile everything for a default.pgo
 		Env:        append(os.Environ(), "GOTMPDIR="+work),
+	}
+	if tags != "" {
+		config.BuildFlags = append(config.BuildFlags, "-tags="+tags)
 	}
 	loaded, err := packages.Load(config, patterns...)
 	if err != nil {

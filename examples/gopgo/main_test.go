@@ -274,8 +274,8 @@ func g(ok bool, n int, each func(func() bool)) {
 	}
 	got := strings.Join(strings.Fields(gopgo(t, "branches", "-profile", "prof", "-n", "0", ".")), " ")
 	for _, want := range []string{"f (loop goes on)", "p.go:6 0.1% 99.9% static 0.0% g !(ok)", "p.go:8 33.3% 66.7% static 0.0% g$1 (case matches)"} {
-		if !strings.Contains(got, want) || strings.Count(got, "p.go:") != 4 {
-			t.Errorf("want 4 rows and %q, got %s", want, got)
+		if !strings.Contains(got, want) || strings.Count(got, "p.go:") != 3 {
+			t.Errorf("want 3 rows and %q, got %s", want, got)
 		}
 	}
 	for args, want := range map[string]string{

@@ -6,9 +6,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profile"
+	"github.com/pgokit/pgokit/profile/native"
 	"github.com/pgokit/pgokit/serialize"
 )
 
@@ -20,10 +22,11 @@ const (
 
 // A fleet is the inputs of a merge, and how they are to be read and weighed.
 type fleet struct {
-	inputs cli.Inputs
-	equal  string
-	opts   serialize.MergeOptions
-	report serialize.Report // of all that has been read
+	inputs     cli.Inputs
+	equal      string
+	executable string
+	opts       serialize.MergeOptions
+	report     serialize.Report // of all that has been read
 }
 
 // A group is the files that share one part of the result, and the input that led to them.
@@ -48,6 +51,9 @@ func (f *fleet) declare(c *command) {
 		labelFlag(&f.opts.Read.KeepLabels))
 	c.Func("drop-label", "drop the samples with this pprof label, `KEY[=VALUE]`; may be repeated",
 		labelFlag(&f.opts.Read.DropLabels))
+	c.StringVar(&f.executable, "exe", "",
+		"take names, lines and inlined frames from this `executable`: for perf.data, and other profilers' pprof")
+	c.StringVar(&f.opts.Read.SampleType, "value", "", "read the pprof column of this sample `type`, such as cycles")
 	c.BoolVar(&f.opts.SkipBadInputs, "skip-bad", false, "leave out inputs that cannot be used, with a warning")
 }
 
@@ -85,7 +91,21 @@ func (f *fleet) sum(ctx context.Context, c *command, output cli.Output) (*profil
 	}
 	f.opts.Read.MaxSize = c.opener.MaxSize
 	f.opts.Open = c.opener.Open
-	f.opts.OnLoss = c.losses.Add
+	var reporting sync.Mutex // inputs are opened concurrently, and with -exe that can report losses
+	f.opts.OnLoss = func(l profile.Loss) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		c.losses.Add(l)
+	}
+	byLabels := len(f.opts.Read.KeepLabels)+len(f.opts.Read.DropLabels) > 0
+	if f.executable != "" {
+		executable, err := native.Open(f.executable, nil)
+		if err != nil {
+			return nil, err
+		}
+		defer executable.Close() //nolint:errcheck // only read
+		readThrough(ctx, executable, &f.opts)
+	}
 
 	var g *profile.CallGraph
 	if f.equal == "" {
@@ -101,7 +121,7 @@ func (f *fleet) sum(ctx context.Context, c *command, output cli.Output) (*profil
 	if f.report.Merged == 0 && len(f.report.Skipped) > 0 {
 		return nil, errors.New("no input could be used")
 	}
-	if g.Len() == 0 && len(f.opts.Read.KeepLabels)+len(f.opts.Read.DropLabels) > 0 {
+	if g.Len() == 0 && byLabels {
 		return nil, errors.New("the labels leave no samples")
 	}
 	return g, nil

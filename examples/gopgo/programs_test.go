@@ -7,12 +7,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/serialize"
 )
 
 var profileDir = flag.String("programs", "", "run the tests on goldmark, gojq and esbuild, and keep their profiles in this `directory`")
+
+var freshLength = flag.Duration("fresh", time.Second, "how much CPU time to take each fresh profile over")
 
 const programs = "testdata/programs"
 

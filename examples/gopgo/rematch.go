@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-
-	"golang.org/x/tools/go/ssa"
+	"os"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/gossa"
 	"github.com/pgokit/pgokit/profile/rematch"
@@ -32,44 +32,88 @@ func rematchEdges(ctx context.Context, c *command) error {
 	if err != nil {
 		return err
 	}
-	pkgs, err := buildSSA(ctx, *tags, inputs[1:])
+	listing, err := c.listing(ctx, *tags, inputs[1:])
 	if err != nil {
 		return err
 	}
 
-	today := gossa.Describe(pkgs, old)
-	repaired, report, err := rematch.CallGraph(ctx, old, today, &rematch.Options{OnLoss: c.losses.Add})
+	repaired, report, err := rematch.CallGraph(ctx, old, listing.Describe(old), &rematch.Options{OnLoss: c.losses.Add})
 	if err != nil {
 		return err
+	}
+	if repaired != old && c.diagnoseFile(inputs[0]).has(serialize.GoNoInlineFrames) {
+		return fmt.Errorf("%s lacks inlined frames, so it cannot be repaired; %s", cli.Printable(inputs[0]), mendWithExecutable)
 	}
 	if report.Total == 0 {
 		fmt.Fprintln(c.stderr, warning, "the profile has no hot calls in these packages")
 	} else {
-		reportRepair(c.stderr, "gopgo:", "hot weight", report)
+		reportRepair(c.stderr, report)
 	}
 	if *verbose {
 		cli.ListRepairs(c.stderr, report)
 	}
+
 	opts := &serialize.WriteOptions{Format: serialize.Pprof, OnLoss: c.losses.Add}
-	if *output == cli.Stdio {
+	switch {
+	case *output == cli.Stdio:
 		return serialize.Write(c.stdout, repaired, opts)
+	case repaired == old && isSameFile(*output, inputs[0]):
+		fmt.Fprintf(c.stderr, "gopgo: nothing moves, so %s is left as it is\n", cli.Printable(*output))
+		return nil
+	case c.diagnoseFile(*output).hasStacks:
+		return fmt.Errorf("%s has stacks, and the repair only edges, so it is left as it is; write to another file",
+			cli.Printable(*output))
 	}
 	return serialize.WriteFile(ctx, *output, repaired, opts)
 }
 
-// rematchSamples repairs a profile for branches, with a warning if it needed that.
-func (c *command) rematchSamples(
-	ctx context.Context, old *profile.Sample, pkgs []*ssa.Package,
-) (*profile.Sample, error) {
-	repaired, report, err := rematch.Sample(ctx, old, gossa.Describe(pkgs, old), &rematch.Options{OnLoss: c.losses.Add})
-	if err == nil && repaired != old {
-		reportRepair(c.stderr, warning+" the profile is older than the source:", "samples", report)
+func isSameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
 	}
-	return repaired, err
+	second, err := os.Stat(b)
+	return err == nil && os.SameFile(first, second)
 }
 
-func reportRepair(w io.Writer, prefix, what string, r *rematch.Report) {
-	fmt.Fprintf(w, "%s %.1f%% of the packages' %s matched before the repair, and %.1f%% after"+
-		" (renames: %d, shifts: %d)\n",
-		prefix, 100*r.ShareBefore(), what, 100*r.ShareAfter(), len(r.Renames), len(r.Shifts))
+// diagnoseFile returns an empty report for anything but a regular file that is a profile.
+func (c *command) diagnoseFile(path string) *checkReport {
+	if info, err := os.Stat(path); path == cli.Stdio || err != nil || !info.Mode().IsRegular() {
+		return &checkReport{}
+	}
+	report, _ := c.checkFile(path) // the report has what matters of an error
+	return &report
+}
+
+func reportRepair(w io.Writer, r *rematch.Report) {
+	percent := func(weight uint64) float64 { return 100 * float64(weight) / float64(r.Total) }
+	fmt.Fprintf(w, "gopgo: of the packages' hot calls, by weight, %.1f%% were in place, %.1f%% were moved to where they"+
+		" seem to belong, and %.1f%% have no call to go to (renames: %d, shifts: %d)\n",
+		percent(r.Before), percent(r.After-r.Before), percent(r.Total-r.After), len(r.Renames), len(r.Shifts))
+	fmt.Fprintf(w, "gopgo: those calls have %s of all the hot weight\n", cli.ShareOfAll(r, r.Total))
+	if r.After < r.Total {
+		worst := r.Leftovers[0]
+		fmt.Fprintf(w, "%s only a new profile can bring back the rest; %v lost most (%v)\n", warning, worst.Function, worst.Reason)
+	}
+}
+
+// rematchSamples repairs a profile for branches, with a warning if it needed that.
+func (c *command) rematchSamples(
+	ctx context.Context, old *profile.Sample, listing *gossa.Listing,
+) (*profile.Sample, error) {
+	today := listing.Describe(old)
+	old = old.Rename(today.Alias, nil)
+	repaired, report, err := rematch.Sample(ctx, old, today, &rematch.Options{OnLoss: c.losses.Add})
+	if err != nil || repaired == old {
+		return old, err
+	}
+	fmt.Fprintln(c.stderr, warning, "the profile is older than the source:", cli.SummarizeRepair(report, "samples"))
+	// The copies of closures have not moved with the rest, so their lines would mislead.
+	return repaired.Rename(func(ref funcref.Ref) funcref.Ref {
+		name, _ := ref.Name()
+		if symbol, _ := funcref.ParseGoSymbol(name); symbol.IsClosure() && today.Implicit(ref) {
+			return funcref.Name(name + "!")
+		}
+		return ref
+	}, nil), nil
 }

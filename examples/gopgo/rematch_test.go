@@ -114,13 +114,14 @@ func rematchFile(t *testing.T, path, packages string) string {
 }
 
 func TestCheckAgainstSource(t *testing.T) {
+	oracle.Tool(t, "go")
 	enterCopy(t, "testdata/calls")
 	save := func(edges string) string {
 		path := filepath.Join(t.TempDir(), "edges.pgo")
 		gopgo(t, "merge", "-o", path, oracle.TempFile(t, "edges", "GO PREPROFILE V1\n"+edges))
 		return path
 	}
-	fresh := save("main.generic[go.shape.int]\nmain.spin\n2 9\n")
+	fresh := save("main.generic[go.shape.struct { main.inner }]\nmain.spin\n2 9\n")
 	stale := save("main.apply\nmain.spin\n1 3\nmain.maker.func1\nmain.spin\n2 1\n" +
 		"main.gone\nmain.spin\n7 4\nmain.apply\nruntime.newobject\n1 1\nsort.Sort\nsort.pdqsort\n1 1\n")
 	other := save("sort.Sort\nsort.pdqsort\n1 1\n")
@@ -170,22 +171,26 @@ func mergeCorpus(t *testing.T, version string) string {
 }
 
 func TestYearOldProfiles(t *testing.T) {
-	for _, c := range []struct{ module, packages, old, fresh string }{
-		{"github.com/yuin/goldmark@v1.7.13", "./...", "goldmark-v1.7.4", "goldmark-v1.7.13"},
-		{"github.com/itchyny/gojq@v0.12.16", ".", "gojq-v0.12.13", "gojq-v0.12.16"},
+	for _, c := range []struct {
+		program, old, fresh string
+		least               float64
+	}{
+		{"./goldmark", "goldmark-v1.7.4", "goldmark-v1.7.13", 0.99},
+		{"./gojq", "gojq-v0.12.13", "gojq-v0.12.16", 0.99},
 	} {
 		t.Run(c.old, func(t *testing.T) {
 			old, fresh := mergeCorpus(t, c.old), mergeCorpus(t, c.fresh)
-			enterDownload(t, c.module)
-			m := matchesOf(t, c.packages, old, rematchFile(t, old, c.packages), fresh)
-			before, after, freshShare := m[0].Share, m[1].Share, m[2].Share
-			t.Logf("%.1f%% matches, and %.1f%% once repaired; of a fresh profile, %.1f%%", 100*before, 100*after, 100*freshShare)
-			if after < 0.96 || freshShare < 0.95 {
-				t.Error("that is too little")
-			}
-			if !edgesIn(t, rematchFile(t, fresh, c.packages)).Equal(edgesIn(t, fresh)) {
-				t.Error("the fresh profile changed")
-			}
+			withEachToolchain(t, func(t *testing.T) {
+				t.Chdir(programs)
+				repaired := rematchFile(t, old, c.program)
+				m := matchesOf(t, c.program, old, repaired, fresh)
+				before, after, freshShare := m[0].Share, m[1].Share, m[2].Share
+				t.Logf("%.1f%% matches, and %.1f%% once repaired; of a fresh profile, %.1f%%", 100*before, 100*after, 100*freshShare)
+				if after < c.least || freshShare < c.least {
+					t.Errorf("that is too little: %+v", m)
+				}
+				checkNewNames(t, old, repaired, c.program)
+			})
 		})
 	}
 }

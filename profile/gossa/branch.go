@@ -22,15 +22,20 @@ type Branch struct {
 	// Static is set if the samples say nothing of this branch.
 	Static bool
 	// Ambiguous is set if the branch has samples, but shares them with its
-	// neighbours on a line, as each half of "a || b" does. A quite different
-	// probability would explain them as well, so Then is a guess.
+	// neighbours on a line, as each half of "a || b" does, or if neither side has
+	// enough code to be sampled. A quite different probability would explain the
+	// samples as well, so Then is a guess.
 	Ambiguous bool
 }
 
 // InSource reports whether the programmer wrote the branch, unlike the checks
-// that SSA adds around a range over a function.
+// that SSA adds around a range over a function, and before one over an integer.
 func (b Branch) InSource() bool {
-	return b.Pos.IsValid() && !slices.ContainsFunc(b.If.Block().Succs, isRangeFuncCheck)
+	block := b.If.Block()
+	// SSA tests such a loop once before it, and then at its foot.
+	body := block.Succs[0]
+	isEntryTest := body.Comment == "rangeint.body" && !body.Dominates(block) && len(body.Preds) > 1
+	return b.Pos.IsValid() && !isEntryTest && !slices.ContainsFunc(block.Succs, isRangeFuncCheck)
 }
 
 func isRangeFuncCheck(b *ssa.BasicBlock) bool {

@@ -45,7 +45,7 @@ func edgeGraph(lines ...string) *profile.CallGraph {
 	return must(b.Build(nil))
 }
 
-func TestDescribeNamesWhatTheCompilerDoes(t *testing.T) {
+func TestDescribeRepairsWhatTheSourceSettles(t *testing.T) {
 	pkg := build("a.b/m/v2", `package m
 type T struct{}
 func (*T) M() {}
@@ -71,21 +71,65 @@ func F(t *T, each func(func() bool)) {
 func leaf() {}
 `, ssa.GlobalDebug)
 	old := edgeGraph(
-		"a.b/m.F 2 a.b/m.G[go.shape.*a.b/m.T]", "a.b/m.G[go.shape.*a.b/m.T] 1 a.b/m.leaf",
-		"a.b/m.F 3 a.b/m.F.Make.func1", "a.b/m.F.Make.func1 1 a.b/m.leaf",
+		"a.b/m.F 2 a.b/m.G[go.shape.*uint8]", "a.b/m.G[go.shape.*uint8] 1 a.b/m.leaf",
+		"a.b/m.F 3 a.b/m.Make.func1", "a.b/m.Make.func1 1 a.b/m.leaf", "a.b/m.F.Make.func1 1 a.b/m.leaf",
 		"a.b/m.F 4 other.Each", "a.b/m.F-range1 1 a.b/m.leaf",
 		"a.b/m.F 7 a.b/m.(*T).M", "a.b/m.F 2 runtime.newobject")
 	want := edgeGraph(
-		"a.b/m/v2.F 3 a.b/m/v2.G[go.shape.*a.b/m/v2.T]", "a.b/m/v2.G[go.shape.*a.b/m/v2.T] 2 a.b/m/v2.leaf",
-		"a.b/m/v2.F 4 a.b/m/v2.F.Make.func1", "a.b/m/v2.F.Make.func1 2 a.b/m/v2.leaf",
+		"a.b/m/v2.F 3 a.b/m.G[go.shape.*uint8]", "a.b/m.G[go.shape.*uint8] 1 a.b/m/v2.leaf",
+		"a.b/m/v2.F 4 a.b/m/v2.Make.func1", "a.b/m/v2.Make.func1 2 a.b/m/v2.leaf", "a.b/m.F.Make.func1 1 a.b/m/v2.leaf",
 		"a.b/m/v2.F 5 other.Each", "a.b/m/v2.F-range1 1 a.b/m/v2.leaf",
 		"a.b/m/v2.F 8 a.b/m/v2.(*T).M", "a.b/m/v2.F 3 runtime.newobject")
 	got, report, err := rematch.CallGraph(t.Context(), old, gossa.Describe([]*ssa.Package{nil, pkg}, old), nil)
 	if diff := cmp.Diff(slices.Collect(want.Edges()), slices.Collect(must(got, err).Edges())); diff != "" {
 		t.Error(diff)
 	}
-	if report.Before != 0 || report.After != 7 || report.Total != 7 || report.Implicit != 1 {
+	if report.Before != 0 || report.After != 6 || report.Total != 6 || report.Outside != 2 || report.Implicit != 1 {
 		t.Errorf("got %+v", report)
+	}
+}
+
+func TestDescribeOffersNoNameInDoubt(t *testing.T) {
+	pkg := build("p", `package p
+const debug, system = false, "linux"
+var sink func()
+type Ring[T any] struct{}
+func (*Ring[T]) Add() { sink = func() {} }
+func Plain(r *Ring[int], each func(func() bool)) {
+	sink = func() { sink = func() {} }
+	for range each { r.Add() }
+}
+func If() {
+	if debug { sink = func() {} }
+	sink = func() {}
+}
+func Switch() {
+	switch system { case "windows": sink = func() {} }
+	sink = func() {}
+}
+func Nested(each func(func() bool)) {
+	for range each { sink = func() {} }
+}
+`, ssa.GlobalDebug)
+	program := gossa.Describe([]*ssa.Package{pkg}, edgeGraph("p.Plain 2 p.(*Ring[go.shape.int]).Add", "p.Host.Plain.func1 0 p.If.func1"))
+	var names []string
+	for _, f := range program.Functions {
+		names = append(names, f.Name.String())
+		for _, site := range f.Sites {
+			if !site.Callee.IsZero() {
+				names = append(names, site.Callee.String())
+			}
+		}
+	}
+	slices.Sort(names)
+	want := "p.If p.Nested p.Plain p.Plain-range1 p.Plain.func1 p.Plain.func1.1 p.Switch p.init"
+	if got := strings.Join(names, " "); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	for _, name := range []string{"p.If.func1", "p.(*Ring[go.shape.int]).Push"} {
+		if program.Covers(funcref.Name(name)) {
+			t.Errorf("it covers %s", name)
+		}
 	}
 }
 

@@ -3,9 +3,11 @@ package gossa
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/profile"
 )
@@ -14,10 +16,13 @@ import (
 // safe for concurrent use. The zero Index has no samples, so all its estimates
 // are static.
 type Index struct {
-	// functions is keyed by symbol, without type arguments.
+	// functions is keyed as keyOf says.
 	functions map[string]lineSamples
 	// closures lists the keys of closures, sorted, by the last declared name in each.
 	closures map[string][]string
+	build    *build // nil without a Listing
+	// closureKeys caches the result of assignKeys, by declared function.
+	closureKeys *sync.Map
 }
 
 // lineSamples is keyed by the offset from the function's first line.
@@ -39,8 +44,11 @@ func (l lineSamples) add(offset uint16, s lineSample) {
 // NewIndex indexes a profile that was converted from pprof. Its counts should be
 // numbers of samples, as they are in the runtime's profiles: larger units make
 // a few samples look like strong evidence.
+//
+// The source does not always settle what the compiler calls a closure. Samples that
+// could be those of several are left out; [Listing.NewIndex] leaves out fewer.
 func NewIndex(samples *profile.Sample) *Index {
-	x := &Index{functions: map[string]lineSamples{}, closures: map[string][]string{}}
+	x := &Index{functions: map[string]lineSamples{}, closures: map[string][]string{}, closureKeys: new(sync.Map)}
 	if samples == nil {
 		return x
 	}
@@ -48,7 +56,7 @@ func NewIndex(samples *profile.Sample) *Index {
 	linesOf := func(r profile.SampleRecord) lineSamples {
 		name, _ := r.Function().Name()
 		if byName[name] == nil {
-			key := withoutTypeArgs(name)
+			key := keyOf(name)
 			if x.functions[key] == nil {
 				x.functions[key] = lineSamples{}
 			}
@@ -60,11 +68,18 @@ func NewIndex(samples *profile.Sample) *Index {
 		addRecords(top, linesOf)
 	}
 	for _, key := range slices.Sorted(maps.Keys(x.functions)) {
-		if declared := trimClosures(key); declared != key {
-			name := lastName(declared)
+		if declared := gosym.TrimSteps(key); declared != key {
+			name := gosym.LastName(declared)
 			x.closures[name] = append(x.closures[name], key)
 		}
 	}
+	return x
+}
+
+// NewIndex is like the function [NewIndex], but takes the names of closures from the compiler.
+func (l *Listing) NewIndex(samples *profile.Sample) *Index {
+	x := NewIndex(samples)
+	x.build = l.buildFor(symbolsIn(samples))
 	return x
 }
 
@@ -103,7 +118,7 @@ func addRecords(top profile.SampleRecord, linesOf func(profile.SampleRecord) lin
 // gather adds up the samples under every symbol that the function's code has.
 func (x *Index) gather(fn *ssa.Function) lineSamples {
 	sum := lineSamples{}
-	for _, key := range x.symbolsOf(fn) {
+	for _, key := range x.keysOf(fn) {
 		for offset, s := range x.functions[key] {
 			sum.add(offset, s)
 		}

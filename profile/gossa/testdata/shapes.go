@@ -1,20 +1,21 @@
-// Package shapes has a function for each way that the compiler names one. The
-// comment on a function's first line lists its symbols, without the package.
+// Package shapes has a function for each way that the compiler names one.
 package shapes
+
+const debug = false
 
 var sink func()
 
-var global = func() { // init.func1
+var global = func() {
 	sink = nil
 }
 
-func init() { // init.0
-	sink = func() { // init.0.func1
+func init() {
+	sink = func() {
 		sink = nil
 	}
 }
 
-func init() { // init.1
+func init() {
 	sink()
 }
 
@@ -22,12 +23,12 @@ type T struct{ n int }
 
 type alias = T
 
-func (t T) Value() { // T.Value
+func (t T) Value() {
 	sink = nil
 }
 
-func (t *alias) Pointer() { // (*T).Pointer
-	sink = func() { // (*T).Pointer.func1 Host.(*T).Pointer.func4
+func (t *alias) Pointer() {
+	sink = func() {
 		t.n++
 	}
 }
@@ -35,27 +36,27 @@ func (t *alias) Pointer() { // (*T).Pointer
 type List[E any] struct{ first E }
 
 //go:noinline
-func (l *List[E]) Clear() { // (*List[go.shape.int]).Clear
-	sink = func() { // (*List[go.shape.int]).Clear.func1
+func (l *List[E]) Clear() {
+	sink = func() {
 		l.first = *new(E)
 	}
 }
 
-func Generic[E any](e *E) { // Generic[go.shape.int] Generic[go.shape.[]string]
-	sink = func() { // Generic[go.shape.int].func1 Generic[go.shape.[]string].func1 Host.Generic[go.shape.int].func2 Host.Generic[go.shape.[]string].func3
+func Generic[E any](e *E) {
+	sink = func() {
 		*e = *new(E)
 	}
 }
 
-func Make(n *int) { // Make
-	sink = func() { // Make.func1 Host.Make.func1
-		sink = func() { // Make.func1.1 Host.Make.func1.1
+func Make(n *int) {
+	sink = func() {
+		sink = func() {
 			*n++
 		}
 	}
 }
 
-func Host(t *T, l *List[int]) { // Host
+func Host(t *T, l *List[int]) {
 	Make(&t.n)
 	Generic(&t.n)
 	Generic(new([]string))
@@ -64,28 +65,62 @@ func Host(t *T, l *List[int]) { // Host
 }
 
 //go:noinline
-func Order(each func(func() bool), use func(func()) bool) { // Order
-	for ; sink != nil; use(func() { // Order.func1
+func Order(each func(func() bool), use func(func()) bool) {
+	for ; sink != nil; use(func() {
 		sink = nil
 	}) {
-		sink = func() { // Order.func2
+		sink = func() {
 			sink = nil
 		}
 	}
-	for range each { // Order-range1
-		sink = func() { // Order.func3
+	for range each {
+		sink = func() {
 			sink = nil
 		}
-		for range each { // Order-range2
+		for range each {
 			sink()
 		}
 	}
-	for range each { // Order-range3
+	for range each {
 		sink()
 	}
-	sink = func() { // Order.func4
-		for range each { // Order.func4-range1
+	sink = func() {
+		for range each {
 			sink()
 		}
 	}
+}
+
+//go:noinline
+func Dead() {
+	if debug {
+		sink = func() {
+			sink = nil
+		}
+	}
+	sink = func() {
+		sink()
+	}
+	sink = func() {
+		sink()
+	}
+}
+
+//go:noinline
+func Variables(n int) int {
+	up := func() int {
+		return n + 1
+	}
+	down := func() int {
+		return n - 1
+	}
+	kept := func() int {
+		return n
+	}
+	if n > 9 {
+		kept = func() int { return 9 }
+	}
+	n += up()
+	n += down()
+	return kept()
 }

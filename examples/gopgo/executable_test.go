@@ -1,0 +1,197 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	google "github.com/google/pprof/profile"
+
+	"github.com/pgokit/pgokit/internal/testing/oracle"
+	"github.com/pgokit/pgokit/profile"
+)
+
+const goldmark = "github.com/yuin/goldmark/..."
+
+// hotCalls returns the calls in goldmark that the compiler inlines for being hot in a
+// profile, as "CALLEE FILE:LINE CALLER".
+func hotCalls(t *testing.T, path string) map[string]bool {
+	_, stderr, err := oracle.Try(t, "go", "build", "-gcflags="+goldmark+"=-d=pgodebug=1 -pgoprofile="+path, goldmark)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, stderr)
+	}
+	calls := map[string]bool{}
+	allowed := regexp.MustCompile(`hot-budget check allows inlining for call (\S+) .* at (\S+?:\d+)\S* in function (\S+)`)
+	for _, match := range allowed.FindAllStringSubmatch(string(stderr), -1) {
+		calls[strings.Join(match[1:], " ")] = true
+	}
+	return calls
+}
+
+// weighCalls returns the weight that a profile has for each call of hotCalls.
+func weighCalls(t *testing.T, path string, calls map[string]bool) map[string]int64 {
+	p, err := google.ParseData(oracle.ReadFile(t, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	starts := map[string]int64{}
+	for _, f := range p.Function {
+		starts[f.Name] = f.StartLine
+	}
+	edges := map[profile.CallEdge]int64{}
+	for e := range edgesIn(t, path).Edges() {
+		edges[profile.CallEdge{Caller: e.Caller, Callee: e.Callee, Offset: e.Offset}] = e.Weight
+	}
+	weights := map[string]int64{}
+	for call := range calls {
+		parts := strings.Fields(call)
+		line, _ := strconv.ParseInt(parts[1][strings.LastIndexByte(parts[1], ':')+1:], 10, 64)
+		weights[call] = edges[profile.CallEdge{Caller: parts[2], Callee: parts[0], Offset: line - starts[parts[2]]}]
+	}
+	return weights
+}
+
+// rewritten returns the path of a changed copy of a pprof file.
+func rewritten(t *testing.T, path string, change func(*google.Profile)) string {
+	p, err := google.ParseData(oracle.ReadFile(t, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	change(p)
+	var data bytes.Buffer
+	if err := p.Write(&data); err != nil {
+		t.Fatal(err)
+	}
+	return oracle.TempFile(t, "other.pprof", data.Bytes())
+}
+
+func withoutStartLines(p *google.Profile) {
+	for _, f := range p.Function {
+		f.StartLine = 0
+	}
+}
+
+func withoutInlinedFrames(p *google.Profile) {
+	for _, l := range p.Location {
+		if n := len(l.Line); n > 1 {
+			l.Line = []google.Line{{Function: l.Line[n-1].Function, Line: l.Line[0].Line}}
+		}
+	}
+}
+
+func withoutAddresses(p *google.Profile) {
+	for _, l := range p.Location {
+		l.Address = 0
+	}
+}
+
+func TestOtherProfilers(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only ELF executables are read")
+	}
+	withEachToolchain(t, func(t *testing.T) {
+		t.Chdir(programs)
+		dir := t.TempDir()
+		program := filepath.Join(dir, "goldmark")
+		oracle.Run(t, "go", "build", "-o", program, "./goldmark")
+		length := "-cpu=" + (2 * *freshLength).String()
+		own := oracle.TempFile(t, "own.pprof", oracle.Run(t, program, length))
+		merged := func(t *testing.T, args ...string) string {
+			path := filepath.Join(t.TempDir(), "default.pgo")
+			_, stderr, status := try(t, append([]string{"merge", "-o", path, "-exe", program}, args...)...)
+			if t.Log(stderr); status != 0 {
+				t.FailNow()
+			}
+			return path
+		}
+
+		t.Run("perf", func(t *testing.T) {
+			recording := filepath.Join(dir, "perf.data")
+			record := []string{"record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-g", "-o", recording, program, length}
+			if _, stderr, err := oracle.Try(t, "perf", record...); err != nil {
+				t.Skipf("perf may not record here: %s", stderr)
+			}
+			path := merged(t, recording)
+			got := hotCalls(t, path)
+			var found, all int64
+			for call, weight := range weighCalls(t, own, hotCalls(t, own)) {
+				all += weight
+				if got[call] {
+					found += weight
+				}
+			}
+			m := matchesOf(t, "./goldmark", path)[0]
+			t.Logf("perf gives %d of a weight of %d in hot inlinings, and %.1f%% matches the source", found, all, 100*m.Share)
+			if all == 0 || 10*found < 9*all || m.Share < 0.97 {
+				t.Errorf("that is too little: %+v", m)
+			}
+		})
+
+		for name, c := range map[string]struct {
+			change  func(*google.Profile)
+			args    []string
+			overlap float64
+		}{
+			"no start lines":    {change: withoutStartLines, overlap: 0.97},
+			"no inlined frames": {change: withoutInlinedFrames, overlap: 0.97},
+			"nor addresses":     {change: func(p *google.Profile) { withoutStartLines(p); withoutAddresses(p) }, overlap: 0.97},
+			"names alone": {overlap: 0.3, change: func(p *google.Profile) {
+				withoutStartLines(p)
+				withoutAddresses(p)
+				withoutInlinedFrames(p)
+			}},
+			"addresses alone": {args: []string{"-value", "cpu-clock"}, overlap: 0.97, change: func(p *google.Profile) {
+				p.SampleType[0].Type = "cpu-clock_sample"
+				p.SampleType[1].Type = "cpu-clock"
+				p.Function = nil
+				for _, l := range p.Location {
+					l.Line = nil
+				}
+			}},
+		} {
+			t.Run(name, func(t *testing.T) {
+				path := rewritten(t, own, c.change)
+				o, _ := edgesIn(t, merged(t, append(c.args, path)...)).Overlap(edgesIn(t, own), nil)
+				t.Logf("it has %.1f%% of the edges of Go's own profile", 100*o.Similarity)
+				if o.Similarity < c.overlap {
+					t.Errorf("these are missing: %v\nand these are new: %v", first(o.Entered, 8), first(o.Left, 8))
+				}
+				stdout, stderr, status := try(t, "check", "-min-match=99", path, "./goldmark")
+				if status == 0 || strings.Contains(stdout+stderr, "stale") || !strings.Contains(stdout+stderr, "gopgo merge -") {
+					t.Errorf("without the executable, check says\n%s%s", stdout, stderr)
+				}
+			})
+		}
+
+		other := filepath.Join(t.TempDir(), "goldmark")
+		oracle.Run(t, "go", "build", "-o", other, "./gojq")
+		for _, path := range []string{own, rewritten(t, own, func(p *google.Profile) { p.Mapping[0].BuildID = "" })} {
+			if _, stderr, _ := try(t, "merge", "-o", os.DevNull, "-exe", other, path); !strings.Contains(stderr, "not the same build") {
+				t.Errorf("with another executable: %s", stderr)
+			}
+		}
+	})
+}
+
+func TestAColumnNamedAfterAnEvent(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saveProfile(t, "own", usualPeriod, stack{callee: "main.f", samples: 5})
+	path := rewritten(t, "own", func(p *google.Profile) {
+		p.SampleType = []*google.ValueType{{Type: "cycles_sample", Unit: "count"}, {Type: "cycles_event", Unit: "count"}}
+	})
+	if _, stderr, status := try(t, "merge", "-o", "out", path); status != 1 || !strings.Contains(stderr, "-value") {
+		t.Errorf("status %d: %s", status, stderr)
+	}
+	if _, stderr, status := try(t, "merge", "-o", "out", "-value", "cycles", path); status != 1 || !strings.Contains(stderr, "cycles_event") {
+		t.Errorf("status %d: %s", status, stderr)
+	}
+	gopgo(t, "merge", "-o", "out", "-value", "cycles_sample", path)
+	if got := callees(t, "out"); got != "f 5" {
+		t.Errorf("got %s", got)
+	}
+}
