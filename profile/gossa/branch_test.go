@@ -19,6 +19,7 @@ func f(ok bool, n int, each func(func() bool)) {
 		switch n { case 1: return }
 	}
 	for n > 9 { n-- }
+	for range n { n++ }
 }`
 	var got []string
 	hidden := 0
@@ -33,7 +34,7 @@ func f(ok bool, n int, each func(func() bool)) {
 		}
 	}
 	slices.Sort(got)
-	want := []string{"3: !(ok) 0.001", "5: (case matches) 0.333", "7: n > 9 0.900"}
+	want := []string{"3: !(ok) 0.001", "5: (case matches) 0.333", "7: n > 9 0.900", "8: (loop goes on) 0.900"}
 	if diff := cmp.Diff(want, got); diff != "" || hidden == 0 {
 		t.Errorf("%d branches are not in the source\n%s", hidden, diff)
 	}
@@ -74,6 +75,20 @@ func TestAmbiguousBranches(t *testing.T) {
 		slices.Sort(got)
 		if !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
+		}
+	}
+}
+
+func TestASideWithTooLittleCodeIsAGuess(t *testing.T) {
+	const samples = "p.f:0:0\n 1: 30\n 2: 50 p.lookup:900\n 3: 8\n"
+	// The sides cost 4, 5 and a call.
+	for side, want := range map[string]bool{"hits += r": true, "hits += 2 * r": false, "lookup(r)": false} {
+		source := "package p\nfunc f(lookup func(int) (int, bool)) {\nfor i := range 99 {\nif r, ok := lookup(i); ok {\n" +
+			side + "\n}\n}\n}\nvar hits int"
+		for _, b := range must(index(samples).Estimate(build("p", source, ssa.GlobalDebug).Func("f"))).Branches {
+			if text, _ := b.Condition(); text == "ok" && (b.Static || b.Ambiguous != want) {
+				t.Errorf("%s: got %+v", side, b)
+			}
 		}
 	}
 }

@@ -54,5 +54,5 @@ func Add(signs []int, x int) {
 		}
 	}
 	// Output:
-	// tally.go:3:5: true 11% of the time
+	// tally.go:3:5: true 10% of the time
 }

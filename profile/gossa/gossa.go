@@ -8,9 +8,11 @@
 //
 // A CPU profile measures time by line, not executions by branch. The estimates
 // usually find the hotter side of a hot branch, but a side that is slow looks
-// frequent, blocks that share a line cannot be told apart ([Branch.Ambiguous]),
-// and a side with little code leaves no trace. Do not conclude from them that
-// code is dead.
+// frequent, blocks that share a line cannot be told apart, and a side with little
+// code leaves no trace ([Branch.Ambiguous]). Do not conclude from them that code is dead.
+//
+// The package also describes today's Go code, for package rematch to repair a stale
+// profile by. [ReadListing] takes that from the compiler, and [Describe] from SSA alone.
 package gossa
 
 import (
@@ -73,26 +75,26 @@ func estimate(fn *ssa.Function, sampled lineSamples) (*Estimate, error) {
 	}
 	e := &Estimate{Static: true, Counts: make([]uint64, len(fn.Blocks))}
 	doomed := doomedBlocks(fn)
-	loops := findLoops(fn)
+	loops := graph.Loops()
 	positions := branchPositions(fn)
-	var guesses []guess // by branch
+	var priors []prior // by branch
 	for _, b := range fn.Blocks {
 		if test, ok := last(b).(*ssa.If); ok {
-			g := guessAt(test, doomed, loops)
-			guesses = append(guesses, g)
-			e.Branches = append(e.Branches, Branch{If: test, Pos: positions[b.Index], Then: g.then, Static: true})
+			p := priorOf(test, doomed, loops)
+			priors = append(priors, p)
+			e.Branches = append(e.Branches, Branch{If: test, Pos: positions[b.Index], Then: p.then, Static: true})
 		}
 	}
-	static := e.weights()
-	e.Frequencies, err = graph.Frequencies(static)
+	e.Frequencies, err = graph.Frequencies(e.weights())
 	if err != nil || len(sampled) == 0 {
 		return e, err
 	}
 	lines := newLayout(fn, positions)
-	if err := e.fit(graph, guesses, lines, sampled); err != nil || e.Static {
+	if err := e.fit(graph, priors, lines, sampled); err != nil || e.Static {
 		return e, err
 	}
-	return e, e.markAmbiguous(graph, static, loops, lines, sampled)
+	e.markAmbiguous(fn, loops, lines)
+	return e, nil
 }
 
 // weights returns the probabilities by block and successor.

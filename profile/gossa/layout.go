@@ -10,7 +10,7 @@ import (
 // A piece is the code that one block has on one line.
 type piece struct {
 	block int
-	cost  float64 // in simple machine instructions, roughly
+	cost  int // in simple machine instructions, roughly
 	calls int
 }
 
@@ -34,7 +34,7 @@ func newLayout(fn *ssa.Function, branches []token.Pos) layout {
 	if fn.Syntax() == nil {
 		return l
 	}
-	add(fn.Syntax().Pos(), piece{cost: callCost})
+	add(fn.Syntax().Pos(), piece{cost: prologueCost})
 	for _, b := range fn.Blocks {
 		pos := cmp.Or(firstPos(b), branches[b.Index])
 		for _, instr := range b.Instrs {
@@ -50,27 +50,14 @@ func newLayout(fn *ssa.Function, branches []token.Pos) layout {
 	return l
 }
 
-// callCost is the cost of a call or a prologue, without the function's body.
-const callCost = 3
-
 // costOf guesses at the code that an instruction becomes, and how many functions it calls.
-func costOf(instr ssa.Instruction) (cost float64, calls int) {
-	switch instr := instr.(type) {
+func costOf(instr ssa.Instruction) (cost, calls int) {
+	switch instr.(type) {
 	case *ssa.DebugRef, *ssa.Phi, *ssa.Extract, *ssa.FieldAddr, *ssa.Field,
 		*ssa.ChangeType, *ssa.Convert, *ssa.RunDefers:
 		return 0, 0
-	case *ssa.Jump, *ssa.If:
-		return 0.5, 0
-	case *ssa.IndexAddr, *ssa.Index, *ssa.Slice:
-		return 2, 0
 	case *ssa.Call:
-		if builtin, ok := instr.Call.Value.(*ssa.Builtin); ok && (builtin.Name() == "len" || builtin.Name() == "cap") {
-			return 0, 0
-		}
-		return callCost, 1
-	case *ssa.Go, *ssa.Defer, *ssa.Lookup, *ssa.MapUpdate,
-		*ssa.MakeSlice, *ssa.MakeMap, *ssa.MakeChan, *ssa.Send, *ssa.Select, *ssa.Next:
-		return callCost, 1
+		return 1, 1
 	}
 	return 1, 0
 }

@@ -1,0 +1,47 @@
+package gossa
+
+// The heuristics of the estimate. After each is how much the mean error of the
+// probabilities grows without it, in BenchmarkAccuracy's six packages. Those profiles are
+// scored whole, and thinned to a quarter of their samples.
+
+// A heuristic says that one side of a branch is rare.
+type heuristic struct {
+	odds uint64 // against that side, without samples
+	// discount divides the odds that samples give it. Time overstates a rare side,
+	// which pays for mispredictions and cold caches.
+	discount float64
+}
+
+// These are from Ball and Larus, "Branch prediction for free" (1993), in the order
+// in which they are tried.
+var (
+	// A side from which every path panics is rare. It is their call heuristic, for a
+	// call that never returns. Gain: @panic.
+	panicHeuristic = heuristic{odds: 1000, discount: 1}
+	// An error is nil. It is their pointer heuristic, which Go's errors reverse. Gain: @error.
+	errorHeuristic = heuristic{odds: 50, discount: 1}
+	// A loop goes round. Gain: @loop, and @loopDoubt for the discount.
+	loopHeuristic = heuristic{odds: 9, discount: 9}
+	// Two values are not equal. Gain: @opcode, and @opcodeDoubt for the discount.
+	opcodeHeuristic = heuristic{odds: 2, discount: 2}
+	// A side that returns at once is rare. Gain: @return.
+	returnHeuristic = heuristic{odds: 2, discount: 1}
+)
+
+// Costs are in simple machine instructions, and turn time into executions. Most SSA
+// instructions cost 1. Those that become no code cost nothing, which gains @free.
+const (
+	// prologueCost is that of a function's first line. Gain: @prologue.
+	prologueCost = 3
+	// calleeCost is taken for the body of any function that is called. Gain: @calleeCost
+	// over a cost of 1, and @calleeWeight over leaving out the samples in callees.
+	calleeCost = 20
+	// leastSideCost is the code that one side of a branch needs for its samples to count
+	// as evidence. It takes @side off the error of the branches that are not Ambiguous.
+	leastSideCost = 5
+)
+
+// priorCount is how much the static estimate weighs against a block's count, of which
+// one sample gives countScale over the block's cost. It gains nothing on hot branches.
+// It is what keeps a few samples from making a branch certain, as Branch.Then promises.
+const priorCount = 25
