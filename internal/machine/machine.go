@@ -30,16 +30,6 @@ func (k Kind) IsCall() bool { return k == Call || k == IndirectCall }
 // Transfers reports whether the instruction can show up in a branch record.
 func (k Kind) Transfers() bool { return k >= Branch }
 
-// Work is roughly how long an instruction keeps the processor waiting.
-type Work uint8
-
-// The kinds of work.
-const (
-	Light Work = iota
-	Load
-	Divide
-)
-
 // An Instruction is one decoded instruction.
 type Instruction struct {
 	Address uint64
@@ -49,7 +39,7 @@ type Instruction struct {
 	Writes uint32 // a bit for each general register that it is known to change
 	Size   uint8
 	Kind   Kind
-	Work   Work
+	Loads  bool // it reads memory
 }
 
 // End returns the address after the instruction.

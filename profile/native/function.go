@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/machine"
 	"github.com/pgokit/pgokit/internal/machine/debuginfo"
+	"github.com/pgokit/pgokit/internal/machine/elffile"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -163,4 +164,16 @@ func discriminatorParts(unit *debuginfo.Unit, discriminator uint32) profile.Disc
 		return profile.DiscriminatorParts{Base: discriminator}
 	}
 	return profile.PrefixDiscriminators.Decode(discriminator)
+}
+
+// lacksLinkageName reports whether only the source's name was recorded for a function with a mangled symbol.
+func (e *Executable) lacksLinkageName(source *debuginfo.Function) bool {
+	symbols := e.symbols.At(e.entryOf(source))
+	name := e.nameOf(source)
+	isPlain := func(s elffile.Symbol) bool { return !isMangled(s.Name) }
+	return name == "" || !isMangled(name) && len(symbols) > 0 && !slices.ContainsFunc(symbols, isPlain)
+}
+
+func isMangled(symbol string) bool {
+	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R")
 }

@@ -34,7 +34,7 @@ func (Architecture) Decode(code []byte, address uint64) (machine.Instruction, bo
 	if !ok {
 		return machine.Instruction{}, false
 	}
-	in := machine.Instruction{Address: address, Size: uint8(inst.Len), Kind: kindOf(&inst), Work: workOf(&inst)}
+	in := machine.Instruction{Address: address, Size: uint8(inst.Len), Kind: kindOf(&inst), Loads: loads(&inst)}
 	for _, arg := range inst.Args {
 		switch arg := arg.(type) {
 		case x86asm.Rel:
@@ -65,7 +65,7 @@ func decode(code []byte) (x86asm.Inst, bool) {
 		if length > len(code) {
 			return x86asm.Inst{}, false
 		}
-		// x86asm lacks BMI, and takes vzeroupper to be a byte longer if there is one.
+		// x86asm lacks the newest extensions, and takes vzeroupper to be a byte longer if there is one.
 		inst, err := x86asm.Decode(code[:length], 64)
 		if err != nil || inst.Len != length {
 			return x86asm.Inst{Len: length}, true
@@ -106,19 +106,16 @@ func kindOf(inst *x86asm.Inst) machine.Kind {
 	return machine.Plain
 }
 
-func workOf(inst *x86asm.Inst) machine.Work {
-	switch inst.Op {
-	case x86asm.DIV, x86asm.IDIV, x86asm.DIVSS, x86asm.DIVSD, x86asm.SQRTSS, x86asm.SQRTSD:
-		return machine.Divide
-	case x86asm.LEA, x86asm.NOP:
-		return machine.Light
+func loads(inst *x86asm.Inst) bool {
+	if inst.Op == x86asm.LEA || inst.Op == x86asm.NOP {
+		return false
 	}
 	for i, arg := range inst.Args {
-		if _, ok := arg.(x86asm.Mem); ok && (i > 0 || !isMove(inst.Op)) {
-			return machine.Load
+		if _, ok := arg.(x86asm.Mem); ok {
+			return i > 0 || !isMove(inst.Op)
 		}
 	}
-	return machine.Light
+	return false
 }
 
 // isMove reports whether an operation overwrites its first operand without reading it.

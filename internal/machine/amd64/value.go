@@ -134,8 +134,8 @@ func (e *Emulator) load(address uint64, size int) value {
 		return exactly(bits)
 	}
 	if size == 8 {
-		// 0 is what the file has in a slot that the loader fills from another file.
-		if target, ok := e.memory.Pointer(address - e.Slide); ok && target != 0 && e.memory.IsCode(target) {
+		// Only pointers to code are of use, as the targets of jumps and calls.
+		if target, ok := e.memory.Pointer(address - e.Slide); ok && e.memory.IsCode(target) {
 			return exactly(target + e.Slide)
 		}
 	}

@@ -51,7 +51,6 @@ var (
 	breakpoint     = pattern{0xffe0001f, 0xd4200000} // brk
 	undefined      = pattern{0xffff0000, 0x00000000} // udf
 	nop            = pattern{0xffffffff, 0xd503201f}
-	divide         = pattern{0x7fe0f800, 0x1ac00800} // udiv, sdiv
 	loadRegister   = pattern{0x3a000000, 0x38000000} // or a store, if bits 22 and 23 are clear
 	loadPair       = pattern{0x3a400000, 0x28400000}
 	withImmediate  = pattern{0x1c000000, 0x10000000} // the group of arithmetic on a constant
@@ -101,16 +100,13 @@ func describePlain(in *machine.Instruction, w word) {
 	isVector := w.field(26, 1) == 1
 	switch {
 	case w.is(loadPair), w.is(loadRegister) && w.field(22, 2) != 0:
-		in.Work = machine.Load
+		in.Loads = true
 		if !isVector {
 			in.Writes = 1 << w.destination()
 		}
 		if !isVector && w.is(loadPair) {
 			in.Writes |= 1 << w.field(10, 5)
 		}
-	case w.is(divide):
-		in.Work = machine.Divide
-		in.Writes = 1 << w.destination()
 	case w.is(withImmediate), w.is(withRegisters) && !w.is(compareOnFlags):
 		in.Writes = 1 << w.destination()
 	}

@@ -75,10 +75,11 @@ func (f *File) Pointer(address uint64) (uint64, bool) {
 	if s == nil || s.Flags&elf.PF_W != 0 && f.segment(elf.PT_GNU_RELRO, address) == nil {
 		return 0, false
 	}
-	if target, ok := f.relocated().relative[address]; ok {
-		return target, true
+	if f.ELF.Type == elf.ET_EXEC {
+		return f.initial(s, address, 8)
 	}
-	return f.initial(s, address, 8)
+	target, ok := f.relocated().relative[address]
+	return target, ok
 }
 
 // initial reads a number through a cache, since a few tables are read over and over.
@@ -97,43 +98,4 @@ func (f *File) initial(s *elf.Prog, address uint64, size int) (uint64, bool) {
 	}
 	copy(word[:], page[at:at+size])
 	return binary.LittleEndian.Uint64(word[:]), true
-}
-
-// Import returns the name of the symbol whose address the loader stores in a slot, or "".
-func (f *File) Import(slot uint64) string { return f.relocated().imports[slot] }
-
-// relocations say what the loader stores at each address.
-type relocations struct {
-	relative map[uint64]uint64
-	imports  map[uint64]string
-}
-
-// relocated reads the dynamic relocations of x86-64 and arm64. They only sharpen
-// what is known, so damaged ones are passed over.
-func (f *File) relocated() *relocations {
-	const entrySize = 24
-	if f.relocations != nil {
-		return f.relocations
-	}
-	r := &relocations{relative: map[uint64]uint64{}, imports: map[uint64]string{}}
-	f.relocations = r
-	symbols, _ := readSymbols(f.ELF.DynamicSymbols)
-	for _, section := range f.ELF.Sections {
-		if section.Type != elf.SHT_RELA || section.Flags&elf.SHF_ALLOC == 0 {
-			continue
-		}
-		entries, _ := section.Data()
-		for ; len(entries) >= entrySize; entries = entries[entrySize:] {
-			slot := f.ELF.ByteOrder.Uint64(entries)
-			info := f.ELF.ByteOrder.Uint64(entries[8:])
-			symbol := uint64(elf.R_SYM64(info))
-			switch kind := elf.R_TYPE64(info); {
-			case kind == uint32(elf.R_X86_64_RELATIVE), kind == uint32(elf.R_AARCH64_RELATIVE):
-				r.relative[slot] = f.ELF.ByteOrder.Uint64(entries[16:])
-			case symbol > 0 && symbol <= uint64(len(symbols)):
-				r.imports[slot] = symbols[symbol-1].Name // debug/elf leaves out symbol 0
-			}
-		}
-	}
-	return r
 }

@@ -76,7 +76,7 @@ func mayReach(pkg string) (allowed string, known bool) {
 		repairs = core + " profile/annotate profile/rematch " + demangle
 	)
 	switch {
-	case strings.HasPrefix(pkg, "internal/codec/"), pkg == "internal/source":
+	case strings.HasPrefix(pkg, "internal/codec/"), pkg == "internal/source", pkg == "internal/gotool/gobuild":
 		return "funcref" + xxhash + decoding, true
 	case strings.HasPrefix(pkg, "internal/machine"):
 		return "funcref" + xxhash + machines, true
@@ -94,7 +94,7 @@ func mayReach(pkg string) (allowed string, known bool) {
 		"profile/annotate":    core,
 		"profile/rematch":     "funcref profile" + xxhash + demangle,
 		"profile/native":      core + "profile/rematch" + demangle + decoding + machines,
-		"profile/gossa":       repairs + goTools,
+		"profile/gossa":       repairs + goTools + decoding,
 		"profile/profiletest": core + testKits,
 		"verify":              core,
 		"serialize":           "funcref profile" + xxhash + decoding,

@@ -1,0 +1,194 @@
+package native
+
+import (
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/machine/debuginfo"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/profile"
+)
+
+// An assembly turns the counts of instructions and calls into a profile, by llvm-profgen's rules.
+type assembly struct {
+	*Executable
+	roots map[*debuginfo.Function]*record
+	heads map[string]uint64
+	stack sourceStack
+}
+
+// A record is a function, or one copy that is inlined into it.
+type record struct {
+	total    uint64 // with that of the inlinees
+	lines    map[profile.Location]uint64
+	targets  map[callSite]uint64
+	inlinees map[callSite]*record
+	name     funcref.Ref
+}
+
+type callSite struct {
+	at     profile.Location
+	callee string
+}
+
+func newAssembly(e *Executable) *assembly {
+	return &assembly{Executable: e, roots: map[*debuginfo.Function]*record{}, heads: map[string]uint64{}}
+}
+
+func newRecord(name funcref.Ref) *record {
+	return &record{name: name, lines: map[profile.Location]uint64{}}
+}
+
+// usableAt returns the function at an address, or nil if there is none that gets a profile.
+func (a *assembly) usableAt(address uint64) (*function, error) {
+	f, err := a.functionAt(address)
+	if f == nil || a.whyUnusable(f) != "" {
+		return nil, err
+	}
+	return f, nil
+}
+
+// leaf returns the innermost record and the location of an address, or nil if it has no
+// position. It adds to the total of each record on the way.
+func (a *assembly) leaf(f *function, address, total uint64) (*record, profile.Location) {
+	r := a.roots[f.source]
+	if r == nil {
+		r = newRecord(funcref.Name(a.nameOf(f.source)))
+		a.roots[f.source] = r
+	}
+	if !a.stack.set(f.source, r.name, address) {
+		return nil, profile.Location{}
+	}
+	at := a.stack.frames[0].Location
+	r.total = sat.Add(r.total, total)
+	for _, frame := range a.stack.frames[1:] {
+		r = r.inlinee(at, frame.Function)
+		r.total = sat.Add(r.total, total)
+		at = frame.Location
+	}
+	return r, at
+}
+
+func (r *record) inlinee(at profile.Location, callee funcref.Ref) *record {
+	site := callSite{at: at, callee: callee.String()}
+	inlinee := r.inlinees[site]
+	if inlinee == nil {
+		inlinee = newRecord(callee)
+		if r.inlinees == nil {
+			r.inlinees = map[callSite]*record{}
+		}
+		r.inlinees[site] = inlinee
+	}
+	return inlinee
+}
+
+// addCounts takes a count for each instruction of f. A position gets the largest of its
+// instructions' counts, and zeros are kept: they tell the compiler what did not run.
+func (a *assembly) addCounts(f *function, counts []uint64) {
+	for i, in := range f.code.Instructions {
+		// LLVM's thresholds for inlining were tuned on totals that count bytes.
+		if r, at := a.leaf(f, in.Address, scale(counts[i], uint64(in.Size), 1)); r != nil {
+			r.lines[at] = max(r.lines[at], scale(counts[i], a.stack.duplication, 1))
+		}
+	}
+}
+
+// addTarget lists a callee at the position of a call in f.
+func (a *assembly) addTarget(f *function, call uint64, callee string, count uint64) {
+	r, at := a.leaf(f, call, 0)
+	if r == nil || count == 0 {
+		return
+	}
+	if r.targets == nil {
+		r.targets = map[callSite]uint64{}
+	}
+	increase(r.targets, callSite{at: at, callee: callee}, count)
+}
+
+// addTransfer takes a branch that was seen. If it enters a function, it is a call.
+func (a *assembly) addTransfer(from, to, count uint64) error {
+	callee, defined, err := a.functionStartingAt(to)
+	if !defined {
+		return err
+	}
+	target, err := a.usableAt(to)
+	if target == nil {
+		return err
+	}
+	increase(a.heads, callee, count)
+	caller, err := a.usableAt(from)
+	if caller != nil {
+		a.addTarget(caller, from, callee, count)
+	}
+	return err
+}
+
+// raiseCalls raises each position's count to the sum of its targets, which copies of a
+// call can make larger. It returns how much the total grew.
+func (r *record) raiseCalls() (growth uint64) {
+	calls := map[profile.Location]uint64{}
+	for site, count := range r.targets {
+		increase(calls, site.at, count)
+	}
+	for at, count := range calls {
+		if count > r.lines[at] {
+			growth = sat.Add(growth, count-r.lines[at])
+			r.lines[at] = count
+		}
+	}
+	for _, inlinee := range r.inlinees {
+		growth = sat.Add(growth, inlinee.raiseCalls())
+	}
+	r.total = sat.Add(r.total, growth)
+	return growth
+}
+
+func (r *record) addTo(b *profile.SampleRecordBuilder) {
+	for at, count := range r.lines {
+		b.AddCount(at, count)
+	}
+	for site, count := range r.targets {
+		b.AddCallTarget(site.at, funcref.Name(site.callee), count)
+	}
+	for site, inlinee := range r.inlinees {
+		inlinee.addTo(b.AddInlinee(site.at, inlinee.name, inlinee.total))
+	}
+}
+
+func (a *assembly) build(t *tally, opts *profile.MergeOptions) (*profile.Sample, error) {
+	var b profile.SampleBuilder
+	for _, r := range a.roots {
+		r.raiseCalls()
+		r.addTo(b.AddFunction(r.name, r.total, 0))
+	}
+	for name, count := range a.heads {
+		b.AddFunction(funcref.Name(name), 0, count)
+	}
+	names, err := a.symbolList(t)
+	if err != nil {
+		return nil, err
+	}
+	b.AddToSymbolList(names...)
+	return b.Build(opts)
+}
+
+// symbolList returns the functions that the profile speaks for. A compiler takes those
+// without counts for cold, so one whose samples could not be used is not among them.
+func (a *assembly) symbolList(t *tally) ([]string, error) {
+	leftOut := map[uint64]bool{}
+	for address := range t.hits {
+		f, err := a.usableAt(address)
+		if err != nil {
+			return nil, err
+		}
+		if symbol, ok := a.symbols.Holding(address); ok && f == nil {
+			leftOut[symbol.Address] = true
+		}
+	}
+	var names []string
+	for _, symbol := range a.symbols {
+		unit := a.debug.UnitAt(symbol.Address)
+		if unit != nil && !unit.Split && !leftOut[symbol.Address] && !isFragment(symbol.Name) {
+			names = append(names, funcref.ElideSelected.Canonical(symbol.Name))
+		}
+	}
+	return names, nil
+}
