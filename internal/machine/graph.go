@@ -23,18 +23,13 @@ const (
 type Block struct {
 	First, End int
 	// Successors has, after a [Branch], the target and then the next block. It is
-	// empty after a trap, or a call that never returns.
+	// empty after a trap, or a call that no code follows.
 	Successors []int
 }
 
-// Graph returns the graph of f. neverReturns is asked about each call.
-func (f *Function) Graph(memory Memory, neverReturns func(call *Instruction) bool) *Graph {
+// Graph returns the graph of f.
+func (f *Function) Graph(memory Memory) *Graph {
 	b := graphBuilder{Function: f, tables: f.jumpTargets(memory), dispatch: map[*int]int{}}
-	b.final = make([]bool, len(f.Instructions))
-	for i := range f.Instructions {
-		in := &f.Instructions[i]
-		b.final[i] = in.Kind.IsCall() && (f.EndsAfter(i) || neverReturns(in))
-	}
 	b.splitBlocks()
 	for block := HiddenBlock + 1; block < len(b.Blocks) && b.Blocks[block].End > 0; block++ {
 		successors := b.successors(b.Blocks[block].End - 1)
@@ -51,7 +46,6 @@ type graphBuilder struct {
 	Blocks   []Block
 	BlockOf  []int
 	tables   map[int][]int
-	final    []bool       // by instruction: a call that never returns
 	dispatch map[*int]int // the block that the jumps through one table share
 }
 
@@ -64,7 +58,7 @@ func (b *graphBuilder) splitBlocks() {
 		if target, ok := b.localTarget(i); ok {
 			starts[target] = true
 		}
-		if !in.Kind.goesOn() || in.Kind == Branch || b.final[i] || !b.HasNext(i) {
+		if !in.Kind.goesOn() || in.Kind == Branch || !b.HasNext(i) {
 			starts[i+1] = true
 		}
 		for _, target := range b.tables[i] {
@@ -101,7 +95,7 @@ func (b *graphBuilder) successors(last int) []int {
 		target = b.BlockOf[i]
 	}
 	switch kind := b.Instructions[last].Kind; {
-	case kind == Trap, b.final[last]:
+	case kind == Trap, kind.IsCall() && !b.HasNext(last):
 		return nil
 	case kind == Branch:
 		return []int{target, next}

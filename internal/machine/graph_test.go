@@ -14,8 +14,6 @@ import (
 	"github.com/pgokit/pgokit/internal/testing/recordtest"
 )
 
-func returns(*machine.Instruction) bool { return false }
-
 func open(t *testing.T, name string) (*elffile.File, elffile.Functions) {
 	file, err := elffile.Open(recordtest.Stored(t, name), "")
 	if err != nil {
@@ -41,7 +39,7 @@ func TestJumpTablesAreFound(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			g := f.Graph(file, returns)
+			g := f.Graph(file)
 			if hidden := g.Blocks[machine.HiddenBlock].Successors; len(hidden) > 1 {
 				t.Errorf("%s: nothing leads to the blocks %v of %s", name, hidden[1:], symbol.Name)
 			}
@@ -65,7 +63,7 @@ func TestGraph(t *testing.T) {
 	)
 	words := []uint32{
 		0xb40000c0, // 3: cbz x0, 8
-		0x94000100, // 4: bl fatal
+		0xd4200020, // 4: brk
 		0xd503201f, // 5: nop, which nothing reaches
 		0x8b010000, // 6: add, a landing pad
 		0xb5000800, //    cbnz x0, another function
@@ -81,7 +79,7 @@ func TestGraph(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got [][]int
-	for _, block := range f.Graph(nil, func(call *machine.Instruction) bool { return call.Target == 0x1404 }).Blocks {
+	for _, block := range f.Graph(nil).Blocks {
 		got = append(got, block.Successors)
 	}
 	want := [][]int{{3, hidden}, nil, {exit, 6}, {8, 4}, nil, {6}, {exit, 7}, {exit, hidden}, {3}}

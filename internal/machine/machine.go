@@ -118,9 +118,3 @@ func (f *Function) Code(i int) []byte {
 func (f *Function) HasNext(i int) bool {
 	return i+1 < len(f.Instructions) && f.Instructions[i+1].Address == f.Instructions[i].End()
 }
-
-// EndsAfter reports whether the compiler expected nothing to run after instruction i.
-// After a call, that shows that the callee never returns.
-func (f *Function) EndsAfter(i int) bool {
-	return !f.HasNext(i) || f.Instructions[i+1].Kind == Trap
-}

@@ -340,7 +340,7 @@ func TestAFailedRecordingAddsNothing(t *testing.T) {
 
 func TestGoldenEstimate(t *testing.T) {
 	sample, _ := convert(t, workAmd64, withUnevenTimes(storedTrace(t)).Timer(11, 0).File())
-	if got := xxhash.Sum64String(codectest.SampleText(t, sample)); got != 0 {
+	if got := xxhash.Sum64String(codectest.SampleText(t, sample)); got != 0xe684e1939ee6a13d {
 		t.Errorf("the profile's hash is %#x", got)
 	}
 }

@@ -8,4 +8,6 @@
 //
 // [Open] the executable, give each recording to a [Converter], and write its
 // profile with package [github.com/pgokit/pgokit/serialize].
+//
+// [Executable.Describe] and [Executable.Instr] tell package rematch what today's build has.
 package native

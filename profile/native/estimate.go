@@ -58,7 +58,8 @@ func (e *estimate) infer() error {
 	if err != nil {
 		return err
 	}
-	opts := &cfg.InferOptions{Unlikely: e.unlikelyEdges()}
+	toHiddenCode := cfg.Edge{Block: machine.EntryBlock, Slot: 1}
+	opts := &cfg.InferOptions{Unlikely: []cfg.Edge{toHiddenCode}}
 	rounds := timerRounds
 	if len(e.sighted) > 0 {
 		rounds = directionRounds
@@ -96,19 +97,6 @@ func (e *estimate) weighInstructions() {
 			e.times[i] += jumpTime
 		}
 	}
-}
-
-// unlikelyEdges are those to hidden code from the entry, and those to a trap or a call that never returns.
-func (e *estimate) unlikelyEdges() []cfg.Edge {
-	edges := []cfg.Edge{{Block: machine.EntryBlock, Slot: 1}}
-	for b, block := range e.graph.Blocks {
-		for slot, successor := range block.Successors {
-			if successor != machine.ExitBlock && len(e.graph.Blocks[successor].Successors) == 0 {
-				edges = append(edges, cfg.Edge{Block: b, Slot: slot})
-			}
-		}
-	}
-	return edges
 }
 
 // blockCount is unknown for a block without instructions.

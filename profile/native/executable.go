@@ -3,6 +3,7 @@ package native
 import (
 	"debug/elf"
 	"encoding/hex"
+	"errors"
 
 	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/machine"
@@ -87,5 +88,8 @@ func (e *Executable) loadCode() error {
 	}
 	e.decoded = map[*debuginfo.Function]*function{}
 	e.debug, err = debuginfo.New(e.file)
+	if errors.Is(err, ErrNoDebugInfo) {
+		return e.fail(ErrNoDebugInfo, "the file is stripped, or was built without it; "+buildFlags)
+	}
 	return e.named(err)
 }

@@ -136,7 +136,8 @@ type sourceStack struct {
 	// duplication is how many executions of the source one of the instruction stands for.
 	duplication uint64
 
-	raw []debuginfo.Frame
+	raw  []debuginfo.Frame
+	refs map[*debuginfo.Origin]funcref.Ref // each costs an MD5
 }
 
 // set makes s the stack of an address, in the function that nameOf calls name. It
@@ -149,7 +150,7 @@ func (s *sourceStack) set(source *debuginfo.Function, name funcref.Ref, address 
 			return false
 		}
 		if depth > 0 {
-			name = funcref.Name(funcref.ElideSelected.Canonical(frame.Symbol()))
+			name = s.ref(frame.Origin)
 		}
 		parts := discriminatorParts(source.Unit, frame.Discriminator)
 		at := profile.Location{Offset: uint16(frame.Line - frame.StartLine), Discriminator: parts.Base}
@@ -157,6 +158,18 @@ func (s *sourceStack) set(source *debuginfo.Function, name funcref.Ref, address 
 		s.duplication = max(1, uint64(parts.Duplication))
 	}
 	return len(s.frames) > 0
+}
+
+func (s *sourceStack) ref(origin *debuginfo.Origin) funcref.Ref {
+	ref, ok := s.refs[origin]
+	if !ok {
+		if s.refs == nil {
+			s.refs = map[*debuginfo.Origin]funcref.Ref{}
+		}
+		ref = funcref.Name(funcref.ElideSelected.Canonical(origin.Symbol()))
+		s.refs[origin] = ref
+	}
+	return ref
 }
 
 func discriminatorParts(unit *debuginfo.Unit, discriminator uint32) profile.DiscriminatorParts {

@@ -41,10 +41,9 @@ func (a *assembly) estimates(ctx context.Context, t *tally) ([]*estimate, error)
 		return cmp.Compare(len(g.code.Instructions), len(f.code.Instructions))
 	})
 	directions := directionsBySource(t)
-	neverReturns := a.neverReturning(functions, t.hits)
 	estimates := make([]*estimate, len(functions))
 	for n, f := range functions {
-		graph := f.code.Graph(a.file, neverReturns)
+		graph := f.code.Graph(a.file)
 		estimates[n] = &estimate{function: f, graph: graph, hits: t.hits, directions: directions}
 	}
 	failures := make([]error, len(functions))

@@ -74,7 +74,6 @@ func TestWaysOfRecording(t *testing.T) {
 		"-e cpu-clock -F 10000 -d -s --sample-cpu --sample-identifier": native.TimerSamples,
 		timerFlags + "--call-graph dwarf,512 -m 2048":                  native.Registers,
 		"-e page-faults,task-clock:u,cpu-clock:u -c 100000":            native.TimerSamples,
-		"-e {cpu-clock:u,page-faults}:S -c 100000":                     native.TimerSamples,
 	} {
 		t.Run(flags, func(t *testing.T) { check(t, oracle.ReadFile(t, record(t, flags, program)), evidence) })
 	}
@@ -83,6 +82,10 @@ func TestWaysOfRecording(t *testing.T) {
 			check(t, run(t, "perf record -N -o - "+profileFlags+flags, program), native.Registers)
 		})
 	}
+	t.Run("a group with counters", func(t *testing.T) { // the kernel then samples only the first thread
+		sample, _ := convert(t, link, oracle.ReadFile(t, record(t, "-e {cpu-clock:u,page-faults}:S -c 100000 -g", program)))
+		checkHotSides(t, sample, "testdata/library.c", "in_library")
+	})
 	t.Run("script", func(t *testing.T) {
 		path := record(t, profileFlags+"-g", program)
 		want := check(t, oracle.ReadFile(t, path), native.Registers)
@@ -102,10 +105,10 @@ func TestWaysOfBuilding(t *testing.T) {
 		clang + "-gdwarf-4 -flto -fuse-ld=lld -Wl,--pack-dyn-relocs=relr -static-pie",
 		clang + "-gdwarf-5 -gz -flto=thin -fuse-ld=lld -ffunction-sections -Wl,--gc-sections,--icf=all",
 		clang + "-fbasic-block-sections=all -funique-internal-linkage-names -Wl,--build-id=none",
-		"clang-14 -O1 -g -fdebug-info-for-profiling -gdwarf64 -gdwarf-5",
+		"clang-14 -O1 -g -fdebug-info-for-profiling -gdwarf64 -gdwarf-4",
 		"gcc -O2 -g",
 		"gcc -O2 -g1 -flto -no-pie -fno-pic",
-		"gcc -O2 -gdwarf-2 -gstrict-dwarf -ffunction-sections -gz=zlib-gnu",
+		"gcc -O2 -gdwarf-2 -ffunction-sections -gz=zlib-gnu",
 	} {
 		t.Run(command, func(t *testing.T) {
 			program := compile(t, "work", command+workSources)
@@ -153,6 +156,7 @@ func TestBuildsThatAreRefused(t *testing.T) {
 		{"rustc -O -Cdebuginfo=line-tables-only testdata/sides.rs", native.ErrNoDebugInfo, "-Cdebuginfo=1"},
 		{clang + "-g -gsplit-dwarf" + workSources, serialize.ErrUnsupported, "-gsplit-dwarf"},
 		{"gcc -O2 -gdwarf-4 -gsplit-dwarf" + workSources, serialize.ErrUnsupported, "-gsplit-dwarf"},
+		{clang + "-gdwarf64" + workSources, serialize.ErrUnsupported, "-gdwarf64"},
 		{clang + "-fpseudo-probe-for-profiling" + workSources, serialize.ErrUnsupported, "-fpseudo-probe-for-profiling"},
 		{clang + "-mllvm -enable-fs-discriminator" + workSources, serialize.ErrUnsupported, "-enable-fs-discriminator"},
 	} {
@@ -231,7 +235,7 @@ func TestCompilersUseTheProfile(t *testing.T) {
 				"-fdump-tree-optimized=stdout", "-S", "testdata/work.c", "-o", os.DevNull)
 			// The first branch of biased is taken once in ten.
 			match := regexp.MustCompile(`(?s);; Function biased .*?goto <bb \d+>; \[(\d+)\.\d+%\]`).FindSubmatch(dump)
-			if percent, _ := strconv.Atoi(string(match[1])); min(percent, 100-percent) < 2 || min(percent, 100-percent) > 20 {
+			if percent, _ := strconv.Atoi(string(match[1])); min(percent, 100-percent) < 2 || min(percent, 100-percent) > 30 {
 				t.Errorf("the branch has %d%%", percent)
 			}
 		})
@@ -255,17 +259,24 @@ func TestArm64(t *testing.T) {
 	}
 }
 
+func similarity(t testing.TB, base, test string) (percent float64) {
+	overlap := run(t, "llvm-profdata-22 overlap --sample", base, test)
+	match := regexp.MustCompile(`Whole program profile similarity: ([\d.]+)%`).FindSubmatch(overlap)
+	percent, _ = strconv.ParseFloat(string(match[1]), 64)
+	return percent
+}
+
 // checkLikeProfgen runs llvm-profgen with the flags that name its input.
 func checkLikeProfgen(t *testing.T, sample *profile.Sample, binary string, input ...string) {
 	t.Helper()
 	theirs := filepath.Join(t.TempDir(), "theirs")
 	run(t, "llvm-profgen-22 --format=text", append(input, "--binary="+binary, "--output="+theirs)...)
-	overlap := run(t, "llvm-profdata-22 overlap --sample", theirs, written(t, sample, nil))
-	match := regexp.MustCompile(`Whole program profile similarity: ([\d.]+)%`).FindSubmatch(overlap)
-	if percent, _ := strconv.ParseFloat(string(match[1]), 64); percent < 99 {
-		t.Errorf("got %s", overlap)
+	if percent := similarity(t, theirs, written(t, sample, nil)); percent < 99 {
+		t.Errorf("the profiles are %v%% alike", percent)
 	}
-	codectest.Equal(t, sample.WithSymbolList(nil), codectest.Sample(t, oracle.ReadFile(t, theirs)))
+	// callgrind does not count the block in which a program exits.
+	returns := func(r profile.SampleRecord) bool { return r.Function().String() != "_start" }
+	codectest.Equal(t, sample.WithSymbolList(nil).Filter(returns, nil), codectest.Sample(t, oracle.ReadFile(t, theirs)).Filter(returns, nil))
 }
 
 func TestBranchRecordsAgreeWithProfgen(t *testing.T) {

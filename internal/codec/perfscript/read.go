@@ -59,9 +59,9 @@ type chainStart struct {
 func (r *reader) readLine(raw []byte) error {
 	line := bytes.TrimSpace(raw)
 	switch {
-	case len(line) == 0:
-		return r.endChain()
-	case line[0] == '#':
+	case len(line) == 0 && r.header == header{} && r.chain != nil && r.chain.path != "":
+		return r.endChain() // without headers, nothing else parts one chain from the next
+	case len(line) == 0, line[0] == '#':
 		return nil
 	case bytes.Contains(line, []byte("PERF_RECORD_")):
 		if err := r.endChain(); err != nil {

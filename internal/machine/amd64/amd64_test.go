@@ -260,7 +260,7 @@ func FuzzFunction(f *testing.F) {
 			return
 		}
 		run(function)
-		graph := function.Graph(noMemory{}, func(*machine.Instruction) bool { return false })
+		graph := function.Graph(noMemory{})
 		for i, b := range graph.BlockOf {
 			if block := graph.Blocks[b]; i < block.First || i >= block.End {
 				t.Fatalf("instruction %d is not in its block %+v", i, block)

@@ -5,7 +5,9 @@ package debuginfo
 import (
 	"cmp"
 	"debug/dwarf"
+	"encoding/binary"
 	"iter"
+	"math"
 	"slices"
 	"sort"
 
@@ -57,6 +59,10 @@ func New(file *elffile.File) (x *Index, err error) {
 			"dwz has moved some of the DWARF to a supplementary file; give the debug file as it was before that")
 	}
 	data, err := file.Debug.DWARF()
+	if err != nil && is64Bit(file) {
+		// debug/dwarf misreads the first entry of such a unit, if it is of version 5.
+		return nil, fault.AtOffset(-1, fault.ErrUnsupported, "64-bit DWARF 5; build without -gdwarf64")
+	}
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -77,6 +83,12 @@ func New(file *elffile.File) (x *Index, err error) {
 	}
 	x.spans.sort()
 	return x, nil
+}
+
+func is64Bit(file *elffile.File) bool {
+	var length uint32
+	section := file.Debug.Section(".debug_info")
+	return section != nil && binary.Read(section.Open(), file.Debug.ByteOrder, &length) == nil && length == math.MaxUint32
 }
 
 func damaged(err error) error { return elffile.Damaged("the DWARF", err) }

@@ -126,7 +126,8 @@ func (f *File) Close() error {
 	return err
 }
 
-// sameBuild compares build IDs or, if neither file has one, where the sections lie.
+// sameBuild compares build IDs. If neither file has one, it compares where the
+// sections lie, and what they hold unless that was stripped.
 func sameBuild(f, debug *File) bool {
 	if f.BuildID != nil || debug.BuildID != nil {
 		return bytes.Equal(f.BuildID, debug.BuildID)
@@ -138,6 +139,13 @@ func sameBuild(f, debug *File) bool {
 		twin := debug.ELF.Section(section.Name)
 		if twin == nil || twin.Addr != section.Addr || twin.Size != section.Size {
 			return false
+		}
+		if twin.Type == elf.SHT_PROGBITS && section.Type == elf.SHT_PROGBITS {
+			content, _ := section.Data() // damage is reported where the content is needed
+			twinContent, _ := twin.Data()
+			if !bytes.Equal(content, twinContent) {
+				return false
+			}
 		}
 	}
 	return true

@@ -19,6 +19,7 @@ func TraceAmd64(t testing.TB, maxSteps int, command ...string) *Trace {
 	runtime.LockOSThread() // only the thread that started a process may trace it
 	defer runtime.UnlockOSThread()
 	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env = []string{} // the C library takes many steps for each variable
 	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
 	err := cmd.Start()
 	if errors.Is(err, syscall.EPERM) && !oracle.Required() {
