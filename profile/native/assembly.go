@@ -100,6 +100,7 @@ func (a *assembly) addTarget(f *function, call uint64, callee string, count uint
 	if r.targets == nil {
 		r.targets = map[callSite]uint64{}
 	}
+	increase(r.lines, at, 0) // no range may have covered the call
 	increase(r.targets, callSite{at: at, callee: callee}, count)
 }
 
@@ -121,32 +122,15 @@ func (a *assembly) addTransfer(from, to, count uint64) error {
 	return err
 }
 
-// raiseCalls raises each position's count to the sum of its targets, which copies of a
-// call can make larger. It returns how much the total grew.
-func (r *record) raiseCalls() (growth uint64) {
+func (r *record) addTo(b *profile.SampleRecordBuilder) {
 	calls := map[profile.Location]uint64{}
 	for site, count := range r.targets {
+		b.AddCallTarget(site.at, funcref.Name(site.callee), count)
 		increase(calls, site.at, count)
 	}
-	for at, count := range calls {
-		if count > r.lines[at] {
-			growth = sat.Add(growth, count-r.lines[at])
-			r.lines[at] = count
-		}
-	}
-	for _, inlinee := range r.inlinees {
-		growth = sat.Add(growth, inlinee.raiseCalls())
-	}
-	r.total = sat.Add(r.total, growth)
-	return growth
-}
-
-func (r *record) addTo(b *profile.SampleRecordBuilder) {
 	for at, count := range r.lines {
-		b.AddCount(at, count)
-	}
-	for site, count := range r.targets {
-		b.AddCallTarget(site.at, funcref.Name(site.callee), count)
+		// The copies of a call add up in its targets, so those may exceed its count.
+		b.AddCount(at, max(count, calls[at]))
 	}
 	for site, inlinee := range r.inlinees {
 		inlinee.addTo(b.AddInlinee(site.at, inlinee.name, inlinee.total))
@@ -156,7 +140,6 @@ func (r *record) addTo(b *profile.SampleRecordBuilder) {
 func (a *assembly) build(t *tally, opts *profile.MergeOptions) (*profile.Sample, error) {
 	var b profile.SampleBuilder
 	for _, r := range a.roots {
-		r.raiseCalls()
 		r.addTo(b.AddFunction(r.name, r.total, 0))
 	}
 	for name, count := range a.heads {

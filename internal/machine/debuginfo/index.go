@@ -58,15 +58,20 @@ func New(file *elffile.File) (x *Index, err error) {
 		return nil, fault.AtOffset(-1, fault.ErrUnsupported,
 			"dwz has moved some of the DWARF to a supplementary file; give the debug file as it was before that")
 	}
-	data, err := file.Debug.DWARF()
+	x, err = readUnits(file)
 	if err != nil && is64Bit(file) {
 		// debug/dwarf misreads the first entry of such a unit, if it is of version 5.
 		return nil, fault.AtOffset(-1, fault.ErrUnsupported, "64-bit DWARF 5; build without -gdwarf64")
 	}
+	return x, err
+}
+
+func readUnits(file *elffile.File) (*Index, error) {
+	data, err := file.Debug.DWARF()
 	if err != nil {
 		return nil, damaged(err)
 	}
-	x = &Index{file: file, data: data, origins: map[dwarf.Offset]*Origin{}, lookup: data.Reader()}
+	x := &Index{file: file, data: data, origins: map[dwarf.Offset]*Origin{}, lookup: data.Reader()}
 	for r := data.Reader(); ; r.SkipChildren() {
 		entry, err := r.Next()
 		if err != nil {

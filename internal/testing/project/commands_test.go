@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/internal/testing/oracle"
+	"github.com/pgokit/pgokit/internal/testing/recordtest"
 )
 
 // An invocation is one way to run a command, in a folder where "in" is its input,
@@ -34,6 +35,8 @@ var invocations = []invocation{
 	{"profdata order in", instrInput},
 	{"profdata overlap in small.prof", sampleInput},
 	{"profdata verify --json in", instrInput},
+	{"profdata rematch --today small.instr in -o out", instrInput},
+	{"profgen --binary work-amd64 --perfscript in -o out", scriptInput},
 	{"irprof verify --json in", irInput},
 	{"irprof annotate --profile small.prof in -o out", irInput},
 	{"irprof annotate --profile in small.ll", sampleInput},
@@ -57,6 +60,7 @@ var (
 	sampleInput = inputKind{record: "f%d:9:1\n 1: 5 g:2\n 2: 4\n"}
 	instrInput  = inputKind{start: ":ir\n", record: "f%d\n7\n2\n5\n4\n"}
 	graphInput  = inputKind{start: "GO PREPROFILE V1\n", record: "main.main\nmain.f%d\n1 1\n"}
+	scriptInput = inputKind{start: "PERF_RECORD_MMAP2 1/1: [0x201000(0x1000) @ 0 0:0 1 1]: r-xp /work-amd64\n 2015e0\n", record: " 7f%d\n"}
 	tinyInput   = inputKind{start: "package main\nfunc main() {}\n", record: "func f%d() { println(1) }\n"}
 	irInput     = inputKind{record: "define void @f%d(i1 %%c) {\n  br i1 %%c, label %%a, label %%a\na:\n  ret void\n}\n"}
 )
@@ -70,13 +74,15 @@ const smallModuleText = `define void @f1() !dbg !0 {
 !1 = !DILocation(line: 2, scope: !0)
 `
 
-func otherInputs() map[string][]byte {
+func otherInputs(t *testing.T) map[string][]byte {
 	return map[string][]byte{
-		"small.prof": sampleInput.text(1),
-		"small.pre":  graphInput.text(1),
-		"small.ll":   []byte(smallModuleText),
-		"go.mod":     []byte("module example.com/small\n\ngo 1.26\n"),
-		"main.go":    []byte("package main\n\nfunc main() {}\n"),
+		"small.prof":  sampleInput.text(1),
+		"small.instr": instrInput.text(1),
+		"work-amd64":  oracle.ReadFile(t, recordtest.Stored(t, "work-amd64")),
+		"small.pre":   graphInput.text(1),
+		"small.ll":    []byte(smallModuleText),
+		"go.mod":      []byte("module example.com/small\n\ngo 1.26\n"),
+		"main.go":     []byte("package main\n\nfunc main() {}\n"),
 	}
 }
 
@@ -88,7 +94,7 @@ type programs map[string]string
 // folder makes a folder to run an invocation in, without "in".
 func (programs) folder(t *testing.T) string {
 	dir := t.TempDir()
-	files := otherInputs()
+	files := otherInputs(t)
 	files["out"] = []byte(oldOutput)
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
@@ -122,7 +128,7 @@ func TestPrograms(t *testing.T) {
 
 func (p programs) testRows(t *testing.T) {
 	for name, path := range p {
-		if name == "tinyc" {
+		if name == "tinyc" || name == "profgen" {
 			continue // it is its only command
 		}
 		help, _ := exec.Command(path, "help").CombinedOutput()

@@ -79,7 +79,7 @@ func mayReach(pkg string) (allowed string, known bool) {
 	case strings.HasPrefix(pkg, "internal/codec/"), pkg == "internal/source", pkg == "internal/gotool/gobuild":
 		return "funcref" + xxhash + decoding, true
 	case strings.HasPrefix(pkg, "internal/machine"):
-		return "funcref" + xxhash + machines, true
+		return "funcref" + xxhash + machines + decoding, true
 	case strings.HasPrefix(pkg, "internal/solve/"), pkg == "internal/release":
 		return "", true
 	case strings.HasPrefix(pkg, "internal/"):

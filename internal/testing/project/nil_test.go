@@ -16,9 +16,11 @@ import (
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/recordtest"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/annotate"
 	"github.com/pgokit/pgokit/profile/gossa"
+	"github.com/pgokit/pgokit/profile/native"
 	"github.com/pgokit/pgokit/profile/rematch"
 	"github.com/pgokit/pgokit/serialize"
 	"github.com/pgokit/pgokit/serialize/llvmir"
@@ -29,6 +31,11 @@ import (
 // "package.Name" or "package.Type.Name". The methods of the models need no entry.
 func takersOfProfiles(t *testing.T) map[string]any {
 	module := smallModule(t)
+	executable, err := native.Open(recordtest.Stored(t, "work-amd64"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = executable.Close() })
 	return map[string]any{
 		"profile.Merge": func(ctx context.Context, p profile.Profile) (profile.Profile, error) {
 			return profile.Merge(ctx, []profile.Input[profile.Profile]{{Profile: p}}, nil)
@@ -42,6 +49,9 @@ func takersOfProfiles(t *testing.T) map[string]any {
 		"gossa.Describe":              gossa.Describe,
 		"gossa.NewIndex":              gossa.NewIndex,
 		"rematch.CallGraph":           rematch.CallGraph,
+		"rematch.Instr":               rematch.Instr,
+		"native.Executable.Describe":  executable.Describe,
+		"llvmir.Module.CheckProfile":  module.CheckProfile,
 		"rematch.Sample":              rematch.Sample,
 		"verify.Profile":              verify.Profile,
 		"serialize.ExplainGo":         serialize.ExplainGo,

@@ -212,7 +212,7 @@ func (p *process) kill() string {
 // litter lists what the process has made in a folder.
 func (*process) litter(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir)
-	given := otherInputs()
+	given := otherInputs(t)
 	for _, entry := range entries {
 		if name := entry.Name(); given[name] == nil && name != "in" && name != "out" {
 			names = append(names, name)

@@ -122,8 +122,8 @@ func TestGoDocShowsNoInternalValue(t *testing.T) {
 				continue
 			}
 			for _, internal := range internalNames(file, spec) {
-				// This one has the error's text as its argument.
-				if internal != "fault.Unsupported" {
+				// An error is the same value as the one below it, as in package os.
+				if !strings.HasPrefix(spec.Names[0].Name, "Err") {
 					t.Errorf("%s: %s is shown as %s", name, spec.Names[0], internal)
 				}
 			}
