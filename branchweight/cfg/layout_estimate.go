@@ -14,7 +14,8 @@ import (
 // 0, but whose count rounds to 0, is [Flow.Open]. So [Graph.Layout] takes a block for cold
 // only if weights of 0 say that it is.
 //
-// The error is that of [Graph.Frequencies].
+// The error is that of [Graph.Frequencies]. So is the time, nearly, unless the counts span
+// too much to be rounded; it is then that of [Graph.Infer].
 func (g *Graph) EstimateFlow(weights [][]uint32) (*Flow, error) {
 	visits, err := g.Frequencies(weights)
 	if err != nil {

@@ -252,7 +252,7 @@ func TestLayoutOfHugeCounts(t *testing.T) {
 
 func TestLayoutCases(t *testing.T) {
 	diamond := [][]int{{1, 1, 2, 9}, {3, 1}, {3, 9}, {}}
-	neverLeft := [][]int{{1, 0, 3, 9}, {2, 0}, {3, 0}, {}, {}}
+	untaken := [][]int{{1, 0, 3, 9}, {2, 0}, {3, 0}, {}, {}}
 	for name, c := range map[string]struct {
 		blocks        [][]int
 		opts          cfg.LayoutOptions
@@ -284,12 +284,16 @@ func TestLayoutCases(t *testing.T) {
 			opts:   cfg.LayoutOptions{NoFallThrough: []int{0}},
 			want:   "[0 2 1] []",
 		},
-		"a pair":                {blocks: diamond, opts: cfg.LayoutOptions{Together: [][2]int{{0, 1}, {0, 1}}}, want: "[0 1 2 3] []"},
-		"cold blocks":           {blocks: neverLeft, want: "[0 3] [1 2 4]"},
-		"a guess":               {blocks: neverLeft, guessed: []bool{true, false, false, false, false}, want: "[0 3 1 2] [4]"},
-		"an open split":         {blocks: neverLeft, open: []bool{true, false, false, false, false}, want: "[0 3 1 2] [4]"},
-		"a guess that is moot":  {blocks: neverLeft, guessed: []bool{false, true, false, false, false}, want: "[0 3] [1 2 4]"},
-		"a cold block, tied up": {blocks: neverLeft, opts: cfg.LayoutOptions{Together: [][2]int{{3, 4}, {2, 1}}}, want: "[0 3 4] [2 1]"},
+		"a pair": {
+			blocks: diamond, opts: cfg.LayoutOptions{Together: [][2]int{{0, 1}, {0, 1}}}, want: "[0 1 2 3] []",
+		},
+		"cold blocks":          {blocks: untaken, want: "[0 3] [1 2 4]"},
+		"a guess":              {blocks: untaken, guessed: []bool{true, false, false, false, false}, want: "[0 3 1 2] [4]"},
+		"an open split":        {blocks: untaken, open: []bool{true, false, false, false, false}, want: "[0 3 1 2] [4]"},
+		"a guess that is moot": {blocks: untaken, guessed: []bool{false, true, false, false, false}, want: "[0 3] [1 2 4]"},
+		"a cold block, tied up": {
+			blocks: untaken, opts: cfg.LayoutOptions{Together: [][2]int{{3, 4}, {2, 1}}}, want: "[0 3 4] [2 1]",
+		},
 	} {
 		f := withCounts(t, c.blocks)
 		f.opts = c.opts
@@ -340,7 +344,9 @@ func TestLayoutErrors(t *testing.T) {
 	for want, flow := range map[string]cfg.Flow{
 		"counts for 3 blocks and for the edges of 0, but the graph has 3": {Blocks: f.flow.Blocks},
 		"block 0: 0 counts for 1 slots":                                   {Blocks: f.flow.Blocks, Edges: make([][]uint64, 3)},
-		"marks of doubt for 1 blocks, but the graph has 3":                {Blocks: f.flow.Blocks, Edges: f.flow.Edges, Open: []bool{true}},
+		"marks of doubt for 1 blocks, but the graph has 3": {
+			Blocks: f.flow.Blocks, Edges: f.flow.Edges, Open: []bool{true},
+		},
 	} {
 		_, err := f.graph.LayoutScore(identity(3), &flow, nil)
 		check(err, want)

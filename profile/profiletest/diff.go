@@ -47,7 +47,7 @@ func set[T comparable](f facts, path string, value T) {
 	}
 }
 
-// step spells a function so that it cannot be taken for more of the path.
+// step formats a function so that it cannot be taken for more of the path.
 func step(ref funcref.Ref) string {
 	if text := ref.String(); !strings.Contains(text, " ") {
 		return text

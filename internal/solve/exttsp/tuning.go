@@ -1,8 +1,8 @@
 package exttsp
 
 // The gains below are changes in the score, as a share of LLVM's, on gofmt as wazero
-// compiles it, or on synthetic functions where that is said. They look small because any
-// fair order has 0.99 of LLVM's score.
+// compiles it, or on synthetic functions where that is said. They look small because
+// plain greedy chaining already has 0.98 of LLVM's score.
 const (
 	// switchDiscount is taken off the worth of falling through from a switch. The score does
 	// not know that most switches jump through a table, so a branch that is nearly as heavy
@@ -18,7 +18,7 @@ const (
 	largeCluster = maxChain / 4
 
 	// negligible is the share of the counts, as one part in so many, that is not worth a
-	// search. Leaving it out loses under 0.001%.
+	// search. Leaving it out loses about 0.001%.
 	negligible = 2048
 
 	// swapPasses gains 0.19% with the first and 0.01% with the second.
@@ -35,6 +35,6 @@ const (
 
 	// siftPasses gains 0.24% with the first, and with the second 0.05% on a wide switch.
 	siftPasses = 2
-	// siftRange is how many chains one may pass in a turn, which is about the reach of a jump.
+	// siftRange is how many chains one may pass in a turn. Twice as many gain 0.003%.
 	siftRange = 16
 )
