@@ -17,7 +17,7 @@ import (
 // counter of 1. "f#2" has the hash 2, and "f=3,4" has those counters.
 func instrOf(t codectest.T, words string) *profile.Instr {
 	t.Helper()
-	text := ":ir\n"
+	text := []byte(":ir\n")
 	for word := range strings.FieldsSeq(words) {
 		word, counters, hasCounters := strings.Cut(word, "=")
 		name, hash, hasHash := strings.Cut(word, "#")
@@ -27,7 +27,7 @@ func instrOf(t codectest.T, words string) *profile.Instr {
 		if !hasHash {
 			hash = "1"
 		}
-		text += fmt.Sprintf("%s\n%s\n%d\n%s\n", name, hash, 1+strings.Count(counters, ","), strings.ReplaceAll(counters, ",", "\n"))
+		text = fmt.Appendf(text, "%s\n%s\n%d\n%s\n", name, hash, 1+strings.Count(counters, ","), strings.ReplaceAll(counters, ",", "\n"))
 	}
 	return codectest.Instr(t, text)
 }
