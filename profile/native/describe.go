@@ -111,6 +111,10 @@ func (d *describer) ref(symbol string) funcref.Ref {
 }
 
 func (d *describer) addFunction(source *debuginfo.Function) error {
+	// Its names are those of the source, and would be taken for new names of the profile's functions.
+	if d.executable.lacksLinkageName(source) {
+		return nil
+	}
 	f, err := d.executable.decode(source)
 	if err != nil {
 		return err

@@ -1,14 +1,19 @@
 package native_test
 
 import (
+	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/testing/codectest"
+	"github.com/pgokit/pgokit/internal/testing/oracle"
+	"github.com/pgokit/pgokit/profile/native"
 	"github.com/pgokit/pgokit/profile/rematch"
 )
 
@@ -53,5 +58,67 @@ func TestDescribeRefusesProbes(t *testing.T) {
 	probed := codectest.Sample(t, "work:5:1\n 1: 5\n !CFGChecksum: 9\n")
 	if _, err := openInstrumented(t, "lines").Describe(t.Context(), probed); !errors.Is(err, errors.ErrUnsupported) {
 		t.Error(err)
+	}
+}
+
+// describeFile returns the functions of an executable by name.
+func describeFile(t *testing.T, path string) map[string]rematch.Function {
+	e, err := native.Open(path, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close() //nolint:errcheck // only read
+	program, err := e.Describe(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	functions := map[string]rematch.Function{}
+	for _, f := range program.Functions {
+		functions[f.Name.String()] = f
+	}
+	return functions
+}
+
+func TestDescribeKeepsTheLinesOfUnknownCode(t *testing.T) {
+	object := oracle.ReadFile(t, instrPath("lines"))
+	f, err := elf.NewFile(bytes.NewReader(object))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const invalidOpcode = 0x06
+	text := f.Section(".text")
+	copy(object[text.Offset:], bytes.Repeat([]byte{invalidOpcode}, int(text.Size)))
+	if got := sitesOf(describeFile(t, oracle.TempFile(t, "a.so", object))["work"]); got != "0* 1>odd 2* 3*" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestDescribeGivesBaseDiscriminators(t *testing.T) {
+	source := oracle.TempFile(t, "a.c", "void a(void), b(void);\nvoid f(int x) {\n  x ? a() : b(); a();\n}\n")
+	var calls [2][]string
+	for i, flags := range [][]string{nil, {"-mllvm", "-enable-fs-discriminator"}} {
+		oracle.Run(t, "clang-22", append(flags, "-O1", "-shared", "-gline-tables-only", "-fdebug-info-for-profiling", source, "-o", source+".so")...)
+		for _, site := range describeFile(t, source+".so")["f"].Sites {
+			if !site.Callee.IsZero() {
+				calls[i] = append(calls[i], fmt.Sprint(site.Location, site.Callee))
+			}
+		}
+		slices.Sort(calls[i])
+	}
+	if len(calls[0]) != 3 || !slices.Equal(calls[0], calls[1]) {
+		t.Errorf("the calls are %q, but with flow-sensitive discriminators %q", calls[0], calls[1])
+	}
+}
+
+func TestDescribeTakesNoSourceNameForASymbol(t *testing.T) {
+	source := oracle.TempFile(t, "demo.rs", "#[inline(never)]\nfn lexeme() { std::hint::black_box(1); }\nfn main() { lexeme() }\n")
+	for level, want := range map[string]int{"1": 1, "line-tables-only": 0} {
+		oracle.Run(t, "rustc", "-O", "-Cdebuginfo="+level, source, "-o", source+".exe")
+		names := slices.DeleteFunc(slices.Collect(maps.Keys(describeFile(t, source+".exe"))), func(name string) bool {
+			return !strings.Contains(name, "lexeme")
+		})
+		if len(names) != want || slices.Contains(names, "lexeme") {
+			t.Errorf("-Cdebuginfo=%s gives %q", level, names)
+		}
 	}
 }
