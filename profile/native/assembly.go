@@ -18,10 +18,16 @@ type assembly struct {
 // A record is a function, or one copy that is inlined into it.
 type record struct {
 	total    uint64 // with that of the inlinees
-	lines    map[profile.Location]uint64
+	lines    map[lineCopy]uint64
 	targets  map[callSite]uint64
 	inlinees map[callSite]*record
 	name     funcref.Ref
+}
+
+// A lineCopy is one version of a position's code. The counts of the versions add up.
+type lineCopy struct {
+	at   profile.Location
+	copy uint64
 }
 
 type callSite struct {
@@ -34,7 +40,7 @@ func newAssembly(e *Executable) *assembly {
 }
 
 func newRecord(name funcref.Ref) *record {
-	return &record{name: name, lines: map[profile.Location]uint64{}}
+	return &record{name: name, lines: map[lineCopy]uint64{}}
 }
 
 // usableAt returns the function at an address, or nil if there is none that gets a profile.
@@ -86,7 +92,8 @@ func (a *assembly) addCounts(f *function, counts []uint64) {
 	for i, in := range f.code.Instructions {
 		// LLVM's thresholds for inlining were tuned on totals that count bytes.
 		if r, at := a.leaf(f, in.Address, scale(counts[i], uint64(in.Size), 1)); r != nil {
-			r.lines[at] = max(r.lines[at], scale(counts[i], a.stack.duplication, 1))
+			line := lineCopy{at: at, copy: a.stack.copy}
+			r.lines[line] = max(r.lines[line], scale(counts[i], a.stack.duplication, 1))
 		}
 	}
 }
@@ -100,7 +107,7 @@ func (a *assembly) addTarget(f *function, call uint64, callee string, count uint
 	if r.targets == nil {
 		r.targets = map[callSite]uint64{}
 	}
-	increase(r.lines, at, 0) // no range may have covered the call
+	increase(r.lines, lineCopy{at: at}, 0) // no range may have covered the call
 	increase(r.targets, callSite{at: at, callee: callee}, count)
 }
 
@@ -128,7 +135,11 @@ func (r *record) addTo(b *profile.SampleRecordBuilder) {
 		b.AddCallTarget(site.at, funcref.Name(site.callee), count)
 		increase(calls, site.at, count)
 	}
-	for at, count := range r.lines {
+	lines := map[profile.Location]uint64{}
+	for line, count := range r.lines {
+		increase(lines, line.at, count)
+	}
+	for at, count := range lines {
 		// The copies of a call add up in its targets, so those may exceed its count.
 		b.AddCount(at, max(count, calls[at]))
 	}

@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -72,11 +73,9 @@ func isFragment(symbol string) bool {
 	return strings.Contains(symbol, ".cold") || strings.Contains(symbol, ".part.") || strings.Contains(symbol, ".__part.")
 }
 
-func isGCC(unit *debuginfo.Unit) bool { return strings.HasPrefix(unit.Producer, "GNU ") }
-
 // nameOf returns the name that the compiler will look a function up by.
 func (e *Executable) nameOf(source *debuginfo.Function) string {
-	if isGCC(source.Unit) && source.LinkageName == "" {
+	if source.Unit.GCC != 0 && source.LinkageName == "" {
 		// GCC records no linkage name for a C++ function that is local to its file.
 		if symbols := e.symbols.At(e.entryOf(source)); len(symbols) > 0 && strings.HasPrefix(symbols[0].Name, "_Z") {
 			return funcref.ElideAll.Canonical(symbols[0].Name)
@@ -135,6 +134,8 @@ type sourceStack struct {
 	frames []profile.Frame // as [profile.SampleBuilder.AddStack] takes them
 	// duplication is how many executions of the source one of the instruction stands for.
 	duplication uint64
+	// copy tells apart the versions that the compiler made of one piece of source, as of a peeled loop.
+	copy uint64
 
 	raw  []debuginfo.Frame
 	refs map[*debuginfo.Origin]funcref.Ref // each costs an MD5
@@ -145,6 +146,7 @@ type sourceStack struct {
 func (s *sourceStack) set(source *debuginfo.Function, name funcref.Ref, address uint64) bool {
 	s.raw = source.AppendStack(s.raw[:0], address)
 	s.frames = s.frames[:0]
+	s.copy = 0
 	for depth, frame := range s.raw {
 		if frame.StartLine == 0 || frame.Symbol() == "" {
 			return false
@@ -156,6 +158,7 @@ func (s *sourceStack) set(source *debuginfo.Function, name funcref.Ref, address 
 		at := profile.Location{Offset: uint16(frame.Line - frame.StartLine), Discriminator: parts.Base}
 		s.frames = append(s.frames, profile.Frame{Function: name, Location: at})
 		s.duplication = max(1, uint64(parts.Duplication))
+		s.copy = bits.RotateLeft64(s.copy, 11) ^ uint64(parts.Copy)
 	}
 	return len(s.frames) > 0
 }
@@ -173,10 +176,19 @@ func (s *sourceStack) ref(origin *debuginfo.Origin) funcref.Ref {
 }
 
 func discriminatorParts(unit *debuginfo.Unit, discriminator uint32) profile.DiscriminatorParts {
-	if isGCC(unit) {
+	switch {
+	case unit.GCC >= 16: // fields of 8, 7 and 11 bits
+		return profile.DiscriminatorParts{
+			Base:        discriminator & 0xff,
+			Duplication: discriminator >> 8 & 0x7f,
+			Copy:        discriminator >> 15 & 0x7ff,
+		}
+	case unit.GCC != 0:
 		return profile.DiscriminatorParts{Base: discriminator}
 	}
-	return profile.PrefixDiscriminators.Decode(discriminator)
+	parts := profile.PrefixDiscriminators.Decode(discriminator)
+	parts.Copy = 0 // LLVM does not add copies up
+	return parts
 }
 
 // lacksLinkageName reports whether only the source's name was recorded for a function with a mangled symbol.

@@ -322,3 +322,22 @@ func TestCallgrindAgreesWithProfgen(t *testing.T) {
 	}
 	checkLikeProfgen(t, sample, binary, "--use-offset=0", "--unsymbolized-profile="+oracle.TempFile(t, "ranges", text.String()))
 }
+
+// GCC 16 records how it has unrolled, peeled and vectorized a loop.
+func TestCopiesOfALoopAddUp(t *testing.T) {
+	const source = `int a[1003], b[1003];
+		__attribute__((noipa)) void add(int n) {
+			for (int i = 0; i < n; i++)
+				a[i] += 3 * b[i];
+		}
+		int main(void) { add(1003); }`
+	gcc := oracle.CondaTool(t, "gcc-16", "gcc_impl_linux-64=16", "x86_64-conda-linux-gnu-gcc")
+	program := filepath.Join(t.TempDir(), "loop")
+	oracle.Run(t, gcc, "-O3", "-gdwarf-4", oracle.TempFile(t, "loop.c", source), "-o", program)
+	run(t, "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes", "--callgrind-out-file="+program+".out", program)
+	sample, _ := convert(t, program, oracle.ReadFile(t, program+".out"))
+	if count := lineCount(sample, "add", 2); count < 1000 || count > 1010 {
+		t.Errorf("the body ran 1003 times, not %d", count)
+	}
+	codectest.Write(t, sample, &serialize.WriteOptions{GCC: 16})
+}

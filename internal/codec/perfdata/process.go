@@ -85,7 +85,7 @@ func (r *reader) applyMap(rec record, pid uint32, c *cursor.Cursor) {
 		c.Uint32() // the flags
 	}
 	path := string(c.CString())
-	if c.Err() != nil || !executable || rec.misc&miscMode != modeUser {
+	if c.Err() != nil || !executable {
 		return
 	}
 	id := r.buildIDs[path]

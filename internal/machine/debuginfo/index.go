@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"encoding/binary"
+	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -34,7 +35,7 @@ type Index struct {
 
 // A Unit is a compilation unit.
 type Unit struct {
-	Producer string
+	GCC      int // the major release of GCC that made it, or 0 for another compiler
 	Language int64 // a DW_LANG constant
 	Split    bool  // the rest is in a .dwo or .dwp file
 
@@ -100,7 +101,8 @@ func damaged(err error) error { return elffile.Damaged("the DWARF", err) }
 
 func (x *Index) addUnit(entry *dwarf.Entry) error {
 	u := &Unit{entry: entry}
-	u.Producer, _ = entry.Val(dwarf.AttrProducer).(string)
+	producer, _ := entry.Val(dwarf.AttrProducer).(string)
+	u.GCC = gccRelease(producer)
 	u.Language, _ = entry.Val(dwarf.AttrLanguage).(int64)
 	u.Split = entry.Tag == dwarf.TagSkeletonUnit || entry.Val(attrOldSplitName) != nil
 	x.units = append(x.units, u)
@@ -119,6 +121,13 @@ func (x *Index) addUnit(entry *dwarf.Entry) error {
 	}
 	x.spans.add(ranges, u)
 	return nil
+}
+
+// gccRelease reads a producer such as "GNU C17 12.2.0 -O2".
+func gccRelease(producer string) (release int) {
+	var language string
+	_, _ = fmt.Sscanf(producer, "GNU %s %d", &language, &release) // any other text leaves it 0
+	return release
 }
 
 // ranges leaves out the code that the linker discarded.
