@@ -35,7 +35,7 @@ type Index struct {
 
 // A Unit is a compilation unit.
 type Unit struct {
-	GCC      int // the major release of GCC that made it, or 0 for another compiler
+	GCC      int   // the major release of GCC that made it, or 0 for another compiler
 	Language int64 // a DW_LANG constant
 	Split    bool  // the rest is in a .dwo or .dwp file
 

@@ -74,11 +74,10 @@ const smallModuleText = `define void @f1() !dbg !0 {
 !1 = !DILocation(line: 2, scope: !0)
 `
 
-func otherInputs(t *testing.T) map[string][]byte {
+func otherInputs() map[string][]byte {
 	return map[string][]byte{
 		"small.prof":  sampleInput.text(1),
 		"small.instr": instrInput.text(1),
-		"work-amd64":  oracle.ReadFile(t, recordtest.Stored(t, "work-amd64")),
 		"small.pre":   graphInput.text(1),
 		"small.ll":    []byte(smallModuleText),
 		"go.mod":      []byte("module example.com/small\n\ngo 1.26\n"),
@@ -94,7 +93,8 @@ type programs map[string]string
 // folder makes a folder to run an invocation in, without "in".
 func (programs) folder(t *testing.T) string {
 	dir := t.TempDir()
-	files := otherInputs(t)
+	files := otherInputs()
+	files[executable] = oracle.ReadFile(t, recordtest.Stored(t, executable))
 	files["out"] = []byte(oldOutput)
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
@@ -103,6 +103,8 @@ func (programs) folder(t *testing.T) string {
 	}
 	return dir
 }
+
+const executable = "work-amd64"
 
 const oldOutput = "GO PREPROFILE V1\nmain.old\nmain.output\n1 1\n"
 

@@ -51,7 +51,7 @@ var phases = []phase{
 			return p.feed(3)
 		}
 		err := p.feed(busyRecords)
-		for len(p.litter(t, p.cmd.Dir)) == 0 && !p.hasEnded() {
+		for len(p.litter(p.cmd.Dir)) == 0 && !p.hasEnded() {
 			time.Sleep(100 * time.Microsecond)
 		}
 		return err
@@ -101,7 +101,7 @@ func (p programs) checkSignal(t *testing.T, v invocation, phase phase, s syscall
 		}
 		t.Logf("it ended after %d ms", time.Since(sent).Milliseconds())
 
-		litter := append(process.litter(t, process.cmd.Dir), process.litter(process.temporary)...)
+		litter := append(process.litter(process.cmd.Dir), process.litter(process.temporary)...)
 		if len(litter) > 0 {
 			t.Fatalf("it left %q", litter)
 		}
@@ -210,11 +210,11 @@ func (p *process) kill() string {
 }
 
 // litter lists what the process has made in a folder.
-func (*process) litter(t *testing.T, dir string) (names []string) {
+func (*process) litter(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir)
-	given := otherInputs(t)
+	given := otherInputs()
 	for _, entry := range entries {
-		if name := entry.Name(); given[name] == nil && name != "in" && name != "out" {
+		if name := entry.Name(); given[name] == nil && name != "in" && name != "out" && name != executable {
 			names = append(names, name)
 		}
 	}
