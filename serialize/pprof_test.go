@@ -169,6 +169,19 @@ func TestAProfileThatPlacesNoCallIsOfNoUse(t *testing.T) {
 	}
 }
 
+func TestManyLocationsWithoutInlinedFrames(t *testing.T) {
+	for locations, lacks := range map[int]bool{64: false, 65: true} {
+		p := cpuProfile()
+		for id := uint64(len(p.Location)) + 1; id <= uint64(locations); id++ {
+			p.Location = append(p.Location, &google.Location{ID: id, Address: id, Line: p.Location[0].Line})
+		}
+		d, err := serialize.DiagnoseGo(bytes.NewReader(pprofBytes(t, p)), nil)
+		if err != nil || (len(d.Findings) == 1 && d.Findings[0].Problem == serialize.GoNoInlineFrames) != lacks {
+			t.Errorf("%d locations: got %v, %v", locations, d.Findings, err)
+		}
+	}
+}
+
 func TestGoFailures(t *testing.T) {
 	for _, test := range goFailures {
 		t.Run(test.name, func(t *testing.T) {

@@ -179,7 +179,12 @@ func TestYearOldProfiles(t *testing.T) {
 		{"./gojq", "gojq-v0.12.13", "gojq-v0.12.16", 0.99},
 	} {
 		t.Run(c.old, func(t *testing.T) {
-			old, fresh := mergeCorpus(t, c.old), mergeCorpus(t, c.fresh)
+			// The profiles were taken with another main package.
+			ofModule := func(version string) string {
+				keep := func(e profile.CallEdge) bool { return !strings.HasPrefix(e.Caller, "main.") }
+				return saveGraph(t, edgesIn(t, mergeCorpus(t, version)).Filter(keep, nil))
+			}
+			old, fresh := ofModule(c.old), ofModule(c.fresh)
 			withEachToolchain(t, func(t *testing.T) {
 				t.Chdir(programs)
 				repaired := rematchFile(t, old, c.program)

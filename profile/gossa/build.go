@@ -144,7 +144,7 @@ func (b *build) findHiddenCopies() {
 		for _, f := range b.byName {
 			hides := func(c gobuild.Call) bool { return b.hidesCopies[gosym.WithoutTypeArgs(c.Callee)] }
 			if len(b.hidesCopies) > 0 && slices.ContainsFunc(f.Calls, hides) {
-				callers = append(callers, gosym.TrimSteps(gosym.WithoutTypeArgs(f.Name)))
+				callers = append(callers, declaredKey(f.Name))
 			}
 		}
 		for _, caller := range callers {

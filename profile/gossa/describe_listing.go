@@ -1,6 +1,8 @@
 package gossa
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/gotool/gobuild"
 	"github.com/pgokit/pgokit/internal/gotool/gosym"
@@ -17,7 +19,7 @@ import (
 // programs were built, it leaves out what the linker dropped. Inlined copies of
 // closures, for which the compiler does not read a profile, are [rematch.Program.Implicit].
 //
-// It reads source files too, to see which closure a local variable holds.
+// It reads source files too, to see where functions return, and which closure a local variable holds.
 func (l *Listing) Describe(p profile.Profile) *rematch.Program {
 	symbols := symbolsIn(p)
 	b := l.buildFor(symbols)
@@ -32,10 +34,10 @@ func (l *Listing) Describe(p profile.Profile) *rematch.Program {
 			return ref
 		},
 	}
-	variables := newClosureVariables(b, symbols)
+	sources := newSources(b, symbols)
 	for name, f := range b.byName {
 		if !f.IsWrapper && b.isJudged(name) && b.isLinked(name) {
-			sites := b.sitesOf(f, variables)
+			sites := sources.sitesOf(f)
 			program.Functions = append(program.Functions, rematch.Function{Name: funcref.Name(name), Sites: sites})
 		}
 	}
@@ -94,15 +96,20 @@ func (b *build) isImplicit(name string) bool {
 }
 
 // sitesOf returns the lines that a function has code on, and its calls as a profile shows them.
-func (b *build) sitesOf(f *gobuild.Function, variables *closureVariables) []rematch.Site {
+func (s *sources) sitesOf(f *gobuild.Function) []rematch.Site {
 	at := func(line int) profile.Location { return profile.Location{Offset: uint16(line - f.Start)} }
 	sites := make([]rematch.Site, 0, len(f.Lines)+len(f.Calls))
 	for _, line := range f.Lines {
 		sites = append(sites, rematch.Site{Location: at(line)})
 	}
+	if slices.ContainsFunc(f.Calls, func(c gobuild.Call) bool { return c.Callee == gosym.DeferReturn }) {
+		for _, line := range s.returnsOf(f) {
+			sites = append(sites, rematch.Site{Location: at(line), Indirect: true})
+		}
+	}
 	indirect := map[int]int{} // how many such calls each line has
 	for _, c := range f.Calls {
-		callee := b.byName[c.Callee]
+		callee := s.byName[c.Callee]
 		switch {
 		case c.Line == 0:
 		case c.Callee == "":
@@ -120,7 +127,7 @@ func (b *build) sitesOf(f *gobuild.Function, variables *closureVariables) []rema
 			continue
 		}
 		delete(indirect, c.Line)
-		closures := variables.calledOn(f, c.Line)
+		closures := s.closuresCalled(f, c.Line)
 		for _, closure := range closures {
 			sites = append(sites, rematch.Site{Location: at(c.Line), Callee: funcref.Name(closure)})
 		}

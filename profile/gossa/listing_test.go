@@ -124,16 +124,17 @@ func TestWhatAListingCovers(t *testing.T) {
 func TestEachFunctionGetsItsOwnSymbols(t *testing.T) {
 	const path = "ex.com/shapes.v2"
 	source := string(oracle.ReadFile(t, "testdata/shapes.go"))
+	file := oracle.TempFile(t, "p.go", source)
 	for _, toolchain := range []string{"local", "go1.27.3"} {
 		t.Run(toolchain, func(t *testing.T) {
 			t.Setenv("GOTOOLCHAIN", toolchain)
 			compile := func(flags ...string) []byte {
 				args := []string{"tool", "compile", "-p=" + path, "-d=pctab=pctoinline", "-o", filepath.Join(t.TempDir(), "shapes.o")}
-				stdout, stderr, err := oracle.Try(t, "go", append(append(args, flags...), "testdata/shapes.go")...)
+				stdout, stderr, err := oracle.Try(t, "go", append(append(args, flags...), file)...)
 				if err != nil && !oracle.Required() {
 					t.Skipf("%v: %s%s", err, stdout, stderr)
 				}
-				return append([]byte("# "+path+"\n"), bytes.ReplaceAll(must(stdout, err), []byte("shapes.go"), []byte("p.go"))...)
+				return append([]byte("# "+path+"\n"), must(stdout, err)...)
 			}
 			plain := compile("-N", "-l")
 			listing := must(gossa.ReadListing(t.Context(), bytes.NewReader(plain), []*packages.Package{{PkgPath: path}}))

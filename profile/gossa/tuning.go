@@ -16,28 +16,28 @@ type heuristic struct {
 // in which they are tried.
 var (
 	// A side from which every path panics is rare. It is their call heuristic, for a
-	// call that never returns. Gain: @panic.
+	// call that never returns. Gain: 5%.
 	panicHeuristic = heuristic{odds: 1000, discount: 1}
-	// An error is nil. It is their pointer heuristic, which Go's errors reverse. Gain: @error.
+	// An error is nil. It is their pointer heuristic, which Go's errors reverse. Gain: 2%, and 9% without samples.
 	errorHeuristic = heuristic{odds: 50, discount: 1}
-	// A loop goes round. Gain: @loop, and @loopDoubt for the discount.
+	// A loop goes round. Gain: 5%, and 3% for the discount.
 	loopHeuristic = heuristic{odds: 9, discount: 9}
-	// Two values are not equal. Gain: @opcode, and @opcodeDoubt for the discount.
+	// Two values are not equal. Gain: 4%, and 3% for the discount.
 	opcodeHeuristic = heuristic{odds: 2, discount: 2}
-	// A side that returns at once is rare. Gain: @return.
+	// A side that returns at once is rare. Gain: 1.1% without samples.
 	returnHeuristic = heuristic{odds: 2, discount: 1}
 )
 
 // Costs are in simple machine instructions, and turn time into executions. Most SSA
-// instructions cost 1. Those that become no code cost nothing, which gains @free.
+// instructions cost 1. Those that become no code cost nothing, which gains 3%.
 const (
-	// prologueCost is that of a function's first line. Gain: @prologue.
+	// prologueCost is that of a function's first line. Gain: 4%.
 	prologueCost = 3
-	// calleeCost is taken for the body of any function that is called. Gain: @calleeCost
-	// over a cost of 1, and @calleeWeight over leaving out the samples in callees.
+	// calleeCost is taken for the body of any function that is called. Gain: 4%
+	// over a cost of 1, and 6% over leaving out the samples in callees.
 	calleeCost = 20
 	// leastSideCost is the code that one side of a branch needs for its samples to count
-	// as evidence. It takes @side off the error of the branches that are not Ambiguous.
+	// as evidence. It takes 10% off the error of the branches that are not Ambiguous.
 	leastSideCost = 5
 )
 

@@ -55,15 +55,106 @@ func TestCallGraph(t *testing.T) {
 		today: "p.F.func1 1>b",
 		old:   "p.F.func1 1 a 5|p.F.func2 1 b 6",
 		want:  "p.F.func1 -2 a 5|p.F.func1 1 b 6",
+	}, {
+		name:  "two closures that are alike keep their order",
+		today: "p.F.func1 1>x\np.F.func2 1>a\np.F.func3 1>a\np.F.func4 1>a",
+		old:   "p.F.func1 1 a 5|p.F.func2 1 a 6",
+		want:  "p.F.func2 1 a 5|p.F.func3 1 a 6",
+	}, {
+		name:  "of two new numbers that fit, the nearer",
+		today: "p.F.func1 1>a\np.F.func2 1>x\np.F.func3 1>x\np.F.func4 1>a",
+		old:   "p.F.func3 1 a 5",
+		want:  "p.F.func4 1 a 5",
+	}, {
+		name:  "a closure whose lines have moved keeps its number",
+		today: "p.F.func1 2>a\np.F.func2 1>a",
+		old:   "p.F.func1 1 a 5",
+		want:  "p.F.func1 2 a 5",
+	}, {
+		name:  "closures that make no calls follow their call sites",
+		today: "p.F 1 2>p.F.func2 3>p.F.func3\np.F.func1 1\np.F.func2 1\np.F.func3 1",
+		old:   "p.F 2 p.F.func1 5|p.F 3 p.F.func2 6",
+		want:  "p.F 2 p.F.func2 5|p.F 3 p.F.func3 6",
+	}, {
+		name:  "eight new closures",
+		today: eightClosures + "p.F.func9 1>a 2>b",
+		old:   "p.F.func1 1 a 5|p.F.func1 2 b 5",
+		want:  "p.F.func9 1 a 5|p.F.func9 2 b 5",
+	}, {
+		name:  "calls after a line directive stay",
+		today: "f 2>a 65533>b",
+		old:   "f 1 a 5|f -3 b 5",
+		want:  "f 2 a 5|f -3 b 5",
+	}} {
+		t.Run(c.name, func(t *testing.T) { checkGraphRepair(t, c, parseProgram(c.today)) })
+	}
+}
+
+const eightClosures = "p.F.func1 1\np.F.func2 1\np.F.func3 1\np.F.func4 1\np.F.func5 1\np.F.func6 1\np.F.func7 1\np.F.func8 1\n"
+
+func checkGraphRepair(t *testing.T, c repairCase, program *rematch.Program) *rematch.Report {
+	old := parseGraph(t, c.old)
+	got, report, err := rematch.CallGraph(t.Context(), old, program, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c.want == "" && got != old || c.want != "" && !got.Equal(parseGraph(t, c.want)) {
+		t.Errorf("got %v", slices.Collect(got.Edges()))
+	}
+	return report
+}
+
+// Here the Program is a whole build of package main, so a name that it lacks is gone.
+func TestCallGraphOfAWholeBuild(t *testing.T) {
+	for _, c := range []repairCase{{
+		name:  "a test binary",
+		today: "main.f 1>main.g\nmain.g 1",
+		old:   "cmd.f 1 cmd.g 5|main.f 1 main.g 1",
+		want:  "main.f 1 main.g 6",
+	}, {
+		name:  "a leaf is renamed",
+		today: "main.f 1>main.add\nmain.add 1\nmain.other 1",
+		old:   "main.f 1 main.push 5",
+		want:  "main.f 1 main.add 5",
+	}, {
+		name:  "its other instances and its closures follow",
+		today: "main.f 1>main.add[a] 2*\nmain.add[a] 1\nmain.add[b] 1\nmain.add[b].func1 1",
+		old:   "main.f 1 main.push[a] 5|main.f 2 main.push[b] 6|main.f 2 main.push[b].func1 7",
+		want:  "main.f 1 main.add[a] 5|main.f 2 main.add[b] 6|main.f 2 main.add[b].func1 7",
+	}, {
+		name:  "a new shape is so in every function",
+		today: "main.f 1>main.g[ab] 2*\nmain.g[ab] 1\nmain.h[ab] 1\nmain.h[c] 1",
+		old:   "main.f 1 main.g[a] 5|main.f 2 main.h[a] 6",
+		want:  "main.f 1 main.g[ab] 5|main.f 2 main.h[ab] 6",
+	}, {
+		name:  "the only new instance",
+		today: "main.f 1*\nmain.g[ab] 1\nmain.g[c] 1",
+		old:   "main.f 1 main.g[a] 5|main.f 1 main.g[c] 6",
+		want:  "main.f 1 main.g[ab] 5|main.f 1 main.g[c] 6",
+	}, {
+		name:  "either of two new instances",
+		today: "main.f 1*\nmain.g[b] 1\nmain.g[c] 1",
+		old:   "main.f 1 main.g[a] 5",
+	}, {
+		name:  "two calls that have become one",
+		today: "main.f 1>main.c 2>main.c\nmain.c 1",
+		old:   "main.f 1 main.a 5|main.f 2 main.b 5",
+	}, {
+		name:  "no type arguments",
+		today: "main.f 1>main.g[b] 2*\nmain.g[a] 1>main.h[a]\nmain.g[b] 1>main.h[b]\nmain.h[a] 1\nmain.h[b] 1",
+		old:   "main.f 1 main.g[...] 5|main.g[...] 1 main.h[...] 7|main.f 2 main.h[...] 1",
+		want:  "main.f 1 main.g[b] 5|main.g[a] 1 main.h[a] 4|main.g[b] 1 main.h[b] 3|main.f 2 main.h[a] 1",
 	}} {
 		t.Run(c.name, func(t *testing.T) {
-			old := parseGraph(t, c.old)
-			got, _, err := rematch.CallGraph(t.Context(), old, parseProgram(c.today), nil)
-			if err != nil {
-				t.Fatal(err)
+			program := parseProgram(c.today)
+			program.Covers = func(funcref.Ref) bool { return true }
+			program.Alias = func(ref funcref.Ref) funcref.Ref {
+				name, _ := ref.Name()
+				return funcref.Name(strings.Replace(name, "cmd.", "main.", 1))
 			}
-			if c.want == "" && got != old || c.want != "" && !got.Equal(parseGraph(t, c.want)) {
-				t.Errorf("got %v", slices.Collect(got.Edges()))
+			r := checkGraphRepair(t, c, program)
+			if r.Before == r.Total || (r.After == r.Total) != (c.want != "") {
+				t.Errorf("got %+v", r)
 			}
 		})
 	}

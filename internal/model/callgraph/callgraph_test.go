@@ -64,3 +64,22 @@ func TestBuilder(t *testing.T) {
 		t.Errorf("got %v, with losses %v", huge, losses)
 	}
 }
+
+func TestInferredUnit(t *testing.T) {
+	for _, c := range []struct {
+		edges, step int64
+		isTime      bool
+	}{
+		{8, 10_000_000, true}, {8, 100_000, true}, {8, 1_000_000_000, true},
+		{7, 10_000_000, false}, {8, 99_999, false}, {8, 1_000_000_001, false},
+	} {
+		var b Builder
+		for i := range c.edges {
+			b.Add(Key{Caller: b.ID("f"), Callee: b.ID("g"), Offset: i}, Product((i+1)*c.step, 1))
+		}
+		s := b.Graph(nil).WithInferredUnit().Sampling()
+		if (s.Unit == Nanoseconds) != c.isTime || c.isTime && int64(s.Period) != c.step {
+			t.Errorf("%+v: got %+v", c, s)
+		}
+	}
+}
