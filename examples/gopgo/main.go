@@ -2,7 +2,7 @@
 //
 // Usage:
 //
-//	gopgo merge -o default.pgo [-decay 0.5] [-if-changed] [-noinline NAME] IN...
+//	gopgo merge -o default.pgo [-decay 0.5] [-if-changed] [-noinline NAME] [-exe EXECUTABLE] IN...
 //	gopgo edges IN
 //	gopgo check [-json] [-min-match 50] IN... [PACKAGES]
 //	gopgo rematch -o OUT IN PACKAGES
@@ -11,7 +11,8 @@
 //	gopgo branches -profile P [-n 20] [-tags LIST] PACKAGES
 //
 // Merge writes the sum of its inputs as a small pprof profile, whose bytes do not
-// depend on their order. Edges prints what "go tool preprofile" would. Check says
+// depend on their order; given the executable, it takes the data of perf and other
+// profilers too. Edges prints what "go tool preprofile" would. Check says
 // whether Go can use a profile and, given packages, how much of it still fits their
 // source; it exits with status 1 if not. Rematch repairs one that is stale. Diff says
 // whether two profiles differ by more than sampling explains, and where.

@@ -59,6 +59,7 @@ func (l *Log) Explain(caller, callee string, offset int64) Decision {
 		start.line += int(min(max(offset, -1<<30), 1<<30))
 		q.places = append(q.places, start)
 	}
+	q.places = slices.Compact(q.places)
 	var d Decision
 	switch {
 	case len(q.places) > 0:
@@ -136,9 +137,8 @@ func (l *Log) isDeclared(key string) bool { return l.declared[key] }
 
 // inlinesClosureFor reports whether the callee is a closure, and the line has one inlined or called by name.
 func (q inquiry) inlinesClosureFor(callee string) bool {
-	isClosure := func(c Call) bool { return gosym.IsClosure(c.Callee) && q.mayBeAt(c.Line) }
 	return gosym.IsClosure(callee) && slices.ContainsFunc(q.copies[q.caller], func(c *code) bool {
-		return slices.ContainsFunc(c.inlined, isClosure) || slices.ContainsFunc(c.calls, isClosure)
+		return slices.ContainsFunc(append(q.onLine(c.inlined), q.onLine(c.calls)...), gosym.IsClosure)
 	})
 }
 
@@ -186,12 +186,15 @@ func (l *Log) isLinked(b *body) bool {
 }
 
 // isIn reports whether the edge is among some calls of the caller.
-func (q inquiry) isIn(calls []Call) bool {
-	return slices.ContainsFunc(calls, func(c Call) bool { return c.Callee == q.callee && q.mayBeAt(c.Line) })
-}
+func (q inquiry) isIn(calls callees) bool { return slices.Contains(q.onLine(calls), q.callee) }
 
-func (q inquiry) mayBeAt(line int) bool {
-	return line == 0 || slices.ContainsFunc(q.places, func(at place) bool { return at.line == line })
+// onLine returns those of some callees that may be on the edge's line.
+func (q inquiry) onLine(calls callees) []string {
+	found := slices.Clip(calls[0])
+	for _, at := range q.places {
+		found = append(found, calls[at.line]...)
+	}
+	return found
 }
 
 // refusal tells why an edge is inlined nowhere.
@@ -221,15 +224,13 @@ func (q inquiry) refusal() Decision {
 // callsOnLine returns the callees of the call instructions on the edge's line. If
 // the caller has no body of its own, the lines are unknown, and all count.
 func (q inquiry) callsOnLine() []string {
-	var callees []string
+	var found []string
 	for _, c := range q.copies[q.caller] {
-		for _, call := range c.calls {
-			if (c.isOwn || q.bodies[q.caller] == nil) && q.mayBeAt(call.Line) {
-				callees = append(callees, call.Callee)
-			}
+		if c.isOwn || q.bodies[q.caller] == nil {
+			found = append(found, q.onLine(c.calls)...)
 		}
 	}
-	return callees
+	return found
 }
 
 // mayWrap reports whether a function could be the compiler's wrapper of the callee.

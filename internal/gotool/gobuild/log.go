@@ -70,9 +70,12 @@ type closureKey struct {
 type code struct {
 	host    *body
 	isOwn   bool
-	inlined []Call
-	calls   []Call // the call instructions that are left
+	inlined callees
+	calls   callees // the call instructions that are left
 }
+
+// callees has what each line calls, as in Call: "" is indirect, and line 0 is unknown.
+type callees map[int][]string
 
 // A remark says whether a function can be inlined.
 type remark struct {

@@ -88,7 +88,7 @@ func (r *reader) function(l *listing) {
 	addCode := func(node int, function string) {
 		r.noteCode(function, b)
 		if r.callers[function] {
-			codes[node] = &code{host: b, isOwn: node == ownNode}
+			codes[node] = &code{host: b, isOwn: node == ownNode, inlined: callees{}, calls: callees{}}
 			r.copies[function] = append(r.copies[function], codes[node])
 		}
 	}
@@ -102,12 +102,12 @@ func (r *reader) function(l *listing) {
 			from = l.tree[from.parent]
 		}
 		if parent := codes[from.parent]; parent != nil {
-			parent.inlined = append(parent.inlined, Call{Callee: n.function, Line: from.at.line})
+			parent.inlined[from.at.line] = append(parent.inlined[from.at.line], n.function)
 		}
 	}
 	for _, c := range l.calls {
 		if parent := codes[c.node]; parent != nil {
-			parent.calls = append(parent.calls, c.Call)
+			parent.calls[c.Line] = append(parent.calls[c.Line], c.Callee)
 			if c.Callee == "" && parent.isOwn && l.start.file != generatedFile {
 				r.seen[partIndirect] = true
 			}

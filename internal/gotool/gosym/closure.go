@@ -70,14 +70,15 @@ func IsClosure(symbol string) bool {
 
 var literalMark = lazy.Regexp{Text: `\.(\d)`}
 
-// WithPlainSteps spells the steps of literals in one way. Go 1.27 names an inlined
-// copy of a closure as the closure itself, but for ".func1" in place of ".1" or the reverse.
+// WithPlainSteps spells a closure and its copies in one way. Go 1.27 names an inlined copy
+// as the closure itself, but may have ".func1" in place of ".1" or the reverse, and
+// escapes the import path twice.
 func WithPlainSteps(symbol string) string {
 	declared := TrimSteps(symbol)
 	if declared == symbol {
 		return symbol
 	}
-	return declared + literalMark.Get().ReplaceAllString(symbol[len(declared):], ".func$1")
+	return strings.ReplaceAll(declared, "%25", "%") + literalMark.Get().ReplaceAllString(symbol[len(declared):], ".func$1")
 }
 
 var inlineHash = lazy.Regexp{Text: `#[A-Za-z0-9+/]{11}=#`}

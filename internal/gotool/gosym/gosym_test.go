@@ -19,6 +19,7 @@ func TestRespellings(t *testing.T) {
 		{TrimSteps, "p.init.func1", "p.init"},
 		{TrimSteps, "p.Sum256", "p.Sum256"},
 		{WithPlainSteps, "p.init.0-range1.1", "p.init.0-range1.func1"},
+		{WithPlainSteps, "a.b/y%252ev2.F.1", "a.b/y%2ev2.F.func1"},
 		{WithoutInlineHash, "p.Make.func1#kFf4nr+a/qI=#.1", "p.Make.func1.1"},
 		{LastName, "p.(*T[go.shape.a.B]).M[go.shape.c.D]", "M"},
 		{Unversioned, "a.b/m/v2/sub.G[gopkg.in/yaml%2ev3.Node]", "a.b/m/sub.G[gopkg.in/yaml.Node]"},
