@@ -20,8 +20,8 @@ import (
 // record of the test profile that never ran is not counted as a mismatch.
 //
 // Hashes from before LLVM 9 can have the bit of a context-sensitive record by
-// accident. As in LLVM, such records are compared, but are not in the totals,
-// so the similarity of two such profiles can exceed 1.
+// accident. They count like any other. LLVM compares them too, but leaves them out
+// of the totals; [OverlapOptions.LLVMTotals] does the same.
 //
 // Profiles that [Merge] would not mix give a *[MixError], but single-byte
 // coverage can be compared with counts.
@@ -31,9 +31,8 @@ func (p *Instr) Overlap(test *Instr, opts *OverlapOptions) (Overlap, error) {
 		return Overlap{}, err
 	}
 	var c instrComparison
-	context := orZero(opts).ContextSensitive
-	bases := c.base.gather(p, context)
-	tests := c.test.gather(test, context)
+	bases := c.base.gather(p, orZero(opts))
+	tests := c.test.gather(test, orZero(opts))
 	for part := range c.scores {
 		c.scores[part].BaseTotal = c.base.exact[part]
 		c.scores[part].TestTotal = c.test.exact[part]
@@ -111,15 +110,16 @@ func (t *instrTotals) addRecord(r *instr.Record) {
 }
 
 // gather returns the records to compare, and adds them up.
-func (t *instrTotals) gather(p *Instr, context bool) []instr.Record {
+func (t *instrTotals) gather(p *Instr, opts OverlapOptions) []instr.Record {
 	var records []instr.Record
 	for r := range p.Records() {
-		switch {
-		case r.ContextSensitive() == context:
+		isWanted := r.ContextSensitive() == opts.ContextSensitive
+		byAccident := !isWanted && !opts.ContextSensitive && p.Flags()&InstrContextSensitive == 0
+		if isWanted || byAccident && !opts.LLVMTotals {
 			t.addRecord(r.record)
+		}
+		if isWanted || byAccident {
 			records = append(records, *r.record)
-		case !context && p.Flags()&InstrContextSensitive == 0:
-			records = append(records, *r.record) // an old hash has the bit by accident
 		}
 	}
 	return records

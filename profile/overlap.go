@@ -13,6 +13,9 @@ type OverlapOptions struct {
 	// ContextSensitive compares the context-sensitive records of an [Instr], in
 	// place of the others.
 	ContextSensitive bool
+	// LLVMTotals gives the scores of llvm-profdata even for an [Instr] from before
+	// LLVM 9, where they are wrong, and can exceed 1. See [Instr.Overlap].
+	LLVMTotals bool
 	// HotPercent picks the hot edges of a [CallGraph], as in
 	// [CallGraph.HotEdges]. The default is [DefaultHotPercent].
 	HotPercent float64

@@ -109,7 +109,7 @@ func TestDamageToATableOfOffsetsIsFound(t *testing.T) {
 
 func TestTheIndexesOfLLVMAreWhole(t *testing.T) {
 	checked := 0
-	for _, pattern := range []string{"sample/*/*.*", "instr/*/*.profdata", "android-instr/*", "android-sample/libui-2024-03-*"} {
+	for _, pattern := range []string{"sample/*.*", "instr/*/*.profdata", "android-instr/*", "android-sample/libui-2024-03-*"} {
 		for _, path := range oracle.Shared(t, "corpus/"+pattern) {
 			opts := &serialize.ReadOptions{DropMemProf: true}
 			check, err := serialize.CheckFile(bytes.NewReader(oracle.ReadFile(t, path)), 22, opts)

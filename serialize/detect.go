@@ -44,7 +44,7 @@ func (f Format) requireKind(want profile.Kind) error {
 func detectPlain(src *source.Source, want profile.Kind, gunzipped bool) (Format, error) {
 	// Text may start with any number of comments, so the head grows until it
 	// holds two lines of data, or twice the longest line that is allowed.
-	const firstHead, leastLongestLine = 512, 1 << 20
+	const leastLongestLine = 1 << 20
 	longestLine := max(src.MaxNameLength, leastLongestLine)
 	for size := firstHead; ; size *= 4 {
 		data, err := src.Peek(size)
@@ -76,6 +76,9 @@ func requireIndex(r io.ReaderAt, size int64, indexed Format) error {
 	return cmp.Or[error](format.requireKind(indexed.Kind()), fault.AtOffset(0, fault.ErrUnsupported,
 		"%v has no index, so functions cannot be looked up without reading it all", format))
 }
+
+// firstHead is how many bytes detection reads at first.
+const firstHead = 512
 
 // A head is the start of an input.
 type head struct {

@@ -26,8 +26,8 @@ type encoding struct {
 
 // isGzipped leaves any error for the next look at src.
 func isGzipped(src *source.Source) bool {
-	start, _ := src.Peek(len(gzipMagic))
-	return string(start) == gzipMagic
+	start, _ := src.Peek(firstHead)
+	return bytes.HasPrefix(start, []byte(gzipMagic))
 }
 
 // detectUnder peeks at what has come out of that many layers of gzip.

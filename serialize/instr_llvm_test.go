@@ -304,7 +304,8 @@ func TestInstrOverlapEqualsLLVM(t *testing.T) {
 	paths := slices.Concat(oracle.Shared(t, "corpus/android-instr/*"), oracle.Shared(t, "corpus/instr/llvm-11/overlap_?_vp.proftext"))
 	score := regexp.MustCompile(`(?m)^ *(Edge|IndirectCall|MemOP) profile overlap: (.*)%`)
 	for i := range paths[1:] {
-		o, err := codectest.Instr(t, oracle.ReadFile(t, paths[i])).Overlap(codectest.Instr(t, oracle.ReadFile(t, paths[i+1])), nil)
+		test := codectest.Instr(t, oracle.ReadFile(t, paths[i+1]))
+		o, err := codectest.Instr(t, oracle.ReadFile(t, paths[i])).Overlap(test, &profile.OverlapOptions{LLVMTotals: true})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -117,6 +117,11 @@ func mend(t *testing.T, name, format string, release int) bool {
 	return status == 0
 }
 
+// isBeyondMending reports whether the release would misread the file's counters in that format.
+func isBeyondMending(name, format string, release int) bool {
+	return strings.HasPrefix(name, "loops") && release < 20 || name == "coverage" && format == "--text" && release < 18
+}
+
 func TestMergeForAReleaseMendsWhatVerifyFinds(t *testing.T) {
 	for _, name := range enterDirOfFormats(t) {
 		if name == "graph" {
@@ -125,9 +130,7 @@ func TestMergeForAReleaseMendsWhatVerifyFinds(t *testing.T) {
 		for _, release := range []int{14, 17, 18, 22} {
 			for _, format := range []string{"--extbinary", "--text"} {
 				written := mend(t, name, format, release)
-				needsNewBuild := strings.HasPrefix(name, "loops") && release < 20
-				needsIndexed := name == "coverage" && format == "--text" && release < 18
-				if !written && (needsNewBuild || needsIndexed) {
+				if !written && isBeyondMending(name, format, release) {
 					continue
 				}
 				status, stdout, stderr := runLine(t, fmt.Sprintf("verify --llvm=%d mended", release))
@@ -172,6 +175,9 @@ func TestVerifyAgreesWithEachRelease(t *testing.T) {
 			for _, format := range []string{"--extbinary", "--text"} {
 				if name == "compact" && format == "--text" {
 					continue // it has only GUIDs, which text cannot hold
+				}
+				if isBeyondMending(name, format, release) {
+					continue
 				}
 				if !mend(t, name, format, release) || !opens("mended") {
 					t.Errorf("LLVM %d cannot open %s, written %s for it", release, name, format)

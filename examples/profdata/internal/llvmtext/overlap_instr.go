@@ -15,7 +15,11 @@ import (
 func OverlapInstr(w *bufio.Writer, base, test *profile.Instr, testRecords iter.Seq[profile.InstrRecord],
 	opts *OverlapOptions,
 ) error {
-	o, err := base.Overlap(test, &profile.OverlapOptions{ContextSensitive: opts.ContextSensitive, KeepUnmoved: true})
+	o, err := base.Overlap(test, &profile.OverlapOptions{
+		ContextSensitive: opts.ContextSensitive,
+		LLVMTotals:       true,
+		KeepUnmoved:      true,
+	})
 	if err != nil {
 		return err
 	}
