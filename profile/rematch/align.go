@@ -8,234 +8,386 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// An alignment is a chain of links, each from an old spot to one of today's, that
-// goes down both functions. The best chain has the largest sum of its links'
-// spotScores and of the stepScores between them. So a constant shift is free, and
-// each change of the shift has to be paid for by the spots that it explains:
+// An aligner is a hidden Markov model of an edit. It has a row of states for each old
+// spot: the spot is now one of today's, or it was deleted, or it is unexplained. A
+// path takes one state from each row. Keeping the shift is free, and each change of it
+// has to be paid for by the spots that it explains:
 //
 //	old          today
 //	1  f()  ───  1  f()
 //	2       ─┐   2  // a new comment
-//	3  g()  ┐└─  3                      one step of +1, paid for by three hits
+//	3  g()  ┐└─  3                      one step of +1, paid for by three matches
 //	3.1     ┐└─  4  g()
 //	        └──  4.1
 //
-// The search takes the old spots in turn. It tries only a few links for each, and
-// continues only the best few chains, so its time is linear.
-const (
-	beamWidth = 32
-	// The beam keeps few chains of one shift, and none that is far behind the best.
-	perShift             = 3
-	furthestBehind score = 600
-	// Every link is tried in a function with this many spots.
-	smallFunction = 48
-	// In a larger one, each chain is continued to where its shift leads. The best
-	// few are also continued to the spots around there, and to the nearest that
-	// make the same call.
-	guides      = 4
-	aroundGuide = 10
-	aroundCall  = 4
-)
-
-const (
-	impossible score = math.MinInt32 / 2
-	// A rival that is further behind than this is not looked at.
-	greatestLead = hit + sameCallee
-)
-
-// A link lays an old spot on one of today's. The first link of every chain is
-// that of the function's own first line, whose indexes are -1.
-type link struct {
-	old, now         int // indexes of spots
-	oldLine, nowLine int
-	own              score
-	// before is the score of the best chain that ends with this link, and
-	// after that of the best way to go on from it.
-	before, after score
-	previous      int
-	// promise is before, less what the chain is bound to lose by running out of lines.
-	promise score
-}
-
-// A row is the links that were tried for one old spot.
-type row struct {
-	first, end int   // in aligner.links
-	beam       []int // the links that they could follow
-}
-
+// The best path is often barely better than others, as among like cases of a switch.
+// So the forward-backward algorithm sums over all paths, and gives each state a
+// probability. A row keeps only a beam of likely states, which makes the time linear.
 type aligner struct {
 	old, today *function
-	habit      habit
-	links      []link
-	rows       []row
-	best       int // the last link of the best chain so far
-	// room is the largest shift at which the old function still fits into today's,
-	// and perLine what each line more is taken to cost.
-	room    int
-	perLine score
+	policy     policy
+	length     int // of the old function, in lines
+	// edit is the score of there being an edit at a given line, and unsampled that of
+	// a line with code having no samples.
+	edit, unsampled score
+
+	rows []row
+	// halvings counts how often the rows have been halved, to keep them in range.
+	halvings int
 }
 
-// A step is a link of the best chain.
-type step struct {
-	old, now int
-	lead     score // over the best chain that lays the old spot elsewhere
+type row struct {
+	at     profile.Location // of the old spot
+	states []state          // by falling forward sum
 }
 
-// align returns the best chain for some of an old function's spots, and its score.
-func align(old, today *function, spots []int, h habit) ([]step, score) {
-	a := aligner{old: old, today: today, habit: h, links: []link{{old: -1, now: -1}}}
-	if len(spots) > 0 {
-		length := line(old.spots[spots[len(spots)-1]].at)
-		a.room = today.lastLine() - length
-		// Deleted lines further down may yet make room, so not all of a line's hits are lost.
-		const percentLost = 40
-		a.perLine = min(hit*score(len(spots))/score(length+1), hit) * percentLost / 100
-	}
-	a.links[0].promise = a.promise(&a.links[0])
-	beam := []int{0}
-	for _, i := range spots {
-		beam = a.extend(beam, i)
-	}
-	a.lookAhead()
+type stateKind uint8
 
-	var steps []step
-	r := len(a.rows) - 1
-	for l := a.best; l != 0; l = a.links[l].previous {
-		for l < a.rows[r].first {
-			r--
+const (
+	matched stateKind = iota
+	deleted
+	unexplained // today's function has no such location, though the line is there
+)
+
+type state struct {
+	kind stateKind
+	// now is the index of the last of today's spots that the path has matched, or -1.
+	now int
+	// nowLine is where the old line is today. For a deleted one, it is the line above.
+	nowLine int
+	// above and through count today's lines with code: those above nowLine, and those up to it.
+	above, through int
+	own            score
+	// forward sums the paths up to and with this state, and backward the ways to go on.
+	forward, backward float64
+	// best is the score of the best path up to here, with nothing for deleted spots.
+	best score
+}
+
+// An alignment is what an aligner found.
+type alignment struct {
+	guesses []guess // by aligned spot
+	// best is the score of the best path, and all that of all paths together.
+	best, all score
+}
+
+// A guess is the likeliest of today's spots for an old one.
+type guess struct {
+	now         int // -1 if there is none
+	probability float64
+	// twins is the probability of the spots that look like it, and inPlace that of the
+	// one with the old location.
+	twins, inPlace float64
+}
+
+const impossible score = math.MinInt32 / 2
+
+func newAligner(old, today *function, policy policy) *aligner {
+	a := &aligner{old: old, today: today, policy: policy}
+	// The old function's last line may be a stray one.
+	a.length = min(old.lastLine(), 2*today.lastLine()) + headingLines
+	a.edit = max(ratioScore(policy.edits, a.length), policy.leastEditRate)
+	// The more of its lines were sampled, the more a missing one says. A complete
+	// profile lacks only the lines that the optimizer removed, which come in long runs.
+	if policy.likely == policy.sure {
+		missing := max(len(today.lines)-len(old.lines), 0)
+		a.unsampled = ratioScore(missing+1, len(today.lines)+2)
+	}
+	return a
+}
+
+// align places some of the old function's spots, which are in rising order.
+func (a *aligner) align(spots []int) alignment {
+	a.rows = make([]row, 1, len(spots)+1)
+	a.rows[0].states = []state{a.start()}
+	for k, shift := range a.targetShifts(spots) {
+		a.extend(&a.old.spots[spots[k]], shift)
+	}
+	result := alignment{guesses: make([]guess, len(spots)), best: impossible}
+	last := a.rows[len(a.rows)-1].states
+	var total float64
+	for i := range last {
+		s := &last[i]
+		s.backward = a.endScore(s).odds()
+		total += float64(s.forward * s.backward)
+		result.best = max(result.best, s.best)
+	}
+	result.all = scoreOf(total) + bit*score(a.halvings)
+	for k := len(spots) - 1; k >= 0; k-- {
+		result.guesses[k] = a.guess(a.rows[k+1])
+		a.stepBack(a.rows[k], a.rows[k+1])
+	}
+	return result
+}
+
+// start returns the state that every path begins with: the heading is where it was.
+func (a *aligner) start() state {
+	s := state{now: -1, forward: 1}
+	a.countLines(&s)
+	return s
+}
+
+func (a *aligner) countLines(s *state) {
+	above, hasCode := slices.BinarySearch(a.today.lines, s.nowLine)
+	s.above = above
+	s.through = above
+	if hasCode {
+		s.through++
+	}
+}
+
+// targetShifts returns, for each spot, the shift that the code further down seems to
+// have: that of the next call with just one site, or else that of the function's end.
+// The beam always holds it. Otherwise like cases would crowd it out, and a block
+// that was inserted among them would seem to be certainly after them.
+func (a *aligner) targetShifts(spots []int) []int {
+	shifts := make([]int, len(spots))
+	shift := 0
+	for k, i := range slices.Backward(spots) {
+		old := &a.old.spots[i]
+		if k == len(spots)-1 {
+			shift = a.today.lastLine() - line(old.at)
 		}
-		steps = append(steps, step{old: a.links[l].old, now: a.links[l].now, lead: a.lead(l, a.rows[r])})
+		if len(old.calls) == 1 {
+			if sites := a.today.index().sitesOf(old.calls[0]); len(sites) == 1 {
+				shift = line(a.today.spots[sites[0]].at) - line(old.at)
+			}
+		}
+		shifts[k] = shift
 	}
-	slices.Reverse(steps)
-	return steps, a.links[a.best].before
+	return shifts
 }
 
-// extend adds the row of an old spot. It returns the new beam, best first.
-func (a *aligner) extend(beam []int, i int) []int {
-	first := len(a.links)
-	next := slices.Clone(beam)
-	old := &a.old.spots[i]
-	for _, j := range a.candidates(beam, old) {
+// extend adds the row of an old spot.
+func (a *aligner) extend(old *spot, targetShift int) {
+	previous := a.rows[len(a.rows)-1]
+	next := row{at: old.at}
+	gap := line(old.at) - line(previous.at)
+	candidates := a.candidates(previous, old, targetShift)
+	next.states = make([]state, 0, len(candidates)+2*len(previous.states))
+	for _, j := range candidates {
 		now := &a.today.spots[j]
-		l := link{old: i, now: j, oldLine: line(old.at), nowLine: line(now.at), own: spotScore(old, now, a.today)}
-		if l.own > 0 && l.nowLine >= 0 && a.attach(&l, beam) {
-			next = append(next, len(a.links))
-			a.links = append(a.links, l)
+		if own := spotScore(a.old, old, a.today, now); own > 0 {
+			next.states = append(next.states, state{kind: matched, now: j, nowLine: line(now.at), own: own})
 		}
 	}
-	next = a.prune(next)
+	firstUnmatched := len(next.states)
+	addUnmatched := func(s state) {
+		isSame := func(o state) bool { return o.kind == s.kind && o.nowLine == s.nowLine }
+		if !slices.ContainsFunc(next.states[firstUnmatched:], isSame) {
+			next.states = append(next.states, s)
+		}
+	}
+	ownIfDeleted := deletedScore(old, a.today) + a.policy.deletedSpot
+	for _, from := range previous.states {
+		hole := state{kind: unexplained, now: from.now, nowLine: from.nowLine + gap}
+		if a.today.partial && a.today.spotAt(shifted(old.at, hole.nowLine-line(old.at))) == nil {
+			hole.own = partialHole
+		}
+		addUnmatched(hole)
+		addUnmatched(state{kind: deleted, now: from.now, nowLine: from.lineAboveDeleted(gap), own: ownIfDeleted})
+	}
+	for i := range next.states {
+		a.countLines(&next.states[i])
+		a.sumForward(previous, &next.states[i], gap)
+	}
+	next.states = prune(next.states, line(old.at)+targetShift)
 
-	// The row keeps only the links that are in the beam.
-	tried := slices.Clone(a.links[first:])
-	a.links = a.links[:first]
-	for k, l := range next {
-		if l >= first {
-			next[k] = len(a.links)
-			a.links = append(a.links, tried[l-first])
-		}
-		if a.links[next[k]].before > a.links[a.best].before {
-			a.best = next[k]
-		}
+	_, exponent := math.Frexp(next.states[0].forward)
+	for i := range next.states {
+		next.states[i].forward = math.Ldexp(next.states[i].forward, -exponent)
 	}
-	a.rows = append(a.rows, row{first: first, end: len(a.links), beam: beam})
-	return next
+	a.halvings += exponent
+	a.rows = append(a.rows, next)
 }
 
-// attach puts a link at the end of the best chain that it can follow, if there is one.
-func (a *aligner) attach(l *link, beam []int) bool {
-	best := impossible
-	for _, from := range beam {
-		previous := &a.links[from]
-		if previous.before <= best || previous.now >= l.now {
+// lineAboveDeleted returns the nowLine of a deleted spot that is some lines below s.
+func (s *state) lineAboveDeleted(gap int) int {
+	if s.kind == deleted {
+		return s.nowLine // the lines between them went too
+	}
+	return s.nowLine + gap - 1
+}
+
+func (a *aligner) sumForward(previous row, to *state, gap int) {
+	to.best = impossible
+	for i := range previous.states {
+		from := &previous.states[i]
+		if step, edit := a.stepScore(from, to, line(previous.at), gap); step > impossible {
+			to.forward += float64(from.forward * step.odds())
+			to.best = max(to.best, from.best+edit*score(fitEditPercent)/100)
+		}
+	}
+	to.forward *= to.own.odds()
+	if to.kind == matched {
+		to.best += to.own
+	}
+}
+
+// prune returns the states that are worth going on from, the likeliest first. They
+// include any on the target line.
+func prune(states []state, targetLine int) []state {
+	slices.SortStableFunc(states, func(x, y state) int { return cmp.Compare(y.forward, x.forward) })
+	least := states[0].forward * furthestBehind.odds()
+	kept := 0
+	for _, s := range states {
+		if kept < beamWidth && s.forward > least || s.nowLine == targetLine && s.forward > 0 {
+			states[kept] = s
+			kept++
+		}
+	}
+	return slices.Clone(states[:kept])
+}
+
+// stepScore returns the score of following one state by another, whose old spot is some
+// lines further down. It also returns the part of that which is for an edit.
+func (a *aligner) stepScore(from, to *state, fromLine, gap int) (step, edit score) {
+	newGap := to.nowLine - from.nowLine
+	switch {
+	case to.kind == unexplained && newGap == gap:
+		return a.passScore(from, to, gap), 0
+	case to.kind == deleted && to.nowLine == from.lineAboveDeleted(gap):
+		if from.kind == deleted {
+			return furtherDeletedLine * score(min(gap, longestGap)), 0
+		}
+		if gap > 0 {
+			return a.edit + deletion + a.passScore(from, to, gap), a.edit + deletion
+		}
+	}
+	// A line is deleted whole, and a path never goes back.
+	if to.kind != matched || to.now <= from.now || from.kind == deleted && gap == 0 {
+		return impossible, impossible
+	}
+	isFirst := fromLine == 0 && from.nowLine == 0 && gap > 0
+	switch {
+	case newGap == gap:
+	case from.kind == deleted:
+		edit = sizeScore(gap, newGap) + widerEdit
+	case isFirst:
+		edit = a.edit + sizeScore(gap, newGap) + editAtTop
+	default:
+		edit = a.edit + sizeScore(gap, newGap)
+	}
+	return edit + a.passScore(from, to, gap), edit
+}
+
+// passScore is the score of the old lines between two states having no samples.
+func (a *aligner) passScore(from, to *state, gap int) score {
+	// The lines that were inserted cannot have had any. Those that were deleted
+	// could, unless they were comments.
+	inserted := to.nowLine - from.nowLine - gap
+	passed := to.above - from.through - max(inserted, 0)
+	if inserted < 0 {
+		passed++
+	}
+	return a.unsampled * score(min(max(passed, 0), longestColdRun))
+}
+
+// endScore is the score of the lines below the last spot having no samples.
+func (a *aligner) endScore(last *state) score {
+	passed := a.today.linesAbove(a.today.lastLine()+1) - last.through
+	return a.unsampled * score(min(max(passed, 0), longestColdRun))
+}
+
+// stepBack sets the backward sums of a row from those of the next.
+func (a *aligner) stepBack(r, next row) {
+	var largest float64
+	for i := range r.states {
+		from := &r.states[i]
+		for j := range next.states {
+			to := &next.states[j]
+			if step, _ := a.stepScore(from, to, line(r.at), line(next.at)-line(r.at)); step > impossible {
+				from.backward += float64((step + to.own).odds() * to.backward)
+			}
+		}
+		largest = max(largest, from.backward)
+	}
+	// Only the proportions within a row matter.
+	for i := range r.states {
+		r.states[i].backward /= largest
+	}
+}
+
+// guess reads a row that has both its sums.
+func (a *aligner) guess(r row) guess {
+	var total float64
+	for _, s := range r.states {
+		total += float64(s.forward * s.backward)
+	}
+	g := guess{now: -1}
+	for _, s := range r.states {
+		if probability := s.forward * s.backward / total; s.kind == matched && probability > g.probability {
+			g.now = s.now
+			g.probability = probability
+		}
+	}
+	for _, s := range r.states {
+		if s.kind != matched || g.now < 0 {
 			continue
 		}
-		if s := previous.before + a.stepScore(previous, l); s > best {
-			best = s
-			l.previous = from
+		probability := s.forward * s.backward / total
+		if a.today.spots[s.now].at == r.at {
+			g.inPlace = probability
+		}
+		if s.now != g.now && a.today.areTwins(s.now, g.now) {
+			g.twins += probability
 		}
 	}
-	l.before = best + l.own
-	l.promise = a.promise(l)
-	return best > impossible
+	return g
 }
 
-func (l *link) shift() int { return l.nowLine - l.oldLine }
-
-func (a *aligner) promise(l *link) score {
-	return l.before - a.perLine*score(max(l.shift()-a.room, 0))
-}
-
-// prune returns the links that are worth going on from, best first.
-func (a *aligner) prune(links []int) []int {
-	slices.SortFunc(links, func(x, y int) int {
-		return cmp.Or(cmp.Compare(a.links[y].promise, a.links[x].promise), cmp.Compare(x, y))
-	})
-	beam := make([]int, 0, min(len(links), beamWidth))
-	for _, l := range links {
-		if len(beam) == beamWidth || a.links[l].promise < a.links[links[0]].promise-furthestBehind {
-			break
+// untouchedScore returns the score of the function not having been edited, on the
+// scale of [alignment.all].
+func (a *aligner) untouchedScore(spots []int) score {
+	var sum score
+	from := a.start()
+	for _, i := range spots {
+		old := &a.old.spots[i]
+		to := state{nowLine: line(old.at)}
+		a.countLines(&to)
+		sum += a.passScore(&from, &to, to.nowLine-from.nowLine)
+		switch now := a.today.spotAt(old.at); {
+		case now != nil:
+			sum += max(spotScore(a.old, old, a.today, now), 0)
+		case a.today.partial:
+			sum += optimizedAway
+		case to.through > to.above:
+			sum += hit + otherDiscriminator // late passes of a compiler make up a few
 		}
-		if a.countWithShift(beam, a.links[l].shift()) < perShift {
-			beam = append(beam, l)
-		}
+		from = to
 	}
-	return beam
-}
-
-func (a *aligner) countWithShift(links []int, shift int) int {
-	n := 0
-	for _, l := range links {
-		if a.links[l].shift() == shift {
-			n++
-		}
-	}
-	return n
-}
-
-// stepScore returns the cost of following one link by another.
-func (a *aligner) stepScore(from, to *link) score {
-	switch {
-	case to.now <= from.now:
-		return impossible
-	case from.oldLine == 0 && from.nowLine == 0 && to.oldLine > 0:
-		return a.habit.score(to.shift())
-	case from.old < 0:
-		return habit(nil).score(to.shift())
-	}
-	return editScore(to.oldLine-from.oldLine, to.nowLine-from.nowLine)
+	// The sum over all paths counts each line that an edit could be at.
+	allEdits := anyEdit + a.edit + wholeScore(a.length)
+	return sum + a.endScore(&from) + allEdits
 }
 
 // candidates returns, sorted, the spots of today's that are worth trying for an old one.
-func (a *aligner) candidates(beam []int, old *spot) []int {
-	list := make([]int, 0, 2*guides*aroundGuide+beamWidth)
+func (a *aligner) candidates(previous row, old *spot, targetShift int) []int {
 	n := len(a.today.spots)
-	if n <= smallFunction {
-		for j := range n {
+	var list []int
+	addRange := func(first, end int) {
+		for j := max(first, 0); j < min(end, n); j++ {
 			list = append(list, j)
 		}
+	}
+	if n <= smallFunction {
+		addRange(0, n)
 		return list
 	}
-	shifts := 0
-	for rank, from := range beam {
-		guide := &a.links[from]
-		if a.countWithShift(beam[:rank], guide.shift()) > 0 {
-			continue
-		}
-		expected, exists := a.today.search(shifted(old.at, guide.shift()))
-		if exists {
-			list = append(list, expected)
-		}
-		if shifts++; shifts > guides {
-			continue
-		}
-		for j := max(expected-aroundGuide, guide.now+1); j < min(expected+aroundGuide, n); j++ {
-			list = append(list, j)
-		}
-		if rank == 0 {
-			for _, c := range old.calls[:min(len(old.calls), mostCallsCompared)] {
-				list = append(list, around(a.today.index().sitesOf(c), expected, aroundCall)...)
-			}
-		}
+	expected := func(shift int) int {
+		j, _ := a.today.search(shifted(old.at, shift))
+		return j
+	}
+	addRange(expected(targetShift), expected(targetShift)+1)
+	for _, from := range previous.states {
+		j := expected(from.nowLine - line(previous.at))
+		addRange(j, j+1)
+	}
+	// A new shift is tried near the likeliest one, and where the same call is made.
+	likeliest := expected(previous.states[0].nowLine - line(previous.at))
+	addRange(likeliest-nearbySpots, likeliest+nearbySpots)
+	for _, c := range old.calls[:min(len(old.calls), mostCallsCompared)] {
+		list = append(list, around(a.today.index().sitesOf(c), likeliest, nearbyCalls)...)
 	}
 	slices.Sort(list)
 	return slices.Compact(list)
@@ -250,31 +402,4 @@ func around(sorted []int, value, n int) []int {
 func shifted(at profile.Location, by int) profile.Location {
 	at.Offset += uint16(by)
 	return at
-}
-
-// lookAhead sets each link's after.
-func (a *aligner) lookAhead() {
-	for _, r := range slices.Backward(a.rows) {
-		for l := r.first; l < r.end; l++ {
-			next := &a.links[l]
-			if next.before+next.after < a.links[a.best].before-greatestLead {
-				continue
-			}
-			for _, from := range r.beam {
-				previous := &a.links[from]
-				previous.after = max(previous.after, a.stepScore(previous, next)+next.own+next.after)
-			}
-		}
-	}
-}
-
-func (a *aligner) lead(chosen int, r row) score {
-	through := func(l int) score { return a.links[l].before + a.links[l].after }
-	lead := greatestLead
-	for l := r.first; l < r.end; l++ {
-		if l != chosen {
-			lead = min(lead, through(chosen)-through(l))
-		}
-	}
-	return lead
 }

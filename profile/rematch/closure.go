@@ -67,7 +67,7 @@ func closuresCalledNow(families []*group) calledNow {
 	called := calledNow{}
 	for _, caller := range slices.Compact(callers) {
 		if today := caller.match; today != nil && today.hasBody() && !today.partial {
-			called.add(newPlan(caller, today, nil), matches)
+			called.add(newPlan(caller, today), matches)
 		}
 	}
 	for closure, match := range matches {
@@ -107,7 +107,7 @@ func (called calledNow) isMisfit(old *function) bool {
 	if !old.match.hasBody() {
 		return false
 	}
-	p := newPlan(old, old.match, nil)
+	p := newPlan(old, old.match)
 	return !p.unchanged || p.lostCalls
 }
 
@@ -116,7 +116,7 @@ func (called calledNow) isMisfit(old *function) bool {
 func (called calledNow) evidence(old, today *function) score {
 	s := score(1)
 	if old.hasBody() {
-		s += max(newPlan(old, today, nil).fit, 0)
+		s += max(newPlan(old, today).fit, 0)
 	}
 	if called[old][today] {
 		s += sameCallSite

@@ -36,7 +36,7 @@ func (m *matcher) evidence(old, today *function, fromCallers score) score {
 	case !today.hasBody():
 		return s + fromCallers
 	}
-	fit := newPlan(old, today, nil).fit
+	fit := newPlan(old, today).fit
 	if a.stem == b.stem {
 		fit = max(fit, 0) // it is the same function, even if it has been rewritten
 	}
@@ -62,37 +62,30 @@ func nameScore(a, b *spelling) score {
 // The danger is a Program that is only a part of what was profiled. Then the old
 // function may be alive in another part, and today's be a lookalike that never ran.
 func (m *matcher) fitUnvouched(old, today *function, likeness score) score {
-	ran := slices.ContainsFunc(old.spots, func(s spot) bool { return s.count > 0 })
-	if !old.hasBody() || !today.hasBody() || !ran && !m.isOutdated(old) {
+	if !old.hasBody() || !today.hasBody() {
 		return impossible
 	}
-	isSibling := likeness == sameStem || likeness == sameBase || m.inOtherFiles(old, today)
-	if isSibling && !m.isOutdated(old) || likeness != sameFullName && m.isCalledElsewhere(old) {
+	// A virtual function has no caller to vouch for it, when a type in its signature changes.
+	followsOthers := likeness == sameInstance && m.newWords[newWords(old.name(), today.name())]
+	if !followsOthers && !m.hasCeasedToExist(old) {
 		return impossible
 	}
-	p := newPlan(old, today, nil)
-	switch {
-	case likeness == otherName && p.percent < twinPercent,
-		likeness != sameFullName && p.percent < intactPercent,
-		// What today's function has beyond the last sampled line speaks against it too.
-		!m.isOutdated(old) && 2*old.lastLine() < today.lastLine():
+	p := newPlan(old, today)
+	if likeness == otherName && p.percent < twinPercent || likeness != sameFullName && p.percent < intactPercent {
 		return impossible
 	}
 	return p.fit
 }
 
-// isOutdated reports whether there is any sign that an old function no longer exists as it was.
-func (m *matcher) isOutdated(old *function) bool {
-	return m.gone[old] || m.callsRenamed[old] || m.covers != nil && m.covers(old.ref)
-}
-
-// isCalledElsewhere reports whether code that the Program lacks may still call an old function.
-func (m *matcher) isCalledElsewhere(old *function) bool {
-	if !m.anyKeptItsName || m.gone[old] || m.covers != nil && m.covers(old.ref) {
-		return false
+// hasCeasedToExist reports whether the Program shows that an old function is no more:
+// it says so, or no code is left that may call the function.
+func (m *matcher) hasCeasedToExist(old *function) bool {
+	if m.isCovered(old) {
+		return true
 	}
-	return slices.ContainsFunc(old.callers, func(caller *function) bool {
+	mayStillCall := func(caller *function) bool {
 		isDescribed := caller.match != nil && caller.match.hasBody()
-		return caller != old && !isDescribed && !m.isOutdated(caller)
-	})
+		return caller != old && !isDescribed && !m.gone[caller]
+	}
+	return m.gone[old] && !slices.ContainsFunc(old.callers, mayStillCall)
 }

@@ -30,10 +30,8 @@ type matcher struct {
 	leads    map[*function]score // of each old function that has another name now
 	// gone has the old functions that were called from code that no longer calls them.
 	gone map[*function]bool
-	// callsRenamed has the old functions that call one which has another name now.
-	callsRenamed map[*function]bool
-	// anyKeptItsName says so of a function that is both sampled and described.
-	anyKeptItsName bool
+	// newWords has what callers have shown to be new in names that kept their stems.
+	newWords map[string]bool
 	// displaced has the old closures whose numbers others have taken.
 	displaced map[*function]bool
 
@@ -45,16 +43,16 @@ func newMatcher(old *side, program *Program) *matcher {
 		f.implicit = program.Implicit != nil && program.Implicit(f.ref)
 	}
 	return &matcher{
-		old:          old,
-		today:        describe(program.Functions, old),
-		covers:       program.Covers,
-		existed:      map[*function]bool{},
-		searches:     map[*function]*search{},
-		leads:        map[*function]score{},
-		gone:         map[*function]bool{},
-		callsRenamed: map[*function]bool{},
-		displaced:    map[*function]bool{},
-		plans:        map[*function]*plan{},
+		old:       old,
+		today:     describe(program.Functions, old),
+		covers:    program.Covers,
+		existed:   map[*function]bool{},
+		searches:  map[*function]*search{},
+		leads:     map[*function]score{},
+		gone:      map[*function]bool{},
+		newWords:  map[string]bool{},
+		displaced: map[*function]bool{},
+		plans:     map[*function]*plan{},
 	}
 }
 
@@ -73,28 +71,10 @@ func (m *matcher) match(ctx context.Context) error {
 	if err := m.spread(ctx); err != nil {
 		return err
 	}
-	if err := m.planAll(ctx, nil); err != nil {
+	if err := m.planAll(ctx); err != nil {
 		return err
 	}
-	if h := findHabit(m.plans); h != nil {
-		if err := m.planAll(ctx, h); err != nil {
-			return err
-		}
-	}
-	m.ignoreNoise()
 	m.reprieve()
-	return nil
-}
-
-func (m *matcher) planAll(ctx context.Context, h habit) error {
-	for _, f := range m.old.functions {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if f.match != nil && f.match.hasBody() {
-			m.plans[f] = newPlan(f, f.match, h)
-		}
-	}
 	return nil
 }
 
@@ -104,9 +84,6 @@ func (m *matcher) pair(old, today *function, lead score) {
 	delete(m.leads, old)
 	if !old.ref.Same(today.ref) {
 		m.leads[old] = lead
-		for _, caller := range old.callers {
-			m.callsRenamed[caller] = true
-		}
 	}
 	m.pending = append(m.pending, old)
 }
@@ -115,7 +92,6 @@ func (m *matcher) pairSameNames() {
 	for _, f := range m.old.functions {
 		if same, err := m.today.byRef.Lookup(f.ref); err == nil && f.match == nil {
 			m.pair(f, same, 0)
-			m.anyKeptItsName = m.anyKeptItsName || f.hasBody() && same.hasBody()
 		}
 	}
 }
@@ -161,16 +137,67 @@ func (m *matcher) unmatchedStems() []*group {
 	})
 }
 
-// pairVersions pairs the functions whose full names are the same.
+// pairVersions pairs the functions whose names differ only in a version.
+//
+// An ABI tag or a reserved namespace leaves the function the same. But v1::parse and
+// v2::parse, or the static functions of two files, may be in one program together,
+// with the profile's alive in a module that is not described. Such a change needs a
+// witness, for any one function that has it, or has to explain most of the profile.
 func (m *matcher) pairVersions() {
+	var doubtful []offer
 	for _, stem := range m.unmatchedStems() {
 		for _, g := range groups(stem.old, stem.today, func(f *function) string { return f.name().full() }) {
-			if len(g.old) == 1 && len(g.today) == 1 && !m.inOtherFiles(g.old[0], g.today[0]) {
-				m.pair(g.old[0], g.today[0], sameFullName)
+			if len(g.old) != 1 || len(g.today) != 1 || m.inOtherFiles(g.old[0], g.today[0]) {
+				continue
+			}
+			o := offer{old: g.old[0], today: g.today[0]}
+			if m.isCovered(o.old) || o.old.name().isSameCode(o.today.name()) {
+				m.pair(o.old, o.today, sameFullName)
+			} else {
+				doubtful = append(doubtful, o)
 			}
 		}
 	}
+	changeOf := func(o offer) [2]string { return [2]string{o.old.name().variant(), o.today.name().variant()} }
+	witnessed := map[[2]string]bool{}
+	for _, o := range doubtful {
+		if hasSwitchedCaller(o.old, o.today) {
+			witnessed[changeOf(o)] = true
+		}
+	}
+	explainsMost := m.wouldExplainMost(doubtful)
+	for _, o := range doubtful {
+		if explainsMost || witnessed[changeOf(o)] {
+			m.pair(o.old, o.today, sameFullName)
+		}
+	}
 }
+
+// hasSwitchedCaller reports whether a caller of an old function now calls one of today's.
+func hasSwitchedCaller(old, today *function) bool {
+	return slices.ContainsFunc(old.callers, func(caller *function) bool {
+		return caller.match != nil && len(caller.match.index().byCallee[today]) > 0
+	})
+}
+
+// wouldExplainMost reports whether some offers are for over two thirds of the sampled
+// functions that have no match.
+func (m *matcher) wouldExplainMost(offers []offer) bool {
+	var unmatched, offered int
+	for _, f := range m.old.functions {
+		if f.match == nil && f.hasBody() {
+			unmatched++
+		}
+	}
+	for _, o := range offers {
+		if o.old.hasBody() {
+			offered++
+		}
+	}
+	return 3*offered > 2*unmatched
+}
+
+func (m *matcher) isCovered(old *function) bool { return m.covers != nil && m.covers(old.ref) }
 
 // inOtherFiles reports whether two static functions are in two files that the
 // profiled binary had both of. Their names are then alike only by chance.

@@ -15,6 +15,14 @@ type plan struct {
 	fit score
 	// percent is the score as a share of a perfect one.
 	percent score
+	perfect score
+	body    []int // the old spots that are not adrift
+	// fits says that today's function has each of those, with its calls.
+	fits    bool
+	guesses []guess // by body; nil if the functions have not been aligned
+	policy  policy
+	// forEdit is the evidence that the function has been edited.
+	forEdit score
 	// unchanged says that nothing moves, and nothing is dropped.
 	unchanged bool
 	// lostCalls says that some call is not made where it was placed, and should be.
@@ -31,68 +39,132 @@ type move struct {
 
 // A place is a location of today's function, or none.
 type place struct {
-	to    profile.Location
-	known bool
-	lead  score
+	to         profile.Location
+	known      bool
+	confidence float64
 }
 
-// Shares of the score that a function would have if every spot and call were found in place.
-const (
-	chancePercent = 40 // what an unrelated function reaches
-	intactPercent = 55 // one with a few edits
-	twinPercent   = 80 // one with hardly any
-)
+// newPlan returns the plan for a pair of functions, judged on its own.
+func newPlan(old, today *function) *plan {
+	p := startPlan(old, today)
+	if !p.fits {
+		p.align()
+	}
+	// Pairing needs only the likeliest sites of the calls.
+	p.policy.likely = bestGuess
+	p.decide(0.5)
+	return p
+}
 
-// leastFit is the fit below which a function has been rewritten.
-const leastFit score = -100
-
-// firmLead is the lead of a place that is twice as likely as any other. A function
-// is doubted unless most of its samples have such a place.
-const firmLead score = 10
-
-func newPlan(old, today *function, h habit) *plan {
+// startPlan returns a plan that has the fit of leaving each spot where it is.
+func startPlan(old, today *function) *plan {
 	p := &plan{old: old, today: today, moves: make([]move, len(old.spots))}
-	var lines []int // the spots to align
-	var perfect, inPlace score
+	var inPlace score
 	for i := range old.spots {
 		s := &old.spots[i]
 		if p.isAdrift(i) {
-			p.moves[i].place = place{to: s.at, known: true}
 			continue
 		}
-		lines = append(lines, i)
-		perfect += today.hitScore()
+		p.body = append(p.body, i)
+		p.perfect += today.hitScore()
 		if s.hasWrittenCall() {
-			perfect += sameCallee
+			p.perfect += sameCallee
 		}
 		if now := today.spotAt(s.at); now != nil {
-			inPlace += max(spotScore(s, now, today), 0)
+			inPlace += max(spotScore(old, s, today, now), 0)
 		}
 	}
-
-	best := inPlace
-	p.unchanged = h.score(0) == 0 && p.fitsInPlace(lines)
-	if !p.unchanged {
-		var steps []step
-		steps, best = align(old, today, lines, h)
-		p.follow(steps, lines)
-		// Late passes of a compiler make up a few locations, which are no sign of an edit.
-		// Nor is a shift that only moves spots which fit where they are.
-		isEdit := func(s step) bool {
-			return p.shiftOf(s) != 0 && (h.score(0) != 0 || !p.fitsInPlace([]int{s.old}))
-		}
-		nearlyInPlace := 10*inPlace >= 9*best && 10*len(steps) >= 8*len(lines)
-		p.unchanged = nearlyInPlace && !slices.ContainsFunc(steps, isEdit)
-	}
-	p.fit = best - perfect*chancePercent/100
-	p.percent = 100 * best / max(perfect, 1)
-	if p.unchanged {
-		p.keepInPlace()
-	} else {
-		p.placeCalls()
-		p.judge(lines)
-	}
+	p.fits = p.fitsInPlace()
+	p.setFit(inPlace)
 	return p
+}
+
+func (p *plan) setFit(best score) {
+	p.fit = best - p.perfect*score(chancePercent)/100
+	p.percent = 100 * best / max(p.perfect, 1)
+}
+
+func (p *plan) align() {
+	p.policy = policyFor(p.old, p.today)
+	a := newAligner(p.old, p.today, p.policy)
+	found := a.align(p.body)
+	p.guesses = found.guesses
+	p.forEdit = found.all - a.untouchedScore(p.body)
+	if p.showsOnlyNoise() {
+		p.forEdit = min(p.forEdit, 0)
+	}
+	p.setFit(found.best)
+}
+
+// showsOnlyNoise reports whether all that speaks for an edit is a few locations that
+// today's function lacks, as when a late pass of the compiler has made them up.
+func (p *plan) showsOnlyNoise() bool {
+	missing := 0
+	for k, i := range p.body {
+		if p.today.spotAt(p.old.spots[i].at) == nil {
+			missing++
+		} else if p.guesses[k].inPlace < leastInPlace {
+			return false
+		}
+	}
+	return missing*noisyLocations < len(p.body)
+}
+
+// probabilityEdited applies Bayes's rule, given the share of all functions that were edited.
+func (p *plan) probabilityEdited(share float64) float64 {
+	if p.guesses == nil {
+		return 0
+	}
+	edited := float64(share * p.forEdit.odds())
+	return edited / (edited + (1 - share))
+}
+
+// decide moves each spot whose new location is likely enough, and drops the others.
+func (p *plan) decide(editedShare float64) {
+	edited := p.probabilityEdited(editedShare)
+	if 1-edited >= p.policy.sure {
+		p.keepInPlace()
+		return
+	}
+	for i, s := range p.old.spots {
+		p.moves[i].place = place{to: s.at, known: p.isAdrift(i)}
+	}
+	// Two counts must not be added up on one location, so the likelier takes it.
+	holders := map[profile.Location]*place{}
+	for k, i := range p.body {
+		to := p.choose(p.old.spots[i].at, p.guesses[k], edited)
+		holder := holders[to.to]
+		if !to.known || holder != nil && holder.confidence >= to.confidence {
+			continue
+		}
+		if holder != nil {
+			holder.known = false
+		}
+		p.moves[i].place = to
+		holders[to.to] = &p.moves[i].place
+	}
+	p.followNeighbours()
+	p.unchanged = false
+	p.lostCalls = false
+	p.placeCalls()
+	p.judge()
+}
+
+// choose weighs a guess, which holds if the function was edited, against leaving the spot where it is.
+func (p *plan) choose(at profile.Location, g guess, edited float64) place {
+	best := place{to: at, confidence: float64(edited * g.inPlace)}
+	if p.today.spotAt(at) != nil {
+		best.confidence += 1 - edited
+	}
+	if moved := edited * g.probability; moved > best.confidence {
+		best = place{to: p.today.spots[g.now].at, confidence: moved}
+	}
+	needed := p.policy.likely
+	if edited*g.twins >= mostForTwins {
+		needed = p.policy.sure
+	}
+	best.known = best.confidence >= needed
+	return best
 }
 
 func (p *plan) keepInPlace() {
@@ -100,7 +172,7 @@ func (p *plan) keepInPlace() {
 	p.doubted = false
 	p.lostCalls = false
 	for i, s := range p.old.spots {
-		p.moves[i].place = place{to: s.at, known: true, lead: hit}
+		p.moves[i].place = place{to: s.at, known: true, confidence: 1}
 	}
 	p.placeCalls()
 }
@@ -113,27 +185,22 @@ func (s *spot) hasWrittenCall() bool {
 // so does not move with it. Most such spots are line 0, which a compiler gives to
 // code that it has merged. Its offset is negative or, in a long file, wraps round.
 func (p *plan) isAdrift(i int) bool {
-	at := p.old.spots[i].at
-	if line(at) < 0 {
-		return true
+	old := &p.old.spots[i]
+	at := line(old.at)
+	if at < firstNegative {
+		const slack = 64 // lines that the function may have lost
+		return at == p.old.lastLine() && at > 2*p.today.lastLine()+slack
 	}
-	const slack = 64 // lines that the function may have lost
-	isLast := p.old.lastLine() == line(at)
-	return isLast && line(at) > 2*p.today.lastLine()+slack
-}
-
-// lastLine returns the largest offset that is not negative.
-func (f *function) lastLine() int {
-	i, _ := f.search(profile.Location{Offset: 1 << 15})
-	if i == 0 {
-		return 0
-	}
-	return line(f.spots[i-1].at)
+	// A large offset is also that of a line far down a long function. Such a line has
+	// neighbours, unlike line 0, and today's function has large offsets too.
+	const near = 16
+	isShort := p.today.linesAbove(firstNegative) == len(p.today.lines)
+	return isShort || p.old.linesAround(at, near) <= 1 && p.today.linesAround(at, near) <= 1
 }
 
 // fitsInPlace reports whether today's function has every one of the old spots, with its calls.
-func (p *plan) fitsInPlace(lines []int) bool {
-	for _, i := range lines {
+func (p *plan) fitsInPlace() bool {
+	for _, i := range p.body {
 		old := &p.old.spots[i]
 		now := p.today.spotAt(old.at)
 		if now == nil {
@@ -148,33 +215,37 @@ func (p *plan) fitsInPlace(lines []int) bool {
 	return true
 }
 
-func (p *plan) shiftOf(s step) int {
-	return line(p.today.spots[s.now].at) - line(p.old.spots[s.old].at)
-}
-
-// follow places the spots that the chain links with confidence. A spot that it
-// skips goes with its neighbours, if they agree on a shift.
-func (p *plan) follow(steps []step, lines []int) {
-	shift, lead := 0, hit // of the last step
-	for _, i := range lines {
-		if len(steps) > 0 && steps[0].old == i {
-			shift = p.shiftOf(steps[0])
-			lead = steps[0].lead
-			p.moves[i].place = place{to: p.today.spots[steps[0].now].at, known: lead > 0, lead: lead}
-			steps = steps[1:]
-			continue
-		}
-		to := shifted(p.old.spots[i].at, shift)
-		if (len(steps) == 0 || p.shiftOf(steps[0]) == shift) && p.today.spotAt(to) == nil {
-			p.moves[i].place = place{to: to, known: lead > 0, lead: lead}
+// followNeighbours moves the spots that today's function has no location for, if the
+// nearest placed spots above and below agree on a shift. An optimized copy lacks many.
+func (p *plan) followNeighbours() {
+	var between []int
+	shift := 0
+	settle := func() {
+		for _, i := range between {
+			if to := shifted(p.old.spots[i].at, shift); p.today.spotAt(to) == nil {
+				p.moves[i].place = place{to: to, known: true, confidence: sure}
+			}
 		}
 	}
+	for _, i := range p.body {
+		m := p.moves[i]
+		if !m.known {
+			between = append(between, i)
+			continue
+		}
+		next := line(m.to) - line(p.old.spots[i].at)
+		if next == shift {
+			settle()
+		}
+		shift = next
+		between = between[:0]
+	}
+	settle()
 }
 
 // placeCalls sends each call with its spot, unless the callee is not called there.
 // Then it goes to the only site of that callee which no other call has taken.
 func (p *plan) placeCalls() {
-	const onlySiteLead = sameCallee / 2
 	type site struct {
 		at     profile.Location
 		callee *function
@@ -212,14 +283,14 @@ func (p *plan) placeCalls() {
 		})
 		if len(free) == 1 {
 			m := &p.moves[i]
-			m.calls[k] = place{to: p.today.spots[free[0]].at, known: true, lead: onlySiteLead}
+			m.calls[k] = place{to: p.today.spots[free[0]].at, known: true, confidence: sure}
 			taken[site{at: m.calls[k].to, callee: callee}] = true
 		}
 	}
 }
 
 // judge sets unchanged and doubted.
-func (p *plan) judge(lines []int) {
+func (p *plan) judge() {
 	p.unchanged = true
 	for i, old := range p.old.spots {
 		moves := func(to place) bool { return !to.known || to.to != old.at }
@@ -228,21 +299,19 @@ func (p *plan) judge(lines []int) {
 		}
 	}
 	var placed, lost uint64
-	for _, i := range lines {
+	for _, i := range p.body {
 		m := &p.moves[i]
 		lands := m.known && p.today.spotAt(m.to) != nil
-		// A lone spot can be on the wrong line, but cannot be hotter than another.
-		isFirm := m.lead >= firmLead || len(lines) == 1
 		switch {
-		case lands && isFirm:
+		case lands:
 			addTo(&placed, p.old.spots[i].count)
-		case lands || !m.known || !p.today.partial:
+		case !m.known || !p.today.partial:
 			addTo(&lost, p.old.spots[i].count)
 		}
 	}
 	// The spots that a partial function lacks are no evidence against it.
 	onlyHoles := p.unchanged && p.today.partial
-	p.doubted = lost > placed || p.fit < leastFit && !onlyHoles
+	p.doubted = placed == 0 && lost > 0 || p.fit < leastFit && !onlyHoles
 	p.unchanged = p.unchanged && !p.doubted
 }
 

@@ -112,9 +112,10 @@ func TestLarge(t *testing.T) {
 			_, old := generate(1, size.functions, size.lines, size.old)
 			program, fresh := generate(1, size.functions, size.lines, size.today)
 			repaired, _ := repair(t, old, program)
-			share := shareInPlace(repaired, fresh)
-			t.Logf("%.2f%% of the lines are right, up from %.2f%%", 100*share, 100*shareInPlace(old, fresh))
-			if share < 0.99 {
+			found := shareInPlace(repaired, fresh)
+			right := shareInPlace(fresh, repaired)
+			t.Logf("%.2f%% of the lines were found, and %.2f%% of those kept are right", 100*found, 100*right)
+			if found < 0.95 || right < 0.995 {
 				t.Error("that is too few")
 			}
 		})

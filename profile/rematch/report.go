@@ -188,7 +188,7 @@ func appendShifts(shifts []Shift, function funcref.Ref, items []item) []Shift {
 		}
 		run := &shifts[len(shifts)-1]
 		run.Last = it.at.Offset
-		run.Confidence = min(run.Confidence, it.place.lead.confidence())
+		run.Confidence = min(run.Confidence, it.place.confidence)
 		addTo(&run.Weight, it.weight)
 	}
 	return shifts

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/profile"
 )
 
@@ -50,6 +51,7 @@ func Sample(ctx context.Context, p *profile.Sample, program *Program, opts *Opti
 	if repaired.Equal(p) {
 		return p, report, nil
 	}
+	(*samples.Handle)(repaired).SetOriginal((*samples.Handle)(p))
 	return repaired, report, nil
 }
 
@@ -69,6 +71,8 @@ func masked(at profile.Location, mask uint32) profile.Location {
 // observeSample returns the old side.
 func observeSample(p *profile.Sample, mask uint32) *side {
 	old := &side{}
+	hasTargets := false
+	var lines, zeros int
 	addCall := func(caller *function, at profile.Location, callee funcref.Ref) {
 		calls := []*function{old.function(callee)}
 		caller.spots = append(caller.spots, spot{at: masked(at, mask), calls: calls})
@@ -83,12 +87,17 @@ func observeSample(p *profile.Sample, mask uint32) *side {
 			stack = stack[:len(stack)-1]
 			f := old.function(record.Function())
 			for at, count := range record.Lines() {
+				lines++
+				if count == 0 {
+					zeros++
+				}
 				if record.Attributes()&profile.AttributeDuplicatedInBase != 0 {
 					count = 0
 				}
 				f.spots = append(f.spots, spot{at: masked(at, mask), count: count})
 				for target := range record.CallTargets(at) {
 					addCall(f, at, target)
+					hasTargets = true
 				}
 			}
 			for at := range record.VTableSites() {
@@ -101,6 +110,10 @@ func observeSample(p *profile.Sample, mask uint32) *side {
 		}
 	}
 	old.finish()
+	for _, f := range old.functions {
+		f.complete = 100*zeros > completePercent*lines
+		f.showsCalls = hasTargets
+	}
 	return old
 }
 
@@ -114,7 +127,7 @@ func (m *matcher) sampleItems(f *function) (items []item, implicit uint64) {
 			it.after = it.place.known && p.today.spotAt(it.place.to) != nil
 			it.before = it.after && it.place.to == s.at && !m.isRenamed(f)
 		}
-		if !it.after && (line(s.at) < 0 || p != nil && p.isAdrift(i)) {
+		if !it.after && (p == nil && line(s.at) > f.lastLine() || p != nil && p.isAdrift(i)) {
 			addTo(&implicit, s.count)
 			continue
 		}

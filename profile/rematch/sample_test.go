@@ -142,13 +142,11 @@ func TestVersionedNames(t *testing.T) {
 		"ABI tag":          {"_ZNSt3__13maxB7v160006Eii", "_ZNSt3__13maxB9nqe220108Eii"},
 		"inline namespace": {"_ZN4absl12lts_202206234HashEi", "_ZN4absl12lts_202401164HashEi"},
 		"std::string":      {"_ZNKSs4sizeEv", "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE4sizeEv"},
-		"signature":        {"_Z5parsePKci", "_Z5parsePKcm"},
 		"unique suffix":    {"_ZL4stepv.__uniq.123", "_ZL4stepv.__uniq.456"},
 		"Rust's hash":      {"_ZN4core3fmt5write17h0123456789abcdefE", "_ZN4core3fmt5write17hfedcba9876543210E"},
 		"Rust's v0":        {"_RNvCs15kBYyAo9fc_7mycrate7example", "_RNvCs4fqI2P2rA04_7mycrate7example"},
 		"major version":    {"example.com/m/p.(*T).M", "example.com/m/v2/p.(*T).M"},
 		"gopkg.in":         {"gopkg.in/yaml%2ev2.F", "gopkg.in/yaml%2ev3.F"},
-		"receiver":         {"example.com/m.T.M", "example.com/m.(*T).M"},
 	} {
 		const body = ":3:1| 1: 1| 2: 1| 4: 1"
 		cases = append(cases, repairCase{name: name, today: pair[1] + " 1 2 4", old: pair[0] + body, want: pair[1] + body})
@@ -163,10 +161,24 @@ func TestOtherNames(t *testing.T) {
 		old:   "f:3:1| 1: 1 a:1| 2: 1 old:1| 3: 1|old:3:1| 1: 1| 2.1: 1| 5: 1",
 		want:  "f:3:1| 1: 1 a:1| 2: 1 new:1| 3: 1|new:3:1| 1: 1| 2.1: 1| 5: 1",
 	}, {
-		name:  "found by its callees",
-		today: "new 1>a 2>b 5\nother 1>b 7>c",
-		old:   "old:3:1| 1: 1 a:1| 2: 1 b:1| 5: 1",
-		want:  "new:3:1| 1: 1 a:1| 2: 1 b:1| 5: 1",
+		name:  "an idle overload",
+		today: "_Z4emitl 1>a 2 3>b",
+		old:   "hot:1:1| 1: 1 _Z4emiti:1|_Z4emiti:3:1| 1: 1 a:1| 2: 1| 3: 1 b:1",
+	}, {
+		name:  "an idle overload of a function that this file has ceased to call",
+		today: "f 1>a 3>b\n_Z4emitl 1>c 2 3>d",
+		old:   "f:3:1| 1: 1 a:1| 2: 1 _Z4emiti:1| 3: 1 b:1|hot:1:1| 1: 1 _Z4emiti:1|_Z4emiti:3:1| 1: 1 c:1| 2: 1| 3: 1 d:1",
+		want:  "f:3:1| 1: 1 a:1| 2: 1 _Z4emiti:1| 3: 1 b:1|hot:1:1| 1: 1 _Z4emiti:1|_Z4emiti:3:1| 1: 1 c:1| 2: 1| 3: 1 d:1",
+	}, {
+		name:  "a virtual function whose parameter changed as another's did",
+		today: "f 1>_Z1g3New\n_Z1g3New 1\n_Z5visit3New 1>a 2>b",
+		old:   "f:1:1| 1: 1 _Z1g3Old:1|_Z1g3Old:1:1| 1: 1|_Z5visit3Old:2:1| 1: 1 a:1| 2: 1 b:1",
+		want:  "f:1:1| 1: 1 _Z1g3New:1|_Z1g3New:1:1| 1: 1|_Z5visit3New:2:1| 1: 1 a:1| 2: 1 b:1",
+	}, {
+		name:  "a callback in a file whose other functions are seen to have moved",
+		today: "f 1>g.__uniq.2\ng.__uniq.2 1\ncallback.__uniq.2 1",
+		old:   "f:1:1| 1: 1 g.__uniq.1:1|g.__uniq.1:1:1| 1: 1|callback.__uniq.1:1:1| 1: 1|x:1:1| 1: 1|y:1:1| 1: 1",
+		want:  "f:1:1| 1: 1 g.__uniq.2:1|g.__uniq.2:1:1| 1: 1|callback.__uniq.2:1:1| 1: 1|x:1:1| 1: 1|y:1:1| 1: 1",
 	}, {
 		name:  "the caller turned to an unlike function",
 		today: "f 1>a 2>new 3\nnew 1>x",
@@ -214,6 +226,72 @@ func TestOtherNames(t *testing.T) {
 	}})
 }
 
+// Without a caller to show it, only a Program that covers a function knows it to be gone.
+func TestRenamesThatNeedCovers(t *testing.T) {
+	const body = ":3:1| 1: 1 a:1| 2: 1 b:1| 5: 1"
+	for old, today := range map[string]string{
+		"old":               "new",
+		"_Z5parsePKci":      "_Z5parsePKcm",
+		"example.com/m.T.M": "example.com/m.(*T).M",
+	} {
+		p := parseSample(t, old+body)
+		program := parseProgram(today + " 1>a 2>b 5\nother 1>b 7>c")
+		if got, _ := repair(t, p, program); got != p {
+			t.Errorf("one module turned %s into\n%s", old, sampleText(t, got))
+		}
+		program.Covers = func(ref funcref.Ref) bool { return ref.String() == old }
+		if got, _ := repair(t, p, program); !got.Equal(parseSample(t, today+body)) {
+			t.Errorf("the whole program turned %s into\n%s", old, sampleText(t, got))
+		}
+	}
+}
+
+// A count is on its own statement or on none, wherever two alignments are plausible.
+func TestPlausibleRivals(t *testing.T) {
+	likeCases := "f 0 3"
+	for i := range 10 {
+		likeCases += fmt.Sprintf(" %d>g %d %d", 4+3*i, 5+3*i, 6+3*i)
+	}
+	for _, c := range []struct {
+		name, today, old string
+		shift            uint16
+	}{
+		{"no call targets", "f 0 2 3>a 4 5 6>b 7 8", "f:0:1| 1: 11| 2: 12| 4: 14| 5: 15", 1},
+		{"like cases", likeCases, "f:0:1| 1: 99| 8: 11 g:11| 9: 12| 10: 13| 20: 21 g:21| 21: 22| 22: 23", 2},
+		{"like cases, with every line listed", likeCases, "f:0:1| 1: 99| 5: 0| 8: 11 g:11| 9: 12| 10: 13| 11: 0", 2},
+	} {
+		old := parseSample(t, c.old)
+		want := old.Relocate(func(_ funcref.Ref, at profile.Location) profile.Location {
+			return profile.Location{Offset: at.Offset + c.shift}
+		}, nil)
+		got, _ := repair(t, old, parseProgram(c.today))
+		if share := shareInPlace(want, got); share < 1 {
+			t.Errorf("%s: got\n%s", c.name, sampleText(t, got))
+		}
+	}
+}
+
+func TestFarDownALongFunction(t *testing.T) {
+	for _, at := range []int{32765, 40000, 65000} {
+		const lines = "f:1900:1| 1: 1 first:1| %d: 1000 test:1000| %d: 900 often:900| %d: 100 seldom:100"
+		old := parseSample(t, fmt.Sprintf(lines, at, at+1, at+3))
+		got, report := repair(t, old, parseProgram(fmt.Sprintf("f 1>first %d>test %d>often %d>seldom", at+2, at+3, at+5)))
+		if !got.Equal(parseSample(t, fmt.Sprintf(lines, at+2, at+3, at+5))) || report.Total != 2001 || report.Before != 1 {
+			t.Errorf("at line %d, got\n%s%+v", at, sampleText(t, got), report)
+		}
+	}
+}
+
+// Modules that each repair one profile have to agree on its summary, or LTO fails.
+func TestRepairKeepsTheSummary(t *testing.T) {
+	old := parseSample(t, "f:60:1| 1: 10 a:10| 2: 99| 3: 10 c:10")
+	repaired, _ := repair(t, old, parseProgram("f 1>a 2>c"))
+	again, _ := repair(t, repaired, parseProgram("f 2>a 3>c"))
+	if sumOfLines(again) != 20 || !cmp.Equal(repaired.Summary(), old.Summary()) || !cmp.Equal(again.Summary(), old.Summary()) {
+		t.Errorf("got %+v for\n%s", again.Summary(), sampleText(t, again))
+	}
+}
+
 func TestSymbolList(t *testing.T) {
 	old := parseSample(t, "rewritten:5:1| 1: 1 a:1| 2: 1 b:1| 3: 1 c:1| 5: 1| 7: 1|_Z1fB2v1v:1:1| 1: 1|"+
 		"old:3:1| 1: 1 d:1| 2: 1 e:1| 5: 1")
@@ -245,7 +323,7 @@ func TestReport(t *testing.T) {
 	want := &rematch.Report{
 		Total: 1169, Before: 10, After: 160, Outside: 5000, Implicit: 7,
 		Renames: []rematch.Rename{{From: name("_Z1gB2v1v"), To: name("_Z1gB2v2v"), Weight: 100, Confidence: 1}},
-		Shifts:  []rematch.Shift{{Function: name("f"), First: 2, Last: 4, By: 2, Weight: 54, Confidence: 1}},
+		Shifts:  []rematch.Shift{{Function: name("f"), First: 2, Last: 4, By: 2, Weight: 54, Confidence: 0.9}},
 		Leftovers: []rematch.Leftover{
 			{Function: name("deleted"), Weight: 1000, Reason: rematch.Gone},
 			{Function: name("rewritten"), Weight: 5, Reason: rematch.Doubted},
@@ -285,7 +363,7 @@ func TestNoise(t *testing.T) {
 }
 
 // When most functions gained a line at the top, so did one that shows no sign of it.
-func TestHabit(t *testing.T) {
+func TestCommonFirstShift(t *testing.T) {
 	c := repairCase{
 		name:  "a comment in every function",
 		today: "f 0 2 3 4 5\n",

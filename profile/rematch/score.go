@@ -11,44 +11,29 @@ import (
 // are integers so that every machine breaks ties alike.
 type score int
 
-// What it is worth to lay an old spot on one of today's, against leaving it out.
-const (
-	// Nearly every old location is still there, unless the description has holes.
-	hit        score = 80
-	partialHit score = 70
+const bit score = 10
 
-	otherDiscriminator score = -45
-	faintSite          score = -12
+// odds returns 2^(s/10), in straight pieces, which every machine computes alike.
+func (s score) odds() float64 {
+	const (
+		largest            = 500 * bit // so that a product of two stays in range
+		bias, mantissaBits = 1023, 52  // of a float64
+	)
+	s = min(max(s, -largest), largest) + bias*bit
+	return math.Float64frombits(uint64(s/bit)<<mantissaBits + uint64(s%bit)*(1<<mantissaBits/uint64(bit)))
+}
 
-	sameCallee     score = 60
-	namesakeCallee score = 50
-	// The call is indirect, or the callee has moved to another class or package.
-	possibleCallee score = 25
-	// Both callees are without a match, so one may be the other's new name.
-	unknownCallee score = 10
-	otherCallee   score = -25
-	lostCall      score = -40
-	// A call leaves no trace in a profile if it never ran, or was optimized away.
-	unseenCall score = -20
-)
+// scoreOf is the inverse of odds.
+func scoreOf(odds float64) score {
+	fraction, exponent := math.Frexp(odds)
+	return bit*score(exponent-2) + score(math.Round(fraction*2*float64(bit)))
+}
 
-// What it costs for the shift to change from one matched spot to the next.
-const (
-	edit score = -50
-	// firstEdit is one above all the spots, such as to the function's heading.
-	firstEdit score = -40
-	// Longer edits are rarer, and a longer gap has more places for one.
-	perDoublingOfEdit score = -10
-	perDoublingOfGap  score = 6
-	// A line was split, or two were joined.
-	reflow score = -10
-)
+func ratioScore(part, whole int) score { return scoreOf(float64(part) / float64(whole)) }
 
 // confidence turns the lead of a choice over the next best into a number from 0 to 1.
 func (s score) confidence() float64 {
-	const certain = 400
-	s = min(max(s, -certain), certain) + certain
-	odds := math.Ldexp(float64(10+s%10)/10, int(s/10)-certain/10) // 2^(s/10), in straight pieces
+	odds := s.odds()
 	return odds / (1 + odds)
 }
 
@@ -60,7 +45,7 @@ func (f *function) hitScore() score {
 }
 
 // spotScore is the evidence that an old spot is now a certain spot of today's function.
-func spotScore(old, now *spot, today *function) score {
+func spotScore(f *function, old *spot, today *function, now *spot) score {
 	s := today.hitScore()
 	if old.at.Discriminator != now.at.Discriminator {
 		s += otherDiscriminator
@@ -78,8 +63,23 @@ func spotScore(old, now *spot, today *function) score {
 	switch {
 	case calls:
 		return s + best
-	case len(now.calls) > 0 || now.indirect:
+	case f.showsCalls && (len(now.calls) > 0 || now.indirect):
 		return s + unseenCall
+	}
+	return s
+}
+
+// deletedScore is the evidence that an old spot has been deleted, apart from the edit.
+func deletedScore(old *spot, today *function) score {
+	s := today.hitScore()
+	if old.at.Discriminator != 0 {
+		s += deletedDiscriminator
+	}
+	// A call that the function makes all the time is no surprise in deleted code either.
+	if len(old.calls) == 1 {
+		if others := len(today.index().sitesOf(old.calls[0])) - 1; others > 0 {
+			s += max(sameCallee+ratioScore(others, len(today.spots)), 0)
+		}
 	}
 	return s
 }
@@ -111,23 +111,25 @@ func callScore(callee *function, now *spot) score {
 	return best
 }
 
-// editScore is the cost of two matched spots being some lines apart in the old
-// function, and some in today's.
-func editScore(oldGap, newGap int) score {
-	if oldGap == newGap {
-		return 0
-	}
-	const longestGap = 16 // beyond which an edit is no likelier
+// sizeScore is the score of an edit between two spots that were some lines apart in
+// the old function, and are some other number apart in today's.
+func sizeScore(oldGap, newGap int) score {
 	size := max(oldGap-newGap, newGap-oldGap)
-	gap := min(oldGap, newGap, longestGap)
-	s := edit + perDoublingOfEdit*log2(size) + perDoublingOfGap*log2(gap)
-	if gap == 0 {
-		s += reflow
+	s := oneLineEdit - wholeScore(size)*score(sizePercent)/100
+	// A longer gap has more room for an edit. Without one, a line was split or joined.
+	if gap := min(oldGap, newGap, longestGap); gap > 0 {
+		return s + wholeScore(gap)
 	}
-	return s
+	return s + reflow
 }
 
-func log2(n int) score { return score(bits.Len(uint(n) >> 1)) }
+// wholeScore is a quick scoreOf, for a positive integer.
+func wholeScore(n int) score {
+	exponent := bits.Len(uint(n)) - 1
+	return bit*score(exponent-1) + bit*score(n)>>exponent
+}
 
-// line returns a location's offset as a signed number.
-func line(at profile.Location) int { return int(int16(at.Offset)) }
+// firstNegative is the least offset that may stand for a line above the function's heading.
+const firstNegative = 1 << 15
+
+func line(at profile.Location) int { return int(at.Offset) }

@@ -23,7 +23,13 @@ type function struct {
 	rank    int    // the index in side.functions, which breaks every tie
 	spots   []spot // sorted by location; none if the function is only called
 	callers []*function
-	partial bool // as in Function
+	lines   []int // those that have spots, in rising order
+	last    int   // see lastLine
+	// showsCalls says that a spot without calls is unlikely to have made one.
+	showsCalls bool
+	// complete says that the profile lists the lines without samples too.
+	complete bool
+	partial  bool // as in Function
 	// implicit is as in Program.
 	implicit bool
 	spelling *spelling // made when first needed
@@ -64,12 +70,41 @@ func (s *side) finish() {
 	}
 	for _, f := range s.functions {
 		f.spots = mergeSpots(f.spots)
+		f.findLines()
 		for callee := range f.callees() {
 			if n := len(callee.callers); n == 0 || callee.callers[n-1] != f {
 				callee.callers = append(callee.callers, f)
 			}
 		}
 	}
+}
+
+func (f *function) findLines() {
+	// The body may run on into the offsets that are otherwise negative, but not by a leap.
+	const longestLeap = 1 << 12
+	for _, s := range f.spots {
+		at := line(s.at)
+		if len(f.lines) == 0 || f.lines[len(f.lines)-1] != at {
+			f.lines = append(f.lines, at)
+		}
+		if at < firstNegative || at-f.last < longestLeap {
+			f.last = at
+		}
+	}
+}
+
+// lastLine returns the offset at which the body ends.
+func (f *function) lastLine() int { return f.last }
+
+// linesAbove counts the lines with spots above an offset.
+func (f *function) linesAbove(offset int) int {
+	n, _ := slices.BinarySearch(f.lines, offset)
+	return n
+}
+
+// linesAround counts the lines with spots within a distance of an offset.
+func (f *function) linesAround(offset, distance int) int {
+	return f.linesAbove(offset+distance+1) - f.linesAbove(offset-distance)
 }
 
 func mergeSpots(spots []spot) []spot {

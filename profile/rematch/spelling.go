@@ -1,7 +1,9 @@
 package rematch
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -38,6 +40,7 @@ var (
 	// versionScope matches inline namespaces, which a symbol does not mark as such:
 	// __1, __cxx11, _V2, v9, lts_20230125, icu_72, json_abi_v3_11_2.
 	versionScope = regexp.MustCompile(`^(__[a-z]*\d+|_?[vV]\d+\w*|\w+_v?\d+)$`)
+	rustSymbol   = regexp.MustCompile(`^_R|17h[0-9a-f]{16}E`)
 	// structorKind matches what tells a class's constructors or destructors apart in their symbols alone.
 	structorKind = regexp.MustCompile(`[CD][0-3]`)
 	// majorVersion matches that of a Go module: example.com/m/v2, gopkg.in/yaml%2ev3.
@@ -96,6 +99,25 @@ func (s *spelling) full() string {
 	return s.fullText
 }
 
+// variant returns the parts of a name that full leaves out, and that can tell two
+// functions of one program apart: the source file, and scopes such as v2.
+func (s *spelling) variant() string {
+	variant := s.unit
+	text, _ := demangledWithVersions(s.symbol)
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		if !strings.HasPrefix(word, "_") && versionScope.MatchString(word) {
+			variant += " " + word
+		}
+	}
+	return variant
+}
+
+// isSameCode reports whether two names with one full form are surely of one source
+// function. Rust's are not, since its hashes also tell the instances of a generic apart.
+func (s *spelling) isSameCode(o *spelling) bool {
+	return s.variant() == o.variant() && (s.symbol == o.symbol || !rustSymbol.MatchString(s.symbol))
+}
+
 // isStructor reports whether a function is named after its class.
 func (s *spelling) isStructor() bool {
 	scopes := strings.Split(s.stem, "::")
@@ -113,13 +135,18 @@ func (s *spelling) instance() string {
 
 // demangled returns false for a symbol that is not one of C++ or Rust.
 func demangled(symbol string, options ...demangle.Option) (string, bool) {
+	text, ok := demangledWithVersions(symbol, options...)
+	return withoutVersionScopes(text), ok
+}
+
+func demangledWithVersions(symbol string, options ...demangle.Option) (string, bool) {
 	if len(symbol) > longestSymbol || !strings.HasPrefix(symbol, "_") {
 		return "", false
 	}
 	// Verbose spells out std::string, which has a short form in only one of libstdc++'s ABIs.
 	options = append(options, demangle.NoABITags, demangle.Verbose, demangle.MaxLength(longestTextBits))
 	text, err := demangle.ToString(symbol, options...)
-	return withoutVersionScopes(text), err == nil
+	return text, err == nil
 }
 
 func withoutVersionScopes(text string) string {
@@ -145,6 +172,18 @@ func withoutMajorVersions(symbol string) string {
 
 func isSeparator(c rune) bool {
 	return c != '_' && c != '$' && !unicode.IsLetter(c) && !unicode.IsDigit(c)
+}
+
+// newWords returns the words of today's full name that the old one lacks, sorted.
+func newWords(old, today *spelling) string {
+	words := map[string]bool{}
+	for word := range strings.FieldsFuncSeq(today.full(), isSeparator) {
+		words[word] = true
+	}
+	for word := range strings.FieldsFuncSeq(old.full(), isSeparator) {
+		delete(words, word)
+	}
+	return strings.Join(slices.Sorted(maps.Keys(words)), " ")
 }
 
 // resemblance returns the percentage of two names' words that they share.

@@ -47,7 +47,7 @@ func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
 	if !old.match.hasBody() || !slices.ContainsFunc(slices.Collect(old.callees()), isLost) {
 		return
 	}
-	p := newPlan(old, old.match, nil)
+	p := newPlan(old, old.match)
 	vote := editedCallSite
 	if p.percent >= intactPercent {
 		vote = sameCallSite
@@ -189,6 +189,9 @@ func (m *matcher) accept(offers []offer) {
 		}
 		if lead > 0 {
 			m.pair(o.old, o.today, lead)
+			if a, b := o.old.name(), o.today.name(); a.stem == b.stem && newWords(a, b) != "" {
+				m.newWords[newWords(a, b)] = true
+			}
 		}
 	}
 }

@@ -3,9 +3,8 @@ package llvmir
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/libcall"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/rematch"
 )
@@ -21,7 +20,7 @@ func (m *Module) Describe(p *profile.Sample) *rematch.Program {
 		p = &profile.Sample{}
 	}
 	describer := newDescriber(m, p)
-	program := &rematch.Program{Implicit: isRuntimeCall}
+	program := &rematch.Program{Implicit: libcall.Is}
 	for _, f := range m.functions {
 		program.Functions = append(program.Functions, describer.sourceFunctions(f)...)
 	}
@@ -73,18 +72,4 @@ func (d *describer) sourceFunctions(f *Function) []rematch.Function {
 		}
 	}
 	return slices.DeleteFunc(functions, func(f rematch.Function) bool { return len(f.Sites) == 0 })
-}
-
-// isRuntimeCall reports whether LLVM makes calls of a function out of other code:
-// out of copies and loops, wide arithmetic, unwinding and thread-local variables.
-func isRuntimeCall(ref funcref.Ref) bool {
-	name, _ := ref.Name()
-	switch name {
-	case "memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen",
-		"_Unwind_Resume", "__tls_get_addr", "__stack_chk_fail":
-		return true
-	}
-	// The helpers of compiler-rt and libgcc, such as __udivti3, end in their number of operands.
-	isHelper := strings.HasSuffix(name, "i2") || strings.HasSuffix(name, "i3") || strings.HasSuffix(name, "f3")
-	return strings.HasPrefix(name, "__") && isHelper || strings.HasPrefix(name, "__mem")
 }
