@@ -3,7 +3,6 @@ package native_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 
 	"github.com/pgokit/pgokit/funcref"
@@ -14,31 +13,37 @@ func ExampleConverter() {
 	ctx := context.Background()
 	executable, err := native.Open("testdata/work-amd64", nil)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	defer executable.Close() //nolint:errcheck // it is only read
 	converter, err := native.NewConverter(executable, nil)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 
 	recording, err := os.Open("testdata/work.callgrind") // or a perf.data
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	defer recording.Close() //nolint:errcheck // it is only read
 	if err := converter.Add(ctx, recording.Name(), recording); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 
 	sample, report, err := converter.Profile(ctx)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Printf("%v in %d functions\n", report.Evidence, report.Functions)
 	rare, err := sample.Lookup(funcref.Name("rare"))
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println("rare was called", rare.Head(), "times")
 	// Output:

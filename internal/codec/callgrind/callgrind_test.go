@@ -80,7 +80,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(output)
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := read(text); err != nil {
-			codectest.Positioned(t, err)
+			_ = codectest.Positioned(t, err)
 		}
 	})
 }

@@ -164,7 +164,7 @@ func TestDamage(t *testing.T) {
 				damaged := bytes.Clone(data)
 				damaged[i] ^= change
 				if _, _, err := read(damaged); err != nil {
-					codectest.Positioned(t, err)
+					_ = codectest.Positioned(t, err)
 				}
 			}
 		}
@@ -198,7 +198,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(family(&recordtest.Recording{Compressed: true}).Pipe())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, _, err := read(data); err != nil {
-			codectest.Positioned(t, err)
+			_ = codectest.Positioned(t, err)
 		}
 	})
 }

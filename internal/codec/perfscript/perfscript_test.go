@@ -77,7 +77,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := read(text); err != nil {
-			codectest.Positioned(t, err)
+			_ = codectest.Positioned(t, err)
 		}
 	})
 }

@@ -108,7 +108,7 @@ func Damaged(part string, err error) error {
 	return fault.AtOffset(-1, fault.ErrMalformed, "%s: %v", part, err)
 }
 
-// Recover, when deferred, turns a panic into an error. By their own documentation,
+// Recover turns a panic into an error, when deferred. By their own documentation,
 // debug/elf and debug/dwarf may panic on a damaged file.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {

@@ -23,7 +23,7 @@ func (f *File) relocated() *relocations {
 	for _, section := range f.ELF.Sections {
 		switch {
 		case section.Flags&elf.SHF_ALLOC == 0:
-		case section.Type == elf.SHT_RELA:
+		case section.Type == elf.SHT_RELA: //nolint:misspell // ELF's name
 			entries, _ := section.Data()
 			f.addRelocations(entries, symbols)
 		case section.Type == packedRelocations:
