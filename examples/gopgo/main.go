@@ -26,38 +26,19 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
-	"flag"
-	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 )
 
-const usage = `usage:
-  gopgo merge -o default.pgo IN...     add up profiles, reproducibly
-  gopgo edges IN                       print the call edges as a preprofile
-  gopgo check IN... [PACKAGES]         say whether Go can use a profile
-  gopgo rematch -o OUT IN PACKAGES     repair a profile for today's source
-  gopgo diff A B                       tell a change from the noise of sampling
-  gopgo explain IN PACKAGES            say what the compiler did with the hot edges
-  gopgo branches -profile P PACKAGES   list the hottest branches
-
-"gopgo COMMAND -h" lists a command's flags.
-`
-
 // warning starts each line about a loss.
 const warning = "gopgo: warning:"
 
-// errUsage is a mistake in the arguments that has already been explained.
-var errUsage = errors.New("usage")
-
-// errChanged ends diff -exit-code with changedStatus, which no failure has.
-var errChanged = errors.New("changed")
-
+// changedStatus ends diff -exit-code. No failure has it.
 const changedStatus = 3
+
+const errChanged = cli.Status(changedStatus)
 
 func main() {
 	cli.Main(func(ctx context.Context) int { return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) })
@@ -65,60 +46,34 @@ func main() {
 
 // A command is one run of the program.
 type command struct {
-	*flag.FlagSet
-	args           []string
+	*cli.Call
 	opener         *cli.Opener
 	losses         *cli.LossLog
 	stdout, stderr io.Writer
 	unbuffered     io.Writer // what stdout writes to
 }
 
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) {
-	name := ""
-	if len(args) > 0 {
-		name = args[0]
-	}
-	action, ok := map[string]func(context.Context, *command) error{
-		"merge": merge, "edges": edges, "check": check, "diff": diff, "branches": branches,
-		"rematch": rematchEdges, "explain": explain,
-	}[name]
-	switch {
-	case name == "help" || name == "-h" || name == "-help" || name == "--help":
-		fmt.Fprint(stdout, usage)
-		return 0
-	case !ok:
-		if name != "" {
-			fmt.Fprintf(stderr, "gopgo: unknown command %q\n", name)
-		}
-		fmt.Fprint(stderr, usage)
-		return 2
-	}
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	program := cli.Program{Name: "gopgo", MisuseStatus: 2, FailureStatus: 1, Commands: []cli.Command{
+		verb("merge", "-o default.pgo IN...", "add up profiles, reproducibly", merge),
+		verb("edges", "IN", "print the call edges as a preprofile", edges),
+		verb("check", "IN... [PACKAGES]", "say whether Go can use a profile", check),
+		verb("rematch", "-o OUT IN PACKAGES", "repair a profile for today's source", rematchEdges),
+		verb("diff", "A B", "tell a change from the noise of sampling", diff),
+		verb("explain", "IN PACKAGES", "say what the compiler did with the hot edges", explain),
+		verb("branches", "-profile P PACKAGES", "list the hottest branches", branches),
+	}}
+	return program.Run(ctx, args, stdin, stdout, stderr)
+}
 
-	out := bufio.NewWriter(stdout)
-	flags := flag.NewFlagSet("gopgo "+name, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	c := &command{
-		FlagSet:    flags,
-		args:       args[1:],
-		opener:     cli.NewOpener(flags, stdin),
-		losses:     cli.NewLossLog(stderr, warning),
-		stdout:     out,
-		stderr:     stderr,
-		unbuffered: stdout,
-	}
-	err := cmp.Or(action(ctx, c), out.Flush())
-	c.losses.Close()
-	switch {
-	case err == nil || errors.Is(err, flag.ErrHelp):
-		return 0
-	case errors.Is(err, errUsage):
-		return 2
-	case errors.Is(err, errChanged):
-		return changedStatus
-	default:
-		cli.Complain(stderr, "gopgo", err)
-		return 1
-	}
+func verb(name, arguments, summary string, action func(context.Context, *command) error) cli.Command {
+	return cli.Command{Name: name, Arguments: arguments, Summary: summary, Run: func(ctx context.Context, call *cli.Call) error {
+		out := bufio.NewWriter(call.Stdout)
+		losses := cli.NewLossLog(call.Stderr, warning)
+		defer losses.Close()
+		c := &command{Call: call, opener: call.Opener, losses: losses, stdout: out, stderr: call.Stderr, unbuffered: call.Stdout}
+		return cmp.Or(action(ctx, c), out.Flush())
+	}}
 }
 
 // inputs parses the flags, wherever they are, and returns the other arguments.
@@ -134,31 +89,6 @@ func (c *command) inputs(n int) ([]string, error) {
 	return inputs, nil
 }
 
-// operands is like inputs for any number, even none.
-func (c *command) operands() ([]string, error) {
-	operands, err := c.opener.Parse(c.args)
-	if errors.Is(err, flag.ErrHelp) {
-		c.printUsage()
-		return nil, err
-	}
-	if err != nil {
-		return nil, c.misuse(err.Error())
-	}
-	return operands, c.opener.ReadLists()
-}
+func (c *command) operands() ([]string, error) { return c.Operands() }
 
-func (c *command) misuse(problem string) error {
-	cli.Complain(c.stderr, c.Name(), errors.New(problem))
-	c.printUsage()
-	return errUsage
-}
-
-func (c *command) printUsage() {
-	for line := range strings.Lines(usage) {
-		if strings.Contains(line, c.Name()) {
-			fmt.Fprint(c.stderr, "usage:\n", line)
-		}
-	}
-	c.SetOutput(c.stderr)
-	c.PrintDefaults()
-}
+func (c *command) misuse(problem string) error { return cli.MisuseError(problem) }

@@ -10,9 +10,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"os"
 
@@ -20,21 +18,29 @@ import (
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 
-// A command is one of irprof's verbs.
-type command struct {
-	name, arguments, summary string
-	// setup declares the command's flags, and returns what to run once they are parsed.
-	setup func(flags *flag.FlagSet) func(c console, files []string) error
+func commands() []cli.Command {
+	return []cli.Command{
+		command("verify", "[--llvm=N] [--json] FILE...", "check !prof metadata and the profile summary", verifyCommand),
+		command("annotate", "--profile P [-o OUT.ll] FILE", "put weights from a sample profile on a module", annotateCommand),
+		command("rematch", "--profile OLD [-o NEW] FILE...", "repair a sample profile for today's code", rematchCommand),
+		command("freq", "FILE", "print the expected visits per call of each block", freqCommand),
+		command("dot", "--function F FILE", "draw a function for Graphviz, coloured by heat", dotCommand),
+	}
 }
 
-func commands() []command {
-	return []command{
-		{"verify", "[--llvm=N] [--json] FILE...", "check !prof metadata and the profile summary", verifyCommand},
-		{"annotate", "--profile P [-o OUT.ll] FILE", "put weights from a sample profile on a module", annotateCommand},
-		{"rematch", "--profile OLD [-o NEW] FILE...", "repair a sample profile for today's code", rematchCommand},
-		{"freq", "FILE", "print the expected visits per call of each block", freqCommand},
-		{"dot", "--function F FILE", "draw a function for Graphviz, coloured by heat", dotCommand},
-	}
+// command takes a setup that declares flags, and returns what to run once they are parsed.
+func command(name, arguments, summary string, setup func(*flag.FlagSet) func(console, []string) error) cli.Command {
+	return cli.Command{Name: name, Arguments: arguments, Summary: summary, Run: func(ctx context.Context, call *cli.Call) error {
+		action := setup(call.FlagSet)
+		files, err := call.Operands()
+		if err != nil {
+			return err
+		}
+		if len(files) == 0 {
+			return cli.MisuseError("no input file")
+		}
+		return action(console{ctx: ctx, opener: call.Opener, stdout: call.Stdout, stderr: call.Stderr}, files)
+	}}
 }
 
 // A console is what one run of a command has of the world.
@@ -44,11 +50,7 @@ type console struct {
 	stdout, stderr io.Writer
 }
 
-// A statusError ends the program with that status and no further message. Any
-// other error is printed, and the status is exitTrouble.
-type statusError int
-
-func (s statusError) Error() string { return fmt.Sprint("exit status ", int(s)) }
+type statusError = cli.Status
 
 const (
 	exitFindings = 1 // the input has errors
@@ -60,65 +62,8 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := console{ctx: ctx, stdout: stdout, stderr: stderr}
-	if len(args) == 0 {
-		usage(c.stderr)
-		return exitTrouble
-	}
-	for _, cmd := range commands() {
-		if cmd.name == args[0] {
-			return cmd.run(c, args[1:], stdin)
-		}
-	}
-	if args[0] == "help" || args[0] == "-h" || args[0] == "--help" {
-		usage(c.stdout)
-		return 0
-	}
-	c.complain(fmt.Errorf("unknown command %q", args[0]))
-	usage(c.stderr)
-	return exitTrouble
-}
-
-func usage(w io.Writer) {
-	fmt.Fprintln(w, "usage:")
-	for _, cmd := range commands() {
-		fmt.Fprintf(w, "  irprof %s %s\n    \t%s\n", cmd.name, cmd.arguments, cmd.summary)
-	}
-}
-
-func (cmd command) run(c console, args []string, stdin io.Reader) int {
-	flags := flag.NewFlagSet("irprof "+cmd.name, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	c.opener = cli.NewOpener(flags, stdin)
-	action := cmd.setup(flags)
-	usage := func() {
-		fmt.Fprintf(c.stderr, "usage: irprof %s %s\n", cmd.name, cmd.arguments)
-		flags.SetOutput(c.stderr)
-		flags.PrintDefaults()
-	}
-	files, err := c.opener.Parse(args)
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		usage()
-		return 0
-	case err != nil:
-		c.complain(err)
-		usage()
-		return exitTrouble
-	case len(files) == 0:
-		c.complain(errors.New("no input file"))
-		usage()
-		return exitTrouble
-	}
-	err = c.opener.ReadLists()
-	if err == nil {
-		err = action(c, files)
-	}
-	if status, ok := errors.AsType[statusError](err); ok || err == nil {
-		return int(status)
-	}
-	c.complain(err)
-	return exitTrouble
+	program := cli.Program{Name: "irprof", Commands: commands(), MisuseStatus: exitTrouble, FailureStatus: exitTrouble}
+	return program.Run(ctx, args, stdin, stdout, stderr)
 }
 
 func (c console) complain(err error) { cli.Complain(c.stderr, "irprof", err) }

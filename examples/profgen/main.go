@@ -67,35 +67,23 @@ func (j *job) declareFlags(flags *flag.FlagSet) {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	flags := flag.NewFlagSet("profgen", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	j := &job{opener: cli.NewOpener(flags, stdin), output: cli.Output{Stdout: stdout}, stderr: stderr}
-	j.declareFlags(flags)
-	operands, err := j.opener.Parse(args)
-	if errors.Is(err, flag.ErrHelp) || len(args) == 1 && args[0] == "help" {
-		usage(stdout, flags)
-		return 0
-	}
-	j.recordings = append(j.recordings, operands...)
-	if err == nil {
-		err = j.checkFlags()
-	}
-	if err != nil {
-		cli.Complain(stderr, "profgen", err)
-		usage(stderr, flags)
-		return exitUsage
-	}
-	if err := j.run(ctx); err != nil {
-		cli.Complain(stderr, "profgen", err)
-		return exitFailure
-	}
-	return 0
+	commands := []cli.Command{{Arguments: "--binary=FILE --perfdata=FILE --output=FILE [flags] [RECORDING...]", Run: generate}}
+	program := cli.Program{Name: "profgen", Commands: commands, MisuseStatus: exitUsage, FailureStatus: exitFailure}
+	return program.Run(ctx, args, stdin, stdout, stderr)
 }
 
-func usage(w io.Writer, flags *flag.FlagSet) {
-	fmt.Fprintln(w, "usage: profgen --binary=FILE --perfdata=FILE --output=FILE [flags] [RECORDING...]")
-	flags.SetOutput(w)
-	flags.PrintDefaults()
+func generate(ctx context.Context, call *cli.Call) error {
+	j := &job{opener: call.Opener, output: cli.Output{Stdout: call.Stdout}, stderr: call.Stderr}
+	j.declareFlags(call.FlagSet)
+	operands, err := call.Operands()
+	if err != nil {
+		return err
+	}
+	j.recordings = append(j.recordings, operands...)
+	if err := j.checkFlags(); err != nil {
+		return cli.MisuseError(err.Error())
+	}
+	return j.run(ctx)
 }
 
 func (j *job) checkFlags() error {

@@ -15,7 +15,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -34,30 +33,23 @@ func main() {
 }
 
 func run(args []string, stdout, stderr io.Writer) int {
-	flags := flag.NewFlagSet("tinyc", flag.ContinueOnError)
-	flags.SetOutput(stderr)
-	flags.Usage = func() {
-		fmt.Fprintln(stderr, "usage: tinyc [-generate | -use PROFILE] FILE > OUT.ll")
-		flags.PrintDefaults()
+	commands := []cli.Command{{Arguments: "[-generate | -use PROFILE] FILE > OUT.ll", Run: runCompiler}}
+	program := cli.Program{Name: "tinyc", Commands: commands, MisuseStatus: 2, FailureStatus: 1}
+	return program.Run(context.Background(), args, os.Stdin, stdout, stderr)
+}
+
+func runCompiler(_ context.Context, call *cli.Call) error {
+	b := build{opener: call.Opener, warnings: call.Stderr}
+	call.BoolVar(&b.generate, "generate", false, "count what the program does, with LLVM's runtime")
+	call.StringVar(&b.use, "use", "", "optimize by this `profile`")
+	files, err := call.Operands()
+	if err != nil {
+		return err
 	}
-	b := build{opener: cli.NewOpener(flags, os.Stdin), warnings: stderr}
-	flags.BoolVar(&b.generate, "generate", false, "count what the program does, with LLVM's runtime")
-	flags.StringVar(&b.use, "use", "", "optimize by this `profile`")
-	files, err := b.opener.Parse(args)
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		return 0
-	case err != nil:
-		return 2
-	case len(files) != 1 || b.generate && b.use != "":
-		flags.Usage()
-		return 2
+	if len(files) != 1 || b.generate && b.use != "" {
+		return cli.MisuseError("want one file, and at most one of -generate and -use")
 	}
-	if err := b.run(files[0], stdout); err != nil {
-		cli.Complain(stderr, "tinyc", err)
-		return 1
-	}
-	return 0
+	return b.run(files[0], call.Stdout)
 }
 
 // A build is one run of the compiler.

@@ -206,7 +206,6 @@ func TestErrors(t *testing.T) {
 		status int
 		want   string
 	}{
-		{args: []string{"-h"}, status: 0, want: "usage"},
 		{args: nil, status: 2, want: "usage"},
 		{args: []string{"-generate", "-use", "p", shapes}, status: 2, want: "usage"},
 		{args: []string{"absent.tiny"}, status: 1, want: "absent.tiny"},

@@ -122,6 +122,7 @@ func TestPrograms(t *testing.T) {
 		}
 	}
 	t.Run("every command has a row", built.testRows)
+	t.Run("help", built.testHelp)
 	t.Run("signals", built.testSignals)
 	t.Run("endless pipes", built.testEndlessPipes)
 	t.Run("few descriptors", built.testFewDescriptors)
@@ -180,6 +181,28 @@ func (p programs) testFileNames(t *testing.T) {
 			if shown, _ := cmd.CombinedOutput(); bytes.ContainsAny(shown, "\x1b\u009b") {
 				t.Errorf("%s prints %q", v.line, shown)
 			}
+		}
+	}
+}
+
+func (p programs) testHelp(t *testing.T) {
+	lines := map[string]string{}
+	for name := range p {
+		for _, word := range []string{"help", "-h", "-help", "--help"} {
+			lines[name+" "+word] = "usage:"
+		}
+		lines[name+" --version"] = "pgokit " + name
+	}
+	for _, v := range invocations {
+		if words := strings.Fields(v.line); words[0] != "tinyc" && words[0] != "profgen" {
+			lines[words[0]+" "+words[1]+" -h"] = "usage: " + words[0] + " " + words[1]
+			lines[words[0]+" help "+words[1]] = "usage: " + words[0] + " " + words[1]
+		}
+	}
+	for line, want := range lines {
+		words := p.words(line)
+		if stdout, stderr, err := oracle.Try(t, words[0], words[1:]...); err != nil || len(stderr) > 0 || !bytes.HasPrefix(stdout, []byte(want)) {
+			t.Errorf("%s: %v, with the output %.40q and the messages %.40q", line, err, stdout, stderr)
 		}
 	}
 }

@@ -47,6 +47,8 @@ func takersOfProfiles(t *testing.T) map[string]any {
 		"annotate.Function":           annotate.Function,
 		"annotate.Functions":          annotate.Functions,
 		"gossa.Describe":              gossa.Describe,
+		"gossa.Listing.Describe":      new(gossa.Listing).Describe,
+		"gossa.Listing.NewIndex":      new(gossa.Listing).NewIndex,
 		"gossa.NewIndex":              gossa.NewIndex,
 		"rematch.CallGraph":           rematch.CallGraph,
 		"rematch.Instr":               rematch.Instr,
