@@ -12,7 +12,7 @@ import (
 
 // ErrHashMismatch means that a function is in an [Instr], but not with the hash
 // asked for: its code has changed since it was profiled.
-var ErrHashMismatch = cause("function hash mismatch")
+var ErrHashMismatch = instr.ErrHashMismatch
 
 // An Instr is an LLVM instrumentation profile: one [InstrRecord] for each name
 // and function hash. Make one with an [InstrBuilder], or read one with package

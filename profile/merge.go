@@ -11,10 +11,7 @@ import (
 )
 
 // ErrIncompatible is the cause of every [MixError].
-var ErrIncompatible = cause("profiles cannot be merged")
-
-// cause gives the same error for the same text, and so one that the models return too.
-func cause(text string) error { return fault.Cause(text) }
+var ErrIncompatible = fault.ErrIncompatible
 
 // A MixError names two inputs of kinds that cannot be merged. Use it as
 // *MixError, with errors.As. Its fields are:

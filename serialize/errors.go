@@ -1,6 +1,10 @@
 package serialize
 
-import "github.com/pgokit/pgokit/internal/fault"
+import (
+	"errors"
+
+	"github.com/pgokit/pgokit/internal/fault"
+)
 
 // A ReadError says where and why an input could not be read. Use it as
 // *ReadError, with errors.As. Its fields are:
@@ -15,32 +19,28 @@ type ReadError = fault.ReadError
 // The causes of a [ReadError], for errors.Is.
 var (
 	// ErrEmpty is an input of no bytes, or of only blank lines and comments.
-	ErrEmpty = cause("empty input")
+	ErrEmpty = fault.ErrEmpty
 	// ErrTruncated is an input that ends too early.
-	ErrTruncated = cause("truncated input")
+	ErrTruncated = fault.ErrTruncated
 	// ErrMalformed is an input that breaks its format's rules.
-	ErrMalformed = cause("malformed input")
+	ErrMalformed = fault.ErrMalformed
 	// ErrUnsupported is a version or feature of a format that is not handled.
 	// It wraps [errors.ErrUnsupported].
-	ErrUnsupported = unsupported("unsupported version or feature")
+	ErrUnsupported = fault.ErrUnsupported
 	// ErrLimit is an input past one of the limits in [ReadOptions].
-	ErrLimit = cause("limit exceeded")
+	ErrLimit = fault.ErrLimit
 	// ErrUnknownFormat is an input that is no profile at all.
-	ErrUnknownFormat = cause("unrecognized format")
+	ErrUnknownFormat = fault.ErrUnknownFormat
 	// ErrRecording is a perf.data file, from which a profile can be made. It comes
 	// together with ErrUnknownFormat.
-	ErrRecording = cause("the file is a perf recording, not a profile")
+	ErrRecording = errors.New("the file is a perf recording, not a profile")
 	// ErrWrongKind is a profile of another model than was asked for. [Write]
 	// returns it too, for a format of another model.
-	ErrWrongKind = cause("wrong kind of profile")
+	ErrWrongKind = fault.ErrWrongKind
 	// ErrNeedsExecutable is a raw profile whose records are in the program that wrote it.
-	ErrNeedsExecutable = cause("profile needs its executable")
+	ErrNeedsExecutable = fault.ErrNeedsExecutable
 )
 
 // ErrUnrepresentable is the cause when a writer refuses a profile that the
 // format cannot hold. Nothing has been written then.
-var ErrUnrepresentable = cause("not representable")
-
-// These give the same error for the same text, so the causes above are those of the codecs.
-func cause(text string) error       { return fault.Cause(text) }
-func unsupported(text string) error { return fault.Unsupported(text) }
+var ErrUnrepresentable = fault.ErrUnrepresentable

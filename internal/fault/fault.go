@@ -13,15 +13,15 @@ import (
 
 // The causes that callers branch on.
 var (
-	ErrEmpty           = Cause("empty input")
-	ErrTruncated       = Cause("truncated input")
-	ErrMalformed       = Cause("malformed input")
+	ErrEmpty           = errors.New("empty input")
+	ErrTruncated       = errors.New("truncated input")
+	ErrMalformed       = errors.New("malformed input")
 	ErrUnsupported     = Unsupported("unsupported version or feature")
-	ErrLimit           = Cause("limit exceeded")
-	ErrUnknownFormat   = Cause("unrecognized format")
-	ErrWrongKind       = Cause("wrong kind of profile")
-	ErrNeedsExecutable = Cause("profile needs its executable")
-	ErrUnrepresentable = Cause("not representable")
+	ErrLimit           = errors.New("limit exceeded")
+	ErrUnknownFormat   = errors.New("unrecognized format")
+	ErrWrongKind       = errors.New("wrong kind of profile")
+	ErrNeedsExecutable = errors.New("profile needs its executable")
+	ErrUnrepresentable = errors.New("not representable")
 )
 
 // A ReadError says where and why an input could not be read.
@@ -119,18 +119,10 @@ func detail(cause error, format string, args []any) error {
 	return fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))
 }
 
-// Cause is like errors.New, except that equal texts give equal errors. So a public
-// package can declare a cause with its text in sight, for the documentation.
-func Cause(text string) error { return causeError(text) }
+// Unsupported is like errors.New for an error that is also errors.ErrUnsupported.
+func Unsupported(text string) error { return &unsupportedError{text: text} }
 
-type causeError string
+type unsupportedError struct{ text string }
 
-func (e causeError) Error() string { return string(e) }
-
-// Unsupported is like [Cause] for an error that is also errors.ErrUnsupported.
-func Unsupported(text string) error { return unsupportedError(text) }
-
-type unsupportedError string
-
-func (e unsupportedError) Error() string { return string(e) }
-func (e unsupportedError) Unwrap() error { return errors.ErrUnsupported }
+func (e *unsupportedError) Error() string { return e.text }
+func (e *unsupportedError) Unwrap() error { return errors.ErrUnsupported }

@@ -1,13 +1,14 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 )
 
 // ErrIncompatible is the cause of every MixError.
-var ErrIncompatible = Cause("profiles cannot be merged")
+var ErrIncompatible = errors.New("profiles cannot be merged")
 
 // A MixError names two inputs of kinds that cannot be merged.
 type MixError struct {

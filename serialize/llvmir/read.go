@@ -22,17 +22,13 @@ type ReadError = fault.ReadError
 
 // The causes of a [ReadError], for errors.Is. They are those of package serialize.
 var (
-	ErrEmpty         = cause("empty input")                          // nothing but white space
-	ErrTruncated     = cause("truncated input")                      // the text ends inside a construct
-	ErrMalformed     = cause("malformed input")                      // a syntax error, or an undefined label or node
-	ErrUnsupported   = unsupported("unsupported version or feature") // bitcode
-	ErrLimit         = cause("limit exceeded")                       // past a limit of ReadOptions
-	ErrUnknownFormat = cause("unrecognized format")                  // the text does not begin as IR does
+	ErrEmpty         = fault.ErrEmpty         // nothing but white space
+	ErrTruncated     = fault.ErrTruncated     // the text ends inside a construct
+	ErrMalformed     = fault.ErrMalformed     // a syntax error, or an undefined label or node
+	ErrUnsupported   = fault.ErrUnsupported   // bitcode
+	ErrLimit         = fault.ErrLimit         // past a limit of ReadOptions
+	ErrUnknownFormat = fault.ErrUnknownFormat // the text does not begin as IR does
 )
-
-// These give the same error for the same text, so the causes above are those of package serialize.
-func cause(text string) error       { return fault.Cause(text) }
-func unsupported(text string) error { return fault.Unsupported(text) }
 
 // ReadOptions adjust [Read]. A nil *ReadOptions means the zero value, and a limit
 // of zero means its default.

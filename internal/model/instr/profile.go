@@ -5,17 +5,17 @@ package instr
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/pgokit/pgokit/funcref"
-	"github.com/pgokit/pgokit/internal/fault"
 )
 
 // ErrHashMismatch is a lookup that found the function, but not the hash.
-var ErrHashMismatch = fault.Cause("function hash mismatch")
+var ErrHashMismatch = errors.New("function hash mismatch")
 
 // A Handle keeps a Profile out of sight of the users of package profile.
 type Handle struct{ p Profile }

@@ -9,13 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/model/instr"
 	"github.com/pgokit/pgokit/internal/model/samples"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/serialize"
-	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 
 func same[T comparable](t *testing.T, public, internal T) {
@@ -60,23 +58,6 @@ func TestPublicValuesAreTheInternalOnes(t *testing.T) {
 	same(t, profile.ValueMemOpSize, profile.ValueKind(instr.MemOpSize))
 	same(t, profile.ValueVTable, profile.ValueKind(instr.VTable))
 
-	same(t, profile.ErrHashMismatch, instr.ErrHashMismatch)
-	same(t, profile.ErrIncompatible, fault.ErrIncompatible)
-	same(t, serialize.ErrEmpty, fault.ErrEmpty)
-	same(t, serialize.ErrTruncated, fault.ErrTruncated)
-	same(t, serialize.ErrMalformed, fault.ErrMalformed)
-	same(t, serialize.ErrUnsupported, fault.ErrUnsupported)
-	same(t, serialize.ErrLimit, fault.ErrLimit)
-	same(t, serialize.ErrUnknownFormat, fault.ErrUnknownFormat)
-	same(t, serialize.ErrWrongKind, fault.ErrWrongKind)
-	same(t, serialize.ErrNeedsExecutable, fault.ErrNeedsExecutable)
-	same(t, serialize.ErrUnrepresentable, fault.ErrUnrepresentable)
-	same(t, llvmir.ErrEmpty, fault.ErrEmpty)
-	same(t, llvmir.ErrTruncated, fault.ErrTruncated)
-	same(t, llvmir.ErrMalformed, fault.ErrMalformed)
-	same(t, llvmir.ErrUnsupported, fault.ErrUnsupported)
-	same(t, llvmir.ErrLimit, fault.ErrLimit)
-	same(t, llvmir.ErrUnknownFormat, fault.ErrUnknownFormat)
 	same(t, errors.Is(serialize.ErrUnsupported, errors.ErrUnsupported), true)
 }
 
