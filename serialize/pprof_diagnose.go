@@ -79,7 +79,7 @@ const (
 	GoNoNames        GoProblem = "no-names"         // frames that were never symbolized
 	GoNoStartLines   GoProblem = "no-start-lines"   // functions without a start line
 	GoNoLines        GoProblem = "no-lines"         // calls without a line number
-	GoNoInlineFrames GoProblem = "no-inline-frames" // many locations, and none with an inlined call
+	GoNoInlineFrames GoProblem = "no-inline-frames" // many functions, and none with an inlined call
 	GoElidedTypeArgs GoProblem = "elided-type-args" // generic names with "[...]"
 	GoBadNames       GoProblem = "bad-names"        // names with a line break, or of 64 KiB or more
 	GoNegativeValues GoProblem = "negative-values"  // as in the difference of two profiles

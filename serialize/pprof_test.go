@@ -169,15 +169,15 @@ func TestAProfileThatPlacesNoCallIsOfNoUse(t *testing.T) {
 	}
 }
 
-func TestManyLocationsWithoutInlinedFrames(t *testing.T) {
-	for locations, lacks := range map[int]bool{64: false, 65: true} {
+func TestManyFunctionsWithoutInlinedFrames(t *testing.T) {
+	for functions, lacks := range map[int]bool{32: false, 33: true} {
 		p := cpuProfile()
-		for id := uint64(len(p.Location)) + 1; id <= uint64(locations); id++ {
-			p.Location = append(p.Location, &google.Location{ID: id, Address: id, Line: p.Location[0].Line})
+		for id := uint64(len(p.Function)) + 1; id <= uint64(functions); id++ {
+			p.Function = append(p.Function, &google.Function{ID: id, Name: strings.Repeat("f", int(id))})
 		}
 		d, err := serialize.DiagnoseGo(bytes.NewReader(pprofBytes(t, p)), nil)
 		if err != nil || (len(d.Findings) == 1 && d.Findings[0].Problem == serialize.GoNoInlineFrames) != lacks {
-			t.Errorf("%d locations: got %v, %v", locations, d.Findings, err)
+			t.Errorf("%d functions: got %v, %v", functions, d.Findings, err)
 		}
 	}
 }

@@ -26,6 +26,7 @@ func ListingFlags() []string {
 	return []string{
 		"-pgo=off",
 		"-trimpath=false",
+		"-buildvcs=false",
 		"-ldflags=" + gobuild.LinkerFlags,
 		"-gcflags=all=" + gobuild.LineFlags,
 		"-gcflags=std=" + gobuild.NameFlags,

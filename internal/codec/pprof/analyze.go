@@ -91,13 +91,13 @@ func (p *Profile) HasStacks() bool {
 	return p.Deeper > 0 || p.Labelled > 0 || p.HasInlineFrames() || slices.ContainsFunc(p.Stacks, isSampledLine)
 }
 
-// fewestWithInlining is how many locations a profile of Go code can have without an
-// inlined call among them. In real ones, about a third have one.
-const fewestWithInlining = 64
+// mostWithoutInlining is how many functions a profile of Go code may have with no inlined
+// call among them. A small program can have none, at any number of locations.
+const mostWithoutInlining = 32
 
 // LacksInlineFrames reports whether a profiler seems to have left out inlined calls.
 func (p *Profile) LacksInlineFrames() bool {
-	return len(p.Locations) > fewestWithInlining && p.HasStacks() && !p.HasInlineFrames()
+	return len(p.Names)-1 > mostWithoutInlining && p.HasStacks() && !p.HasInlineFrames()
 }
 
 // HasInlineFrames reports whether any location has an inlined call.
