@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/fault"
@@ -208,14 +209,13 @@ func (l *loader) loadSymbols(p *instr.Profile) error {
 // settle sorts records and their sites in place. What they repeat, as no compiler's
 // file does, is added up as in a merge.
 func settle(records []instr.Record) []instr.Record {
-	byKey := func(a, b instr.Record) int {
-		return cmp.Or(a.Function.Compare(b.Function), cmp.Compare(a.Hash, b.Hash))
+	if len(records) > 1 {
+		sort.Sort(byKey(records))
 	}
-	slices.SortFunc(records, byKey)
 	settled := records[:0]
 	for len(records) > 0 {
 		n := 1
-		for n < len(records) && byKey(records[0], records[n]) == 0 {
+		for n < len(records) && !byKey(records).Less(0, n) {
 			n++
 		}
 		if n == 1 && sortSites(&records[0]) {
@@ -226,6 +226,16 @@ func settle(records []instr.Record) []instr.Record {
 		records = records[n:]
 	}
 	return settled
+}
+
+// byKey sorts records by function and hash. A generic sort of so large a type would
+// add 30 kB to every compiler.
+type byKey []instr.Record
+
+func (r byKey) Len() int      { return len(r) }
+func (r byKey) Swap(i, j int) { r[i], r[j] = r[j], r[i] }
+func (r byKey) Less(i, j int) bool {
+	return cmp.Or(r[i].Function.Compare(r[j].Function), cmp.Compare(r[i].Hash, r[j].Hash)) < 0
 }
 
 // sortSites gives up, and returns false, at a site that lists a known value twice.
