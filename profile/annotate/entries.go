@@ -15,6 +15,34 @@ const (
 	doubtfulRatio = 8
 )
 
+// A summary is what a caller needs to know of a record.
+type summary struct {
+	entries  uint64 // how often it seems to have been entered
+	doubtful bool   // entries may be far too low
+	samples  uint64 // the sum of its counts, at all depths
+}
+
+// A summarizer makes the summary of a record from its parts.
+type summarizer struct {
+	lines, inlinees firstLines
+	samples         uint64
+}
+
+func (s *summarizer) addLine(at profile.Location, count uint64) {
+	s.lines.add(at, count)
+	addTo(&s.samples, count)
+}
+
+func (s *summarizer) addInlinee(at profile.Location, inlinee summary) {
+	s.inlinees.add(at, inlinee.entries)
+	addTo(&s.samples, inlinee.samples)
+}
+
+func (s *summarizer) summary() summary {
+	entries, doubtful := s.lines.entries(s.inlinees)
+	return summary{entries: entries, doubtful: doubtful, samples: s.samples}
+}
+
 // firstLines holds the counts at a record's lowest locations, in rising order.
 type firstLines []lineCount
 

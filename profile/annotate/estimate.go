@@ -1,6 +1,10 @@
 package annotate
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
 
 // rounds is how often a tree may be solved. The first has only the samples. The
 // second has hints, and the third those that follow from the second's.
@@ -8,6 +12,9 @@ const rounds = 3
 
 // results estimates the flow through everything that has been dealt samples.
 func (m *matcher) results() ([]*Result, error) {
+	for _, fam := range m.byName.All() {
+		fam.matchClones()
+	}
 	learnt, err := m.solveSampled()
 	if err != nil {
 		return nil, err
@@ -20,7 +27,7 @@ func (m *matcher) results() ([]*Result, error) {
 	}
 	results := make([]*Result, len(m.functions))
 	for i, f := range m.functions {
-		if len(f.instances) > 0 || f.cold {
+		if len(f.instances) > 0 || f.family.cold {
 			results[i] = f.result()
 		}
 	}
@@ -62,27 +69,33 @@ const dissolvedSize = 200
 // a target nor a copy. Their callees were inlined, and no instruction kept their lines.
 // Each such callee gets one more instance, which has only its entries and the hints.
 func (m *matcher) solveDissolved(learnt habits) error {
-	entries := map[*function]uint64{}
-	for _, f := range m.callersFirst() {
-		if entries[f] > 0 {
-			in := f.newInstance()
-			in.head = entries[f]
-			t := newTree(in)
-			for range rounds {
-				if err := t.refine(learnt); err != nil {
+	entries := map[*family]uint64{}
+	for _, fam := range m.callersFirst() {
+		calls := entries[fam]
+		for _, f := range fam.bodies {
+			if calls > 0 && f.size < dissolvedSize {
+				if err := f.solveUnsampled(calls, learnt); err != nil {
 					return err
 				}
 			}
-		}
-		for _, c := range f.calls {
-			for _, callee := range m.calleesOf(c) {
+			for _, c := range f.calls {
 				// A function with a record may have been called, even if no target says so.
-				if !callee.hasRecord && callee.size < dissolvedSize {
-					count := entries[callee]
-					addTo(&count, f.untracedCount(c))
-					entries[callee] = count
+				if callee := m.calleeOf(c); callee != nil && !callee.hasRecord {
+					entries[callee] = sat.Add(entries[callee], f.untracedCount(c))
 				}
 			}
+		}
+	}
+	return nil
+}
+
+func (f *function) solveUnsampled(calls uint64, learnt habits) error {
+	in := f.newInstance()
+	in.head = calls
+	t := newTree(in)
+	for range rounds {
+		if err := t.refine(learnt); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -99,36 +112,35 @@ func (f *function) untracedCount(c call) uint64 {
 	return count
 }
 
-func (m *matcher) calleesOf(c call) []*function {
+// calleeOf returns nil for an indirect call, and for a function without a body.
+func (m *matcher) calleeOf(c call) *family {
 	if c.group.indirect {
 		return nil
 	}
-	callees, _ := m.byName.Lookup(c.callee) // a GUID that could be either is neither
-	return callees
+	callee, _ := m.byName.Lookup(c.callee) // a GUID that could be either is neither
+	return callee
 }
 
-// callersFirst returns the functions with each before its callees, recursion aside.
-func (m *matcher) callersFirst() []*function {
-	var order []*function
-	visited := map[*function]bool{}
-	var visit func(f *function)
-	visit = func(f *function) {
-		if visited[f] {
+// callersFirst returns the families with each before its callees, recursion aside.
+func (m *matcher) callersFirst() []*family {
+	var order []*family
+	visited := map[*family]bool{nil: true}
+	var visit func(fam *family)
+	visit = func(fam *family) {
+		if visited[fam] {
 			return
 		}
-		visited[f] = true
-		for _, c := range f.calls {
-			for _, callee := range m.calleesOf(c) {
-				visit(callee)
+		visited[fam] = true
+		for _, f := range fam.bodies {
+			for _, c := range f.calls {
+				visit(m.calleeOf(c))
 			}
 		}
-		order = append(order, f)
+		order = append(order, fam)
 	}
 	// The order within a cycle depends on where it is entered, so go by name.
-	for _, clones := range m.byName.All() {
-		for _, f := range clones {
-			visit(f)
-		}
+	for _, fam := range m.byName.All() {
+		visit(fam)
 	}
 	slices.Reverse(order)
 	return order

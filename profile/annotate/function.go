@@ -12,10 +12,11 @@ import (
 // has been dealt.
 type function struct {
 	Body
-	root  *scope
-	lines []*line // in the order of their first sites
-	calls []call  // in the order of their sites
-	size  int     // the number of blocks and sites
+	family *family
+	root   *scope
+	lines  []*line // in the order of their first sites
+	calls  []call  // in the order of their sites
+	size   int     // the number of blocks and sites
 	// mask selects the bits of a discriminator that a front end assigns.
 	mask uint32
 	// probed says that the sites are pseudo-probes. A probe's count is the sum over
@@ -32,8 +33,6 @@ type function struct {
 	// base is the instance that has the function's own records, and any inlined
 	// copy that is not spliced into its caller. It may be nil.
 	base             *instance
-	hasRecord        bool
-	cold             bool
 	samples, matched uint64
 }
 

@@ -9,16 +9,16 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// A matcher deals a profile's records out to the code that they describe. The two
-// sides are trees of inlined calls. A record follows a body's tree as far as that
-// goes, and from there starts again at the top of the callee's own body.
+// A matcher assigns a profile's records to the code that they describe. Both are
+// trees of inlined calls. A record follows a body's tree as far as that goes, and
+// from there starts again at the top of the callee's own body.
 type matcher struct {
 	functions []*function
-	byName    funcref.Map[[]*function] // clones of a function share its name
+	byName    funcref.Map[*family]
 	err       error
 }
 
-// A place is where a record's samples go.
+// A place is where a record's samples go. In the zero place they go nowhere.
 type place struct {
 	*instance
 	scope *scope
@@ -41,145 +41,139 @@ func newMatcher(flags profile.SampleFlags, bodies []Body) (*matcher, error) {
 		}
 		f := newFunction(body, flags)
 		m.functions = append(m.functions, f)
-		if err := m.byName.Set(body.Function, append(m.named(body.Function), f)); err != nil {
+		fam := m.named(body.Function)
+		if fam == nil {
+			fam = &family{}
+		} else if fam.sums == nil {
+			fam.sums = map[uint64]*recordSum{}
+		}
+		fam.bodies = append(fam.bodies, f)
+		f.family = fam
+		if err := m.byName.Set(body.Function, fam); err != nil {
 			return nil, failed(body.Function, err)
 		}
 	}
 	return m, nil
 }
 
-func (m *matcher) named(name funcref.Ref) []*function {
-	functions, err := m.byName.Lookup(name)
+// named returns nil if there is no body of that name.
+func (m *matcher) named(name funcref.Ref) *family {
+	fam, err := m.byName.Lookup(name)
 	if errors.Is(err, funcref.ErrAmbiguous) && m.err == nil {
 		m.err = failed(name, err)
 	}
-	return functions
+	return fam
 }
 
-// basesOf returns the places for a function's own records.
-func (m *matcher) basesOf(name funcref.Ref) []place {
-	var places []place
-	for _, f := range m.named(name) {
-		f.hasRecord = true
-		places = append(places, f.baseInstance().top())
-	}
-	return places
-}
-
-// add deals out a top-level record.
+// add assigns a top-level record.
 func (m *matcher) add(record profile.SampleRecord) {
-	context := record.Context()
-	if len(context) == 0 {
-		context = []profile.Frame{{Function: record.Function()}}
-	}
-	places := m.basesOf(context[0].Function)
-	var callers []place
-	var last InlinedCall
-	for i, frame := range context[1:] {
-		last = InlinedCall{Location: context[i].Location, Callee: frame.Function}
-		places, callers = enter(places, last)
-		if len(places) == 0 {
-			places = m.basesOf(last.Callee)
+	root := record.Function()
+	var calls []InlinedCall
+	if context := record.Context(); len(context) > 0 {
+		root = context[0].Function
+		for i, frame := range context[1:] {
+			calls = append(calls, InlinedCall{Location: context[i].Location, Callee: frame.Function})
 		}
 	}
-	for _, p := range places {
-		if p.scope == p.function.root && p.accepts(record) {
-			addTo(&p.head, record.Head())
-		}
-	}
-	dealt := m.deal(record, places)
-	for _, caller := range callers {
-		caller.addOutlined(last, summary{entries: max(dealt.entries, record.Head())})
-	}
-}
-
-// enter follows a call from each place. It returns the places that have the call
-// inlined, one level down, and those that do not.
-func enter(places []place, call InlinedCall) (inlined, callers []place) {
-	for _, p := range places {
-		if inner := p.scope.inlinee(p.function.key(call.Location), call.Callee); inner != nil {
-			inlined = append(inlined, place{instance: p.instance, scope: inner})
+	p := m.startAt(root, calls, record)
+	var caller place // of the last call, unless it has that call inlined
+	for i, call := range calls {
+		caller = p
+		if p = caller.enter(call); p.instance != nil {
+			caller = place{}
 		} else {
-			callers = append(callers, p)
+			p = m.startAt(call.Callee, calls[i+1:], record)
 		}
 	}
-	return inlined, callers
+	if p.instance != nil && p.scope == p.function.root && p.function.accepts(record.Checksum()) {
+		addTo(&p.head, record.Head())
+	}
+	assigned := m.assign(record, p)
+	if caller.instance != nil {
+		caller.addOutlined(calls[len(calls)-1], summary{entries: max(assigned.entries, record.Head())})
+	}
 }
 
-// accepts reports whether a record's probes, if it has any, are those of the place.
-func (p place) accepts(record profile.SampleRecord) bool {
+// startAt returns the place for a function's own records, from which some calls lead to a record.
+func (m *matcher) startAt(function funcref.Ref, calls []InlinedCall, record profile.SampleRecord) place {
+	fam := m.named(function)
+	if fam == nil {
+		return place{}
+	}
+	fam.hasRecord = true
+	fam.addToClones(calls, record)
+	return fam.bodies[0].baseInstance().top()
+}
+
+// enter returns the place one level down, if p has a call inlined.
+func (p place) enter(call InlinedCall) place {
+	if p.instance == nil {
+		return place{}
+	}
+	inner := p.scope.inlinee(p.function.key(call.Location), call.Callee)
+	if inner == nil {
+		return place{}
+	}
+	return place{instance: p.instance, scope: inner}
+}
+
+// accepts reports whether the probes of a function's record, if it has any, are those of the place.
+func (p place) accepts(function funcref.Ref, checksum uint64) bool {
 	if p.scope == p.function.root || !p.function.probed {
-		return p.function.accepts(record)
+		return p.function.accepts(checksum)
 	}
 	// A profile need not give a checksum for an inlined copy.
-	want := p.function.InlinedChecksums[record.Function().GUID()]
-	return want == 0 || record.Checksum() == 0 || record.Checksum() == want
+	want := p.function.InlinedChecksums[function.GUID()]
+	return want == 0 || checksum == 0 || checksum == want
 }
 
-func (f *function) accepts(record profile.SampleRecord) bool {
-	return !f.probed || f.Checksum != 0 && f.Checksum == record.Checksum()
+func (f *function) accepts(checksum uint64) bool {
+	return !f.probed || f.Checksum != 0 && f.Checksum == checksum
 }
 
-// A summary is what a caller needs to know of a record.
-type summary struct {
-	entries  uint64 // how often it seems to have been entered
-	doubtful bool   // entries may be far too low
-	samples  uint64 // the sum of its counts, at all depths
-}
-
-// deal gives a record's lines to the places, and deals out its inlinees.
-func (m *matcher) deal(record profile.SampleRecord, places []place) summary {
-	var accepting, stale []place
-	for _, p := range places {
-		if p.accepts(record) {
-			accepting = append(accepting, p)
-		} else {
-			stale = append(stale, p)
-		}
+// assign gives a record's lines to a place, and finds places for its inlinees.
+func (m *matcher) assign(record profile.SampleRecord, p place) summary {
+	if p.instance != nil && !p.accepts(record.Function(), record.Checksum()) {
+		// Its samples count against the match, but its inlinees may still be right.
+		stale := m.assign(record, place{})
+		addTo(&p.function.samples, stale.samples)
+		return stale
 	}
-	var first firstLines
-	var samples uint64
+	var s summarizer
 	for at, count := range record.Lines() {
-		first.add(at, count)
-		addTo(&samples, count)
-		for _, p := range accepting {
+		s.addLine(at, count)
+		if p.instance != nil {
 			p.addLine(record, at, count)
 		}
 	}
-	var firstCalls firstLines
 	for at, inlinee := range record.Inlinees() {
-		dealt := m.dealInlinee(at, inlinee, accepting)
-		firstCalls.add(at, dealt.entries)
-		addTo(&samples, dealt.samples)
+		s.addInlinee(at, m.assignInlinee(at, inlinee, p))
 	}
-	for _, p := range stale {
-		addTo(&p.function.samples, samples)
+	if p.instance != nil {
+		p.sampled = p.sampled || s.samples > 0 || p.head > 0
 	}
-	for _, p := range accepting {
-		p.sampled = p.sampled || samples > 0 || p.head > 0
-	}
-	entries, doubtful := first.entries(firstCalls)
-	return summary{entries: entries, doubtful: doubtful, samples: samples}
+	return s.summary()
 }
 
-func (m *matcher) dealInlinee(at profile.Location, inlinee profile.SampleRecord, places []place) summary {
+func (m *matcher) assignInlinee(at profile.Location, inlinee profile.SampleRecord, caller place) summary {
 	call := InlinedCall{Location: at, Callee: inlinee.Function()}
-	inner, callers := enter(places, call)
-	if len(inner) == 0 && inlinee.Attributes()&profile.AttributeDuplicatedInBase == 0 {
-		for i, f := range m.named(call.Callee) {
-			// A call has one callee, so the first of several clones stands for it.
-			if i == 0 && len(callers) > 0 {
-				inner = append(inner, callers[0].placeForCopy(at, inlinee, f))
-			} else {
-				inner = append(inner, f.pool())
-			}
+	inner := caller.enter(call)
+	if inner.instance != nil {
+		return m.assign(inlinee, inner)
+	}
+	// A copy that the callee's own record holds too must not count twice.
+	if inlinee.Attributes()&profile.AttributeDuplicatedInBase == 0 {
+		if fam := m.named(call.Callee); fam != nil {
+			fam.hasCopies = true
+			fam.addToClones(nil, inlinee)
+			inner = caller.placeForCopy(at, inlinee, fam.bodies[0])
 		}
 	}
-	dealt := m.deal(inlinee, inner)
-	for _, caller := range callers {
-		caller.addOutlined(call, dealt)
+	assigned := m.assign(inlinee, inner)
+	if caller.instance != nil {
+		caller.addOutlined(call, assigned)
 	}
-	return dealt
+	return assigned
 }
 
 // A copy costs time in proportion to its function's size. It is solved apart only
@@ -193,6 +187,9 @@ const (
 // placeForCopy returns the place for a copy of f that only the profile has inlined
 // at a location of p. It is spliced in there if one direct call can be its caller.
 func (p place) placeForCopy(at profile.Location, record profile.SampleRecord, f *function) place {
+	if p.instance == nil {
+		return f.pool()
+	}
 	group := p.line(at).callsOf(f.Function)
 	if group == nil || group.indirect || group.size > 1 || !f.returns {
 		return f.pool()
@@ -204,7 +201,7 @@ func (p place) placeForCopy(at profile.Location, record profile.SampleRecord, f 
 	for range record.Inlinees() {
 		budget += sitesPerLine
 	}
-	if f.size > budget || !f.accepts(record) {
+	if f.size > budget || !f.accepts(record.Checksum()) {
 		return f.pool()
 	}
 	return p.splice(group, f).top()
@@ -219,28 +216,39 @@ func (f *function) pool() place {
 
 func (p place) addLine(record profile.SampleRecord, at profile.Location, count uint64) {
 	addTo(&p.function.samples, count)
-	l := p.line(at)
-	if l == nil {
-		return
-	}
-	addTo(&p.function.matched, count)
-	p.counts[l] = sat.Add(p.counts[l], count)
-	for target, calls := range record.CallTargets(at) {
-		if group := l.callsOf(target); group != nil {
-			addTo(&p.callee(group, target).calls, calls)
+	if l := p.line(at); l != nil {
+		p.addCount(l, count)
+		for target, calls := range record.CallTargets(at) {
+			p.addTarget(l, target, calls)
 		}
+	}
+}
+
+func (in *instance) addCount(l *line, count uint64) {
+	addTo(&in.function.matched, count)
+	in.counts[l] = sat.Add(in.counts[l], count)
+}
+
+func (in *instance) addTarget(l *line, target funcref.Ref, calls uint64) {
+	if group := l.callsOf(target); group != nil {
+		addTo(&in.callee(group, target).calls, calls)
 	}
 }
 
 // addOutlined notes a call that the profile has a record for, and p has not inlined.
 func (p place) addOutlined(call InlinedCall, record summary) {
 	addTo(&p.function.samples, record.samples)
-	group := p.line(call.Location).callsOf(call.Callee)
+	p.addCopy(p.line(call.Location), call.Callee, record)
+}
+
+// addCopy notes such a call on a line, which may be nil.
+func (in *instance) addCopy(l *line, callee funcref.Ref, record summary) {
+	group := l.callsOf(callee)
 	if group == nil {
 		return
 	}
-	addTo(&p.function.matched, record.samples)
-	c := p.callee(group, call.Callee)
+	addTo(&in.function.matched, record.samples)
+	c := in.callee(group, callee)
 	c.inlined = true
 	c.doubtful = c.doubtful || record.doubtful
 	addTo(&c.entries, record.entries)
@@ -254,8 +262,8 @@ func (m *matcher) markCold(p *profile.Sample) {
 	}
 	found := false
 	for name := range p.SymbolList() {
-		for _, f := range m.named(funcref.Name(name)) {
-			f.cold = true
+		if fam := m.named(funcref.Name(name)); fam != nil {
+			fam.cold = true
 			found = true
 		}
 	}
@@ -263,9 +271,9 @@ func (m *matcher) markCold(p *profile.Sample) {
 		return
 	}
 	for name := range p.Refs() {
-		functions, _ := m.byName.Lookup(name) // an ambiguous target is no fault of a body
-		for _, f := range functions {
-			f.cold = false
+		// An ambiguous target is no fault of a body.
+		if fam, err := m.byName.Lookup(name); err == nil {
+			fam.cold = false
 		}
 	}
 }
