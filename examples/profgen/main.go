@@ -59,7 +59,7 @@ func (j *job) declareFlags(flags *flag.FlagSet) {
 	flags.StringVar(&j.debugBinary, "debug-binary", "", "the `FILE` with the debug information, if the binary is stripped")
 	flags.Func("perfdata", "a `FILE` from perf record; may be repeated", addRecording)
 	flags.Func("perfscript", "a `FILE` from perf script --show-mmap-events; may be repeated", addRecording)
-	flags.Func("callgrind", "a `FILE` from valgrind --tool=callgrind --dump-instr=yes; may be repeated", addRecording)
+	flags.Func("callgrind", "a `FILE` from callgrind, run with --dump-instr=yes --collect-jumps=yes; may be repeated", addRecording)
 	flags.StringVar(&j.output.Path, "output", "", "write the profile to `FILE`")
 	flags.StringVar(&j.output.Path, "o", "", "the same as --output=`FILE`")
 	flags.StringVar(&j.format, "format", "", "the profile's `FORMAT`: extbinary, which is the default, binary or text")

@@ -29,7 +29,8 @@ func open(t *testing.T, name string) (*elffile.File, elffile.Functions) {
 
 func TestJumpTablesAreFound(t *testing.T) {
 	for name, architecture := range map[string]machine.Architecture{
-		"work-amd64": amd64.Architecture{}, "work-amd64-pie": amd64.Architecture{}, "work-arm64": arm64.Architecture{},
+		"work-amd64": amd64.Architecture{}, "work-amd64-pie": amd64.Architecture{},
+		"work-arm64": arm64.Architecture{}, "work-arm64-gcc": arm64.Architecture{},
 	} {
 		file, functions := open(t, name)
 		tables := map[string][]int{}

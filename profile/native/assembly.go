@@ -156,33 +156,33 @@ func (a *assembly) build(t *tally, opts *profile.MergeOptions) (*profile.Sample,
 	for name, count := range a.heads {
 		b.AddFunction(funcref.Name(name), 0, count)
 	}
-	names, err := a.symbolList(t)
-	if err != nil {
-		return nil, err
-	}
-	b.AddToSymbolList(names...)
+	b.AddToSymbolList(a.symbolList(t)...)
 	return b.Build(opts)
 }
 
 // symbolList returns the functions that the profile speaks for. A compiler takes those
-// without counts for cold, so one whose samples could not be used is not among them.
-func (a *assembly) symbolList(t *tally) ([]string, error) {
-	leftOut := map[uint64]bool{}
+// without counts for cold. So one that ran is left out if it has none: its samples could
+// not be used, or went to a twin that the linker folded it into.
+func (a *assembly) symbolList(t *tally) []string {
+	ran := map[uint64]bool{}
 	for address := range t.hits {
-		f, err := a.usableAt(address)
-		if err != nil {
-			return nil, err
+		if symbol, ok := a.symbols.Holding(address); ok {
+			ran[symbol.Address] = true
 		}
-		if symbol, ok := a.symbols.Holding(address); ok && f == nil {
-			leftOut[symbol.Address] = true
+	}
+	counted := map[string]bool{}
+	for _, r := range a.roots {
+		if r.total > 0 {
+			counted[r.name.String()] = true
 		}
 	}
 	var names []string
 	for _, symbol := range a.symbols {
+		name := funcref.ElideSelected.Canonical(symbol.Name)
 		unit := a.debug.UnitAt(symbol.Address)
-		if unit != nil && !unit.Split && !leftOut[symbol.Address] && !isFragment(symbol.Name) {
-			names = append(names, funcref.ElideSelected.Canonical(symbol.Name))
+		if unit != nil && !unit.Split && !isFragment(symbol.Name) && (counted[name] || !ran[symbol.Address]) {
+			names = append(names, name)
 		}
 	}
-	return names, nil
+	return names
 }

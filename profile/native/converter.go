@@ -53,7 +53,7 @@ func NewConverter(e *Executable, opts *ConvertOptions) (*Converter, error) {
 //
 //   - perf.data, as a file or from a pipe, compressed or not;
 //   - the text of "perf script --show-mmap-events";
-//   - the output of "valgrind --tool=callgrind --dump-instr=yes".
+//   - the output of "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes".
 //
 // The executable is found in it by build ID, and by name only if the recording has
 // no ID for the file. name is for errors. After an error, nothing has been added.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/internal/codec/callgrind"
 	"github.com/pgokit/pgokit/internal/codec/recording"
 	"github.com/pgokit/pgokit/internal/machine/amd64"
@@ -29,8 +30,9 @@ func newIntake(e *Executable) *intake {
 
 // The places of samples that are in no file.
 const (
-	placeKernel  = "[kernel]"
-	placeUnknown = "[unknown]"
+	placeKernel      = "[kernel]"
+	placeUnknown     = "[unknown]"
+	placeOtherEvents = "[other events than the one that best shows where the program runs]"
 )
 
 func (in *intake) addSample(s *recording.Sample) error {
@@ -138,14 +140,21 @@ func (in *intake) finish(facts *recording.Facts) (*tally, error) {
 		}
 		return nil, in.locator.whyNoSamples(facts.Files, busiest)
 	}
+	if facts.OtherEvents > 0 {
+		in.elsewhere[placeOtherEvents] = facts.OtherEvents
+	}
+	var stack sourceStack
 	for _, address := range slices.Sorted(maps.Keys(in.hits)) {
 		f, err := in.locator.functionAt(address)
 		if err != nil {
 			return nil, err
 		}
-		if f == nil {
+		switch {
+		case f == nil:
 			increase(in.elsewhere, in.locator.whyNoFunction(address), in.hits[address])
-		} else {
+		case !f.source.Unit.Split && !stack.set(f.source, funcref.Ref{}, address):
+			increase(in.elsewhere, placeNoNames, in.hits[address])
+		default:
 			increase(in.samples, f, in.hits[address])
 		}
 	}

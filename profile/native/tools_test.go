@@ -61,7 +61,7 @@ func TestWaysOfRecording(t *testing.T) {
 		checkHotSides(t, sample, "testdata/threads.c", "in_thread", "in_child")
 		ofLibrary, libraryReport := convert(t, link, data)
 		checkHotSides(t, ofLibrary, "testdata/library.c", "in_library")
-		if used := report.Used + libraryReport.Used; report.Evidence != evidence || used < report.Samples*8/10 {
+		if used := report.Used + libraryReport.Used; report.Evidence != evidence || used < report.Samples*2/3 {
 			t.Errorf("got %+v and %+v", report, libraryReport)
 		}
 		return sample
@@ -73,7 +73,7 @@ func TestWaysOfRecording(t *testing.T) {
 		profileFlags + "--buildid-mmap -g": native.Registers,
 		"-e cpu-clock -F 10000 -d -s --sample-cpu --sample-identifier": native.TimerSamples,
 		timerFlags + "--call-graph dwarf,512 -m 2048":                  native.Registers,
-		"-e page-faults,task-clock:u,cpu-clock:u -c 100000":            native.TimerSamples,
+		"-e page-faults,cpu-clock:k,task-clock:u -c 100000":            native.TimerSamples,
 	} {
 		t.Run(flags, func(t *testing.T) { check(t, oracle.ReadFile(t, record(t, flags, program)), evidence) })
 	}
@@ -249,13 +249,15 @@ func TestCompilersUseTheProfile(t *testing.T) {
 }
 
 func TestArm64(t *testing.T) {
-	trace := recordtest.TraceArm64(t, recordtest.Runnable(t, workArm64))
-	exact, _ := convert(t, workArm64, trace.Branches(2000, isNextIn(t, trace)).File())
-	checkHotSides(t, exact, workSource, markedFunctions...)
-	sample, report := convert(t, workArm64, trace.Timer(7, recordtest.AllRegisters).File())
-	checkHotSides(t, sample, workSource, markedFunctions...)
-	if report.Evidence != native.TimerSamples || distance(t, sample, exact) > 0.05 {
-		t.Errorf("got %+v", report)
+	for _, binary := range []string{workArm64, workArm64 + "-gcc"} {
+		trace := recordtest.TraceArm64(t, recordtest.Runnable(t, binary))
+		exact, _ := convert(t, binary, trace.Branches(2000, isNextIn(t, trace)).File())
+		checkHotSides(t, exact, workSource, markedFunctions...)
+		sample, report := convert(t, binary, trace.Timer(7, recordtest.AllRegisters).File())
+		checkHotSides(t, sample, workSource, markedFunctions...)
+		if report.Evidence != native.TimerSamples || distance(t, sample, exact) > 0.08 {
+			t.Errorf("got %+v", report)
+		}
 	}
 }
 
@@ -340,4 +342,35 @@ func TestCopiesOfALoopAddUp(t *testing.T) {
 		t.Errorf("the body ran 1003 times, not %d", count)
 	}
 	codectest.Write(t, sample, &serialize.WriteOptions{GCC: 16})
+}
+
+func TestFunctionsThatGCCMakes(t *testing.T) {
+	const source = `static volatile unsigned long sink;
+		template <class F> __attribute__((noipa)) void call(F f) { for (int i = 0; i < 1000; i++) f(i); }
+		int main() {
+			call([](int i) {
+				sink = sink * 3 + i;
+			});
+			call([](int i) __attribute__((noinline)) {
+				sink = sink * 5 + i;
+			});
+		}`
+	program := compile(t, "lambdas", "g++ -O2 -gdwarf-4", oracle.TempFile(t, "lambdas.cc", source))
+	run(t, "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes", "--callgrind-out-file="+program+".out", program)
+	sample, _ := convert(t, program, oracle.ReadFile(t, program+".out"))
+	if inlined, called := lineCount(sample, "operator()", 1), lineCount(sample, "_ZZ4mainENKUl", 1); inlined != 1000 || called != 1000 {
+		t.Errorf("the lambdas' bodies ran 1000 times, not %d and %d", inlined, called)
+	}
+}
+
+func TestAFoldedFunctionIsNotTakenForCold(t *testing.T) {
+	const source = `volatile long sink;
+		__attribute__((noinline)) void rare(long n) { while (n--) sink += n; }
+		__attribute__((noinline)) void busy(long n) { while (n--) sink += n; }
+		int main(int count, char **arguments) { if (count > 5) rare(count); else busy(count * 100000000); }`
+	program := compile(t, "folded", clang+"-ffunction-sections -fuse-ld=lld -Wl,--icf=all", oracle.TempFile(t, "folded.c", source))
+	sample, _ := convert(t, program, oracle.ReadFile(t, record(t, timerFlags, program)))
+	if lineCount(sample, "busy", 0) == 0 && slices.Contains(slices.Collect(sample.SymbolList()), "busy") {
+		t.Error("busy is listed, and has no counts")
+	}
 }

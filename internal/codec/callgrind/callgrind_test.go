@@ -67,6 +67,7 @@ func TestRefusals(t *testing.T) {
 		phrase   string
 	}{
 		{"instr line", "line", fault.ErrUnsupported, "--dump-instr=yes"},
+		{"jcnd=1/2 +8 *\n", "", fault.ErrUnsupported, "--collect-jumps=yes"},
 		{"totals: 1 13\n", "", fault.ErrTruncated, "line 23"},
 		{"+4 +1", "+x +1", fault.ErrMalformed, "line 13"},
 		{"calls=2 0x10 3", "calls=2", fault.ErrMalformed, "a target"},

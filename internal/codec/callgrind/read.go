@@ -1,5 +1,5 @@
 // Package callgrind reads how often each instruction and jump ran, from the output of
-// "valgrind --tool=callgrind --dump-instr=yes".
+// "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes".
 package callgrind
 
 import (
@@ -50,8 +50,14 @@ func Read(src *source.Source, wanted func(path string) bool) (*Trace, error) {
 	if !r.complete {
 		return nil, r.lines.Fail(fault.ErrTruncated, "callgrind's output ends before its totals")
 	}
+	if !r.hasJumps {
+		// Without them, the turns of a rep prefix cannot be told from executions.
+		return nil, r.lines.Fail(fault.ErrUnsupported, "no jumps were counted; "+neededFlags)
+	}
 	return &r.Trace, nil
 }
+
+const neededFlags = "run callgrind with --dump-instr=yes --collect-jumps=yes"
 
 type object struct {
 	path   string
@@ -71,6 +77,7 @@ type reader struct {
 	address   uint64  // what relative addresses are added to
 	pending   *transfer
 	complete  bool
+	hasJumps  bool
 }
 
 // A transfer is a jump or call, whose source is on the following line.
@@ -125,6 +132,7 @@ func (r *reader) readTransfer(key string, fields []string) error {
 	if len(fields) < 2 {
 		return r.lines.Fail(fault.ErrMalformed, "%s= needs a count and a target", key)
 	}
+	r.hasJumps = r.hasJumps || key != "calls"
 	taken, _, _ := strings.Cut(fields[0], "/") // jcnd also has how often the branch ran
 	count, err := r.number(taken)
 	if err != nil {
@@ -141,8 +149,7 @@ func (r *reader) readTransfer(key string, fields []string) error {
 
 func (r *reader) readCost(fields []string) error {
 	if r.positions == 0 || r.costField < 0 {
-		return r.lines.Fail(fault.ErrUnsupported, "the costs are not those of instructions; "+
-			"run callgrind with --dump-instr=yes --collect-jumps=yes")
+		return r.lines.Fail(fault.ErrUnsupported, "the costs are not those of instructions; "+neededFlags)
 	}
 	address, err := r.addressIn(fields[0])
 	if err != nil {

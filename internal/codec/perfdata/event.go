@@ -3,6 +3,7 @@ package perfdata
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/pgokit/pgokit/internal/codec/recording"
@@ -63,6 +64,7 @@ const minAttributesSize = 64
 
 func parseEvent(attributes []byte) *event {
 	const (
+		flagNoUser    = 1 << 4
 		flagFrequency = 1 << 10
 		flagStampsAll = 1 << 18
 	)
@@ -86,11 +88,17 @@ func parseEvent(attributes []byte) *event {
 	case e.merit == clockEvent:
 		e.period.Unit = recording.Nanoseconds
 	}
+	if flags&flagNoUser != 0 {
+		e.merit = noMerit
+	}
 	if e.tracesBranches() && rate != 0 && e.kind != dummyEvent {
 		e.merit = branchRecords
 	}
 	return e
 }
+
+// rawTimeEvents are cycles and instructions, by the numbers of Intel, AMD and Arm. 0 is AMD's ibs_op.
+var rawTimeEvents = []uint64{0x3c, 0xc0, 0x1c0, 0x76, 0x11, 0x08, 0}
 
 // dummyEvent only carries the records of maps and processes.
 const dummyEvent = "dummy"
@@ -116,7 +124,7 @@ func classify(source uint32, config uint64) (kind string, m merit) {
 		return "task-clock", clockEvent
 	case source == software && number == 9:
 		return dummyEvent, noMerit
-	case source == raw, source >= dynamic:
+	case (source == raw || source >= dynamic) && slices.Contains(rawTimeEvents, config):
 		return fmt.Sprintf("event %#x", config), rawEvent
 	}
 	return fmt.Sprintf("event %d:%#x", source, config), noMerit

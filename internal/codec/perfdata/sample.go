@@ -14,7 +14,7 @@ func (r *reader) applySample(rec record) error {
 	case err != nil:
 		return err
 	case r.events.best.merit == noMerit:
-		return rec.fail(fault.ErrUnsupported, "the samples are of %s, which does not show where time goes; "+
+		return rec.fail(fault.ErrUnsupported, "the samples are of %s, which does not show where a program runs; "+
 			"record with -e cpu-clock:u", e.kind)
 	case !r.events.wanted(e):
 		r.facts.OtherEvents++

@@ -45,7 +45,6 @@ func (r *reader) readEvent(line string) error {
 		}
 	} else if match := r.patterns.exec.FindStringSubmatch(event); match != nil {
 		r.spaces[number(match[1])] = nil
-		r.hasTasks = true
 	}
 	return nil
 }
@@ -63,19 +62,15 @@ func (r *reader) readMapping(event string) error {
 	m.End = m.Start + number(match[3])
 
 	process := number(match[1])
-	space, known := r.spaces[process]
-	if !known && !r.hasTasks {
-		space = r.shared // it may be a child that goes on with its parent's code
-	}
 	for _, other := range r.shared.Overlapping(m) {
 		if other.File.Path != m.File.Path || other.FileOffset(m.Start) != m.Offset {
 			if own := r.spaces[process].Find(other.Start); own == nil || *own != other {
-				r.disputed = r.disputed.With(m)
+				r.disputed = r.disputed.Set(m)
 			}
 		}
 	}
-	r.spaces[process] = space.With(m)
-	r.shared = r.shared.With(m)
+	r.spaces[process] = r.spaces[process].With(m)
+	r.shared = r.shared.Set(m)
 	return nil
 }
 

@@ -31,7 +31,7 @@ func showsTime(event string) bool {
 	return strings.Contains(event, "clock") || strings.Contains(event, "cycles") || strings.Contains(event, "instructions")
 }
 
-func parseHeader(fields [][]byte) (h header, ok bool) {
+func (r *reader) parseHeader(fields [][]byte) (h header, ok bool) {
 	// The time and the event end in colons. So may a word of the command, or of a C++ symbol.
 	stamp := slices.IndexFunc(fields, isTime)
 	event := slices.IndexFunc(fields[stamp+1:min(len(fields), stamp+4)], endsInColon)
@@ -48,11 +48,10 @@ func parseHeader(fields [][]byte) (h header, ok bool) {
 		rest = rest[event+1:]
 	}
 	if stamp < 0 && event < 0 {
-		start, rest = splitBare(fields)
+		start, rest = r.splitBare(fields)
 	}
 	for _, field := range slices.Backward(start) {
-		pid, _, _ := bytes.Cut(field, []byte("/"))
-		if h.process, h.hasProcess = parseDecimal(pid); h.hasProcess {
+		if h.process, h.hasProcess = parseProcess(field); h.hasProcess {
 			break
 		}
 	}
@@ -63,16 +62,41 @@ func parseHeader(fields [][]byte) (h header, ok bool) {
 	return h, h.hasIP
 }
 
-// splitBare finds the address on a line without time or event: it is the last of the leading numbers.
-func splitBare(fields [][]byte) (start, rest [][]byte) {
-	if len(fields) > 1 {
-		pid, _, _ := bytes.Cut(fields[0], []byte("/"))
-		_, isProcess := parseDecimal(pid)
-		if _, isAddress := parseHex(fields[1]); isProcess && isAddress {
-			return fields[:1], fields[1:]
+// splitBare finds the address on a line without time or event. A process, a period
+// and a symbol such as "add" can all pass for one, so the maps decide.
+func (r *reader) splitBare(fields [][]byte) (start, rest [][]byte) {
+	longest := 0 // for an address that is not mapped
+	for i, field := range slices.Backward(fields) {
+		address, ok := parseHex(field)
+		if !ok {
+			continue
+		}
+		process, isDecimal := parseDecimal(field)
+		isProcess := isDecimal && r.spaces[process] != nil && i+1 < len(fields)
+		if r.shared.Find(address) != nil && !isProcess {
+			return fields[:min(i, r.processField(fields)+1)], fields[i:]
+		}
+		if _, ok := parseHex(fields[longest]); !ok || len(field) > len(fields[longest]) {
+			longest = i
 		}
 	}
-	return nil, fields
+	return fields[:longest], fields[longest:]
+}
+
+// processField returns the first field that names a known process, or the length.
+func (r *reader) processField(fields [][]byte) int {
+	for i, field := range fields {
+		if process, ok := parseProcess(field); ok && r.spaces[process] != nil {
+			return i
+		}
+	}
+	return len(fields)
+}
+
+// parseProcess takes "PID" or "PID/TID".
+func parseProcess(field []byte) (uint64, bool) {
+	pid, _, _ := bytes.Cut(field, []byte("/"))
+	return parseDecimal(pid)
 }
 
 func endsInColon(field []byte) bool { return field[len(field)-1] == ':' }

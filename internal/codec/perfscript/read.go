@@ -35,9 +35,8 @@ type reader struct {
 	visit    func(*recording.Sample) error
 	patterns patterns
 
-	hasTasks bool // forks and execs are listed
-	files    recording.Files
-	spaces   map[uint64]recording.Space // by process
+	files  recording.Files
+	spaces map[uint64]recording.Space // by process
 	// For samples without a known process: the maps of all, and where those disagree.
 	shared, disputed recording.Space
 
@@ -94,7 +93,7 @@ func (r *reader) readSampleLine(line []byte, inChain bool) error {
 			return err
 		}
 		var ok bool
-		if r.header, ok = parseHeader(r.fields); !ok {
+		if r.header, ok = r.parseHeader(r.fields); !ok {
 			return r.lines.Fail(fault.ErrMalformed, "%s is no sample of perf script's; "+
 				"run it with --show-mmap-events -F pid,ip, and brstack or uregs if they were recorded", fault.Quote(line))
 		}
@@ -144,11 +143,12 @@ func (r *reader) emit() error {
 	}
 	s.IP = h.ip
 	s.Period = h.period()
-	space, ownSpace := r.spaces[h.process]
-	if !ownSpace || !h.hasProcess {
-		space = r.shared
+	s.Space = r.spaces[h.process]
+	// Unless forks are listed, a child has only the maps that it made itself.
+	borrowed := !h.hasProcess || s.Space == nil || h.hasIP && s.Space.Find(s.IP) == nil
+	if borrowed {
+		s.Space = r.shared
 	}
-	s.Space = space
 	if !h.hasIP {
 		if err := r.findIP(chain); err != nil {
 			return err
@@ -156,7 +156,7 @@ func (r *reader) emit() error {
 	}
 	const kernelSpace = 1 << 63
 	s.Kernel = s.IP >= kernelSpace
-	if (!ownSpace || !h.hasProcess) && r.disputed.Find(s.IP) != nil {
+	if borrowed && r.disputed.Find(s.IP) != nil {
 		return r.lines.Fail(fault.ErrUnsupported, "several processes have different files at %#x; "+
 			"run perf script with --show-task-events, and with pid among its fields", s.IP)
 	}

@@ -22,7 +22,7 @@ func (m *Mapping) FileOffset(address uint64) uint64 { return address - m.Start +
 // Holds reports whether an address is in the mapping.
 func (m *Mapping) Holds(address uint64) bool { return m.Start <= address && address < m.End }
 
-// A Space is the mappings of one process, in order. It is never changed, so processes can share one.
+// A Space is the mappings of one process, in order. Processes can share one.
 type Space []Mapping
 
 // Find returns the mapping that holds an address, or nil.
@@ -55,16 +55,16 @@ func (s Space) Overlapping(m Mapping) []Mapping {
 	return s[first:end]
 }
 
-// With returns the space in which m has replaced whatever lay at its addresses.
-func (s Space) With(m Mapping) Space {
+// With returns a new space, in which m has replaced whatever lay at its addresses.
+func (s Space) With(m Mapping) Space { return slices.Clone(s).Set(m) }
+
+// Set is like [Space.With], but uses the memory of s, which nothing else may share.
+func (s Space) Set(m Mapping) Space {
 	if m.Start >= m.End {
 		return s
 	}
 	first := s.firstEndingAfter(m.Start)
 	old := s.Overlapping(m)
-	if len(old) == 1 && old[0] == m {
-		return s
-	}
 	middle := []Mapping{m}
 	if len(old) > 0 {
 		if head := old[0]; head.Start < m.Start {
@@ -77,7 +77,7 @@ func (s Space) With(m Mapping) Space {
 			middle = append(middle, tail)
 		}
 	}
-	return slices.Concat(s[:first], middle, s[first+len(old):])
+	return slices.Replace(s, first, first+len(old), middle...)
 }
 
 // A Branch is one taken branch, call or return.

@@ -109,8 +109,23 @@ func (t tracer) bound(jump int) int {
 			return int(w.field(10, 12)) + 1
 		case !guarded && w.is(branchOnFlags) && w.field(0, 4) == higher:
 			guarded = true
+		case !guarded && t.function.Instructions[i].Kind.Transfers():
+			return t.boundFromAfar(t.function.Instructions[i].End())
 		case t.function.Instructions[i].Kind.Transfers():
 			return 0
+		}
+	}
+	return 0
+}
+
+// boundFromAfar is like bound for a table's code that a b.ls leads to, as GCC may have it.
+func (t tracer) boundFromAfar(start uint64) int {
+	const lowerOrSame = 9
+	for i, in := range t.function.Instructions[1:] {
+		if in.Target == start && in.Kind == machine.Branch && t.word(i+1).field(0, 4) == lowerOrSame {
+			if compare := t.word(i); compare.is(compareLimit) {
+				return int(compare.field(10, 12)) + 1
+			}
 		}
 	}
 	return 0

@@ -13,6 +13,8 @@ type Origin struct {
 	Name        string
 	LinkageName string // "" if it is Name, as in C, or was not recorded
 	StartLine   uint32 // 0 if it was not recorded
+
+	declaration dwarf.Offset // of the entry that all others refer to
 }
 
 // Symbol returns the linkage name, or else the name.
@@ -72,6 +74,7 @@ func (x *Index) load(u *Unit) (err error) {
 	if err := x.readRows(u); err != nil {
 		return err
 	}
+	x.supplyStartLines(u)
 	u.loaded = true
 	return nil
 }
@@ -83,6 +86,7 @@ func (x *Index) readScopes(u *Unit) error {
 		return err
 	}
 	// For each entry whose children are being read, the scope that they are in, or nil.
+	var closureLine uint32 // of the latest class
 	for open := []*scope{nil}; len(open) > 0; {
 		entry, err := r.Next()
 		if err != nil {
@@ -98,7 +102,12 @@ func (x *Index) readScopes(u *Unit) error {
 			if current != nil && current != open[len(open)-1] {
 				current.inlined.sort()
 			}
+		case dwarf.TagStructType, dwarf.TagClassType:
+			closureLine = number(entry, dwarf.AttrDeclLine)
 		case dwarf.TagSubprogram:
+			if u.GCC != 0 && isLambda(entry) {
+				x.lambdaLines[entry.Offset] = closureLine
+			}
 			current, err = x.addFunction(u, entry)
 		case dwarf.TagInlinedSubroutine:
 			current, err = x.addInlined(current, entry)
@@ -165,7 +174,8 @@ func (x *Index) origin(entry *dwarf.Entry, depth int) (*Origin, error) {
 		next, ok = entry.Val(dwarf.AttrSpecification).(dwarf.Offset)
 	}
 	if !ok {
-		return &own, nil
+		own.declaration = entry.Offset
+		return x.noteLineless(&own), nil
 	}
 	inherited, err := x.originAt(next, depth+1)
 	if err != nil || own == (Origin{}) {
@@ -174,7 +184,8 @@ func (x *Index) origin(entry *dwarf.Entry, depth int) (*Origin, error) {
 	own.Name = cmp.Or(own.Name, inherited.Name)
 	own.LinkageName = cmp.Or(own.LinkageName, inherited.LinkageName)
 	own.StartLine = cmp.Or(own.StartLine, inherited.StartLine)
-	return &own, nil
+	own.declaration = inherited.declaration
+	return x.noteLineless(&own), nil
 }
 
 func (x *Index) originAt(offset dwarf.Offset, depth int) (*Origin, error) {

@@ -31,6 +31,9 @@ type Index struct {
 	spans   spans[*Unit]
 	origins map[dwarf.Offset]*Origin
 	lookup  *dwarf.Reader // for following references
+
+	lambdaLines map[dwarf.Offset]uint32
+	lineless    []*Origin // found in the unit that is being read
 }
 
 // A Unit is a compilation unit.
@@ -73,6 +76,7 @@ func readUnits(file *elffile.File) (*Index, error) {
 		return nil, damaged(err)
 	}
 	x := &Index{file: file, data: data, origins: map[dwarf.Offset]*Origin{}, lookup: data.Reader()}
+	x.lambdaLines = map[dwarf.Offset]uint32{}
 	for r := data.Reader(); ; r.SkipChildren() {
 		entry, err := r.Next()
 		if err != nil {

@@ -59,3 +59,14 @@ func (u *Unit) position(address uint64) (Position, bool) {
 	}
 	return u.rows[after-1].Position, true
 }
+
+// firstLine returns the line of the first row at an address, or 0.
+func (u *Unit) firstLine(address uint64) uint32 {
+	i := sort.Search(len(u.rows), func(i int) bool { return u.rows[i].address >= address })
+	for ; i < len(u.rows) && u.rows[i].address == address; i++ {
+		if !u.rows[i].end {
+			return u.rows[i].Line
+		}
+	}
+	return 0
+}

@@ -117,7 +117,7 @@ func (trace *Trace) Branches(samples int, isNext func(from, to uint64) bool) *Re
 }
 
 // Stored returns the path of an executable that was built from profile/native/testdata/work.c:
-// "work-amd64", "work-amd64-pie" or "work-arm64".
+// "work-amd64", "work-amd64-pie", "work-arm64" or "work-arm64-gcc".
 func Stored(t testing.TB, name string) string {
 	return filepath.Join(oracle.Root(t), "profile", "native", "testdata", name)
 }
