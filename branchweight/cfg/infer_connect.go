@@ -22,6 +22,7 @@ const reroutes = 4
 // connectedFlows turns the cheapest flow into one in which no sampled block is an
 // island, where flow circles without being entered.
 func (in *inference) connectedFlows(arcs []mincost.Arc) []uint64 {
+	in.tight = in.outcome == mincost.Approximate && in.mostlyForced(arcs)
 	expected := in.expectedFlows(arcs)
 	flows := in.evenOut(arcs, expected)
 	tree := in.connectingTree(arcs, flows)
@@ -86,8 +87,12 @@ func (in *inference) connectingTree(arcs []mincost.Arc, flows []uint64) []int {
 // crosses the fewest empty arcs with a price, and then the fewest without.
 func (in *inference) waysIn(arcs []mincost.Arc, flows []uint64) []int {
 	var queue dense.Heap // a key counts the empty arcs: Hi the priced ones, and Lo the free
+	via := dense.Filled(in.NumBlocks(), none)
 	leave := func(b int, behind dense.Key) {
 		for e := range in.edgesFrom(b) {
+			if via[in.target[e]] != none {
+				continue
+			}
 			empty := behind
 			for _, a := range [...]int{in.arcOf[e], in.target[e]} {
 				if flows[a] == 0 && arcs[a].Priced {
@@ -99,7 +104,6 @@ func (in *inference) waysIn(arcs []mincost.Arc, flows []uint64) []int {
 			queue.Push(empty, e)
 		}
 	}
-	via := dense.Filled(in.NumBlocks(), none)
 	leave(0, dense.Key{})
 	for !queue.Empty() {
 		empty, e := queue.Pop()

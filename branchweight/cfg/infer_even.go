@@ -25,11 +25,41 @@ func (in *inference) evenOut(arcs []mincost.Arc, expected []uint64) []uint64 {
 		// An approximate flow is spread fairly well as it is, so this is not worth a long wait.
 		hasty := in.outcome == mincost.Approximate
 		in.tight = !mincost.Redirect(in.open.nodes, open, expected, hasty)
+		if in.tight {
+			return flows
+		}
 	}
 	for i, a := range in.open.arcs {
 		flows[a] = open[i].Flow
 	}
 	return flows
+}
+
+// mostlyForced reports whether the counts leave little open. The sign is that many open
+// arcs are empty although flow passes both of their ends.
+func (in *inference) mostlyForced(arcs []mincost.Arc) bool {
+	const (
+		busyFlow = 16 // so that rounding does not explain an empty arc
+		// On automata, a quarter are empty under Poisson noise, and half under heavier noise.
+		emptyShare = 0.4
+	)
+	busy := make([]bool, in.outside()+1)
+	for i := range arcs {
+		if a := &arcs[i]; a.Flow > busyFlow {
+			busy[a.From] = true
+			busy[a.To] = true
+		}
+	}
+	var all, empty float64
+	for _, i := range in.open.arcs {
+		if a := &arcs[i]; busy[a.From] && busy[a.To] {
+			all++
+			if a.Flow == 0 {
+				empty++
+			}
+		}
+	}
+	return empty > emptyShare*all
 }
 
 func flowsOf(arcs []mincost.Arc) []uint64 {
@@ -55,6 +85,9 @@ func wholeFlow(expected float64) uint64 {
 // expectedFlows estimates the flow on each open arc, of walks that take every slot
 // alike, given how often they cross the priced arcs.
 func (in *inference) expectedFlows(arcs []mincost.Arc) []uint64 {
+	if in.tight {
+		return nil
+	}
 	expected := make([]uint64, len(in.open.arcs))
 	matters := in.nodesThatMatter(arcs)
 	if matters == nil {

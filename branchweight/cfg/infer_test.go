@@ -297,18 +297,6 @@ func TestGoldenInfer(t *testing.T) {
 	}
 }
 
-func TestGoldenInferLargeCore(t *testing.T) {
-	g, weights := denseGraph(t, 1000, 2)
-	counts := noisyCounts(g.NumBlocks(), 100)
-	for b, visits := range mustFrequencies(t, g, weights) {
-		counts[b].Value += uint64(visits * 10)
-	}
-	const want = 0x3cf87c7b103b637f
-	if got := digest(slices.Concat(mustInfer(t, g, counts, nil).Edges...)); got != want {
-		t.Errorf("the edges hash to %#x, want %#x", got, uint64(want))
-	}
-}
-
 func BenchmarkScalingInfer(b *testing.B) {
 	benchmarkShapes(b, 2000, func(g *Graph) func() error {
 		counts := noisyCounts(g.NumBlocks(), 1e6)

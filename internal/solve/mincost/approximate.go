@@ -9,11 +9,12 @@ import (
 // An approximation relaxes a network until its flows can be rounded to a circulation
 // that is provably within the tolerance.
 type approximation struct {
-	arcs                     []Arc // a copy, for the rounded flows
-	relaxation               *relaxation
-	leaving                  dense.Groups
-	allowance                float64
-	bound                    float64 // below the least cost
+	arcs       []Arc // a copy, for the rounded flows
+	relaxation *relaxation
+	leaving    dense.Groups
+	allowance  float64
+	bound      float64 // below the least cost
+	// triedTargets is set once meetTargets has been called, and metTargets if it succeeded.
 	triedTargets, metTargets bool
 	rounds                   int
 	nextCheck                int
@@ -58,12 +59,14 @@ func (a *approximation) nearlyDone() bool {
 	rounded := cost(a.arcs)
 	imbalance, nodeShare := a.relaxation.imbalance()
 	gap := rounded - a.bound
+	// Balancing adds to the cost, and an attempt that fails takes as long as ten rounds.
+	goal := 0.6 * a.tolerance(rounded)
 	const lopsided = 8 // the ratio from which the cost lags behind the balance
-	a.relaxation.steer(gap > a.tolerance(rounded) && gap > lopsided*imbalance)
+	a.relaxation.steer(gap > goal && gap > lopsided*imbalance)
 
 	// Small flows hardly count in the cost, but should have settled too.
 	const settledShare = 0.003
-	return gap+imbalance <= a.tolerance(rounded) && nodeShare <= settledShare
+	return gap+imbalance <= goal && nodeShare <= settledShare
 }
 
 // finish balances the rounded flows, and reports whether they are within the tolerance.
@@ -71,9 +74,11 @@ func (a *approximation) finish() bool {
 	// A bound that is clear of its rounding errors shows that the targets cannot be met.
 	if a.bound <= a.allowance/16 && !a.triedTargets {
 		a.triedTargets = true
-		if a.metTargets = a.meetTargets(); a.metTargets {
+		a.metTargets = a.meetTargets()
+		if a.metTargets {
 			return true
 		}
+		a.relaxation.roundTo(a.arcs)
 	}
 	if !Balance(len(a.relaxation.nodes), a.arcs) {
 		return false
@@ -87,15 +92,10 @@ func (a *approximation) tolerance(cost float64) float64 { return float64(costSha
 // meetTargets gives every priced arc its target, if there is such a circulation. No
 // tolerance applies to targets that add up.
 func (a *approximation) meetTargets() bool {
-	exact := slices.Clone(a.arcs)
-	for i := range exact {
-		if e := &exact[i]; e.Priced {
-			e.Flow = max(e.Target, e.least())
+	for i := range a.arcs {
+		if arc := &a.arcs[i]; arc.Priced {
+			arc.Flow = max(arc.Target, arc.least())
 		}
 	}
-	if !mend(len(a.relaxation.nodes), exact, isFree) {
-		return false
-	}
-	a.arcs = exact
-	return true
+	return mend(len(a.relaxation.nodes), a.arcs, isFree)
 }

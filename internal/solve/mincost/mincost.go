@@ -8,11 +8,7 @@
 // (forest.go, route.go), until they are provably near the best (approximate.go, bound.go).
 package mincost
 
-import (
-	"slices"
-
-	"github.com/pgokit/pgokit/internal/sat"
-)
+import "github.com/pgokit/pgokit/internal/sat"
 
 // LargeCore is the number of links from which shortest paths can get slow: they take a
 // tenth of a second there, and grow almost with the square.
@@ -85,29 +81,25 @@ func Balance(nodes int, arcs []Arc) bool { return mend(nodes, arcs, func(*Arc) b
 // Redirect gives free arcs about the wanted flows, yet leaves each node the same surplus.
 // It is a rough [Minimize] for a large core, and mends the difference along the shortest
 // paths. If hasty, it gives up where that goes slowly, as it does when few flows would do.
-// It then changes nothing, and returns false.
+// It then returns false, and the flows are of no use.
 func Redirect(nodes int, arcs []Arc, wanted []uint64, hasty bool) bool {
 	owed := make([]int64, nodes)
-	changed := slices.Clone(arcs)
 	for i := range arcs {
-		a := &changed[i]
-		a.Flow = max(wanted[i], a.least())
-		change := int64(a.Flow) - int64(arcs[i].Flow)
+		a := &arcs[i]
+		flow := max(wanted[i], a.least())
+		change := int64(flow) - int64(a.Flow)
+		a.Flow = flow
 		owed[a.From] -= change
 		owed[a.To] += change
 	}
-	balanced := route(changed, owed, isFree, hasty)
-	if !balanced && !hasty {
-		// Too much is required. Without that, the arcs' own flow shows that there is a way.
-		for i := range changed {
-			changed[i].Required = false
-		}
-		balanced = route(changed, owed, isFree, false)
+	if balanced := route(arcs, owed, isFree, hasty); balanced || hasty {
+		return balanced
 	}
-	if balanced {
-		copy(arcs, changed)
+	// Too much is required. Without that, the arcs' first flow shows that there is a way.
+	for i := range arcs {
+		arcs[i].Required = false
 	}
-	return balanced
+	return route(arcs, owed, isFree, false)
 }
 
 // mend balances the nodes by changing the usable arcs, and reports whether it could.

@@ -6,7 +6,7 @@ import (
 	"github.com/pgokit/pgokit/internal/dense"
 )
 
-// A router balances nodes by moving flow along free arcs. Costs play no part, so it
+// A router balances nodes by moving flow along usable arcs. Costs play no part, so it
 // can move whole amounts, where a network moves steps. It finds a maximum flow, after
 // Dinitz (1970): each round labels the nodes by their distance from an excess, and
 // fills every path on which the labels rise.
@@ -49,26 +49,17 @@ type offer struct {
 const maxRouted = 1 << 52
 
 // route changes the flows of the usable arcs, so as to bring each surplus to 0 if it can.
-// A required arc that has flow keeps some.
+// A required arc that has flow keeps some. If hasty, it gives up where that goes slowly.
 func route(arcs []Arc, surplus []int64, usable func(a *Arc) bool, hasty bool) (balanced bool) {
 	nodes := len(surplus)
 	r := &router{
 		spare:   make([]int64, len(arcs)),
 		surplus: surplus,
 		level:   make([]int32, nodes),
+		queue:   make([]int32, 0, nodes),
 		untried: make([]int32, nodes),
 	}
-	ends := dense.Filled(2*len(arcs), dense.None)
-	for i := range arcs {
-		a := &arcs[i]
-		if usable(a) {
-			ends[2*i] = a.From
-			ends[2*i+1] = a.To
-			r.spare[i] = int64(a.spare())
-			a.Flow -= a.spare()
-		}
-	}
-	r.setExits(nodes, ends)
+	r.takeArcs(arcs, usable)
 	// In haste, the excess must halve within each so many rounds.
 	const patience = 4
 	goal := int64(math.MaxInt64)
@@ -79,7 +70,7 @@ func route(arcs []Arc, surplus []int64, usable func(a *Arc) bool, hasty bool) (b
 			if excess > goal {
 				break
 			}
-			goal = excess/2 + int64(nodes) // the last few units go no faster
+			goal = excess / 2
 		}
 		if !r.label(d) {
 			break
@@ -97,15 +88,32 @@ func route(arcs []Arc, surplus []int64, usable func(a *Arc) bool, hasty bool) (b
 	return allZero(r.surplus)
 }
 
-func (r *router) setExits(nodes int, ends []int) {
-	at := dense.GroupBy(nodes, ends)
-	r.start = make([]int32, len(at.Start))
-	for node, start := range at.Start {
-		r.start[node] = int32(start)
+// takeArcs lists the exits of the usable arcs, and takes over the flow that they can spare.
+func (r *router) takeArcs(arcs []Arc, usable func(*Arc) bool) {
+	nodes := len(r.surplus)
+	r.start = make([]int32, nodes+1)
+	for i := range arcs {
+		if a := &arcs[i]; usable(a) {
+			r.start[a.From]++
+			r.start[a.To]++
+		}
 	}
-	r.exits = make([]exit, len(at.Members))
-	for i, end := range at.Members {
-		r.exits[i] = exit{end: int32(end), next: int32(ends[end^1])}
+	// Each start is first the end of its list, and moves down as the list is filled.
+	for node := range nodes {
+		r.start[node+1] += r.start[node]
+	}
+	r.exits = make([]exit, r.start[nodes])
+	for i := len(arcs) - 1; i >= 0; i-- {
+		a := &arcs[i]
+		if !usable(a) {
+			continue
+		}
+		r.spare[i] = int64(a.spare())
+		a.Flow -= a.spare()
+		r.start[a.To]--
+		r.exits[r.start[a.To]] = exit{end: int32(2*i + 1), next: int32(a.From)}
+		r.start[a.From]--
+		r.exits[r.start[a.From]] = exit{end: int32(2 * i), next: int32(a.To)}
 	}
 }
 
