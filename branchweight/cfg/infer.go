@@ -106,7 +106,7 @@ type inference struct {
 
 	largeCore int             // mincost.LargeCore, except in tests
 	outcome   mincost.Outcome // of the last fit
-	// tight is set if an approximate flow is kept as it is, since few others would do.
+	// tight is set if an approximate flow is evened out only locally, since few others would do.
 	tight bool
 }
 

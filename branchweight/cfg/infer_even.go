@@ -12,22 +12,22 @@ import (
 // each priced arc, and brings the open ones close to their expected flows.
 func (in *inference) evenOut(arcs []mincost.Arc, expected []uint64) []uint64 {
 	flows := flowsOf(arcs)
-	if in.tight || len(in.open.arcs) == 0 {
+	if len(in.open.arcs) == 0 {
 		return flows
 	}
 	open := in.open.of(arcs)
-	if in.outcome == mincost.Exact {
+	switch {
+	case in.outcome == mincost.Exact:
 		for i := range open {
 			open[i].Aim(expected[i])
 		}
 		mincost.Minimize(in.open.nodes, open)
-	} else {
-		// An approximate flow is spread fairly well as it is, so this is not worth a long wait.
-		hasty := in.outcome == mincost.Approximate
-		in.tight = !mincost.Redirect(in.open.nodes, open, expected, hasty)
-		if in.tight {
-			return flows
-		}
+	case in.tight:
+		mincost.Spread(in.open.nodes, open)
+	// An approximate flow is spread somewhat as it is, so this is not worth a long wait.
+	case !mincost.Redirect(in.open.nodes, open, expected, in.outcome == mincost.Approximate):
+		in.tight = true
+		return in.evenOut(arcs, expected)
 	}
 	for i, a := range in.open.arcs {
 		flows[a] = open[i].Flow
