@@ -107,7 +107,7 @@ func reportPoorMatches(w io.Writer, annotations []llvmir.Annotation) {
 			advice = "it has no debug locations; compile with -gline-tables-only"
 		}
 		fmt.Fprintf(w, "irprof: %s: only %.1f%% matched; %s\n",
-			printable(a.Function.Name()), 100*a.Result.MatchedShare(), advice)
+			cli.Printable(a.Function.Name()), 100*a.Result.MatchedShare(), advice)
 	}
 	if len(poor) > mostListed {
 		fmt.Fprintf(w, "irprof: and %d more like these\n", len(poor)-mostListed)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
@@ -31,7 +32,7 @@ func dotCommand(flags *flag.FlagSet) func(console, []string) error {
 			err = draw(c.stdout, f)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", printable(*name), err)
+			return fmt.Errorf("%s: %w", cli.Printable(*name), err)
 		}
 		return nil
 	}
@@ -83,7 +84,7 @@ func draw(w io.Writer, f *llvmir.Function) error {
 // It shortens a long one: Graphviz refuses a string of 16 KiB, and a box that is too wide.
 func escape(name string) string {
 	const longestName = 200 // characters
-	text := printable(name)
+	text := cli.Printable(name)
 	if runes := []rune(text); len(runes) > longestName {
 		text = string(runes[:longestName/2]) + "..." + string(runes[len(runes)-longestName/2:])
 	}

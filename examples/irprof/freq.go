@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
-	"strconv"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
 
@@ -26,27 +26,19 @@ func printFrequencies(c console, module *llvmir.Module, solve func(*llvmir.Funct
 	var status error
 	out := bufio.NewWriter(c.stdout)
 	for f := range module.Functions() {
-		name := printable(f.Name())
+		name := cli.Printable(f.Name())
 		visits, err := solve(f)
 		if err != nil {
 			c.complain(fmt.Errorf("%s: %w", name, err))
-			status = statusError(exitTrouble)
+			status = cli.Status(exitTrouble)
 			continue
 		}
 		for b, block := range f.Blocks() {
-			fmt.Fprintf(out, "%s\t%s\t%v\n", name, printable(block.Name()), visits[b])
+			fmt.Fprintf(out, "%s\t%s\t%v\n", name, cli.Printable(block.Name()), visits[b])
 		}
 	}
 	if err := out.Flush(); err != nil {
 		return err
 	}
 	return status
-}
-
-// printable quotes a name, as in Go, if any character of it needs that.
-func printable(name string) string {
-	if quoted := strconv.Quote(name); len(quoted) != len(name)+2 {
-		return quoted
-	}
-	return name
 }

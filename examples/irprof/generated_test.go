@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgokit/pgokit/branchweight/cfg"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/internal/testing/oracle"
 	"github.com/pgokit/pgokit/serialize/llvmir"
 )
@@ -216,7 +217,7 @@ func TestFreqGoesOnAfterAHardFunction(t *testing.T) {
 		}
 		return frequencies(f)
 	})
-	if !errors.Is(err, statusError(exitTrouble)) || stdout.String() != "g\t0\t1\n" ||
+	if !errors.Is(err, cli.Status(exitTrouble)) || stdout.String() != "g\t0\t1\n" ||
 		!strings.HasPrefix(stderr.String(), "irprof: f: cfg: a loop is too tangled") {
 		t.Errorf("got %v, %q and %q", err, &stdout, &stderr)
 	}

@@ -50,8 +50,6 @@ type console struct {
 	stdout, stderr io.Writer
 }
 
-type statusError = cli.Status
-
 const (
 	exitFindings = 1 // the input has errors
 	exitTrouble  = 2 // the command could not do its job

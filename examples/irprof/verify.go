@@ -32,9 +32,9 @@ func verifyCommand(flags *flag.FlagSet) func(console, []string) error {
 		case err != nil:
 			return err
 		case unreadable:
-			return statusError(exitTrouble)
+			return cli.Status(exitTrouble)
 		case verify.HasErrors(found):
-			return statusError(exitFindings)
+			return cli.Status(exitFindings)
 		}
 		return nil
 	}

@@ -46,7 +46,7 @@ func TestVerifyCommand(t *testing.T) {
 		{"verify --llvm=13 hint.ll", 2, "", "from 14 to 23"},
 		{"verify --fast hint.ll", 2, "", "-fast"},
 		{"verify", 2, "", "no input file"},
-		{"verify -h", 0, "", "-llvm release"},
+		{"verify -h", 0, "-llvm release", ""},
 		{"help", 0, "irprof verify", ""},
 		{"mend", 2, "", "unknown command"},
 		{"", 2, "", "usage"},

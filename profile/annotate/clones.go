@@ -123,12 +123,12 @@ func (fam *family) matchClones() {
 }
 
 // addSum goes by the body's lines, so a small body is quick however large the sum is.
-func (p place) addSum(sum *recordSum) {
+func (p binding) addSum(sum *recordSum) {
 	p.sampled = p.sampled || sum.lineSamples > 0 || sum.inlineeSamples > 0 || sum.head > 0
 	notInlined := sum.inlineeSamples
 	for at, scopes := range p.scope.inlined {
 		for callee, scope := range scopes.all() {
-			inner := place{instance: p.instance, scope: scope}
+			inner := binding{instance: p.instance, scope: scope}
 			if s := sum.inlinees[at].find(callee); s != nil && inner.accepts(callee, s.checksum) {
 				notInlined -= min(s.samples, notInlined)
 				inner.addSum(s)

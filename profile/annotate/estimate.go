@@ -10,7 +10,7 @@ import (
 // second has hints, and the third those that follow from the second's.
 const rounds = 3
 
-// results estimates the flow through everything that has been dealt samples.
+// results estimates the flow through everything that has been assigned samples.
 func (m *matcher) results() ([]*Result, error) {
 	for _, fam := range m.byName.All() {
 		fam.matchClones()
@@ -34,27 +34,27 @@ func (m *matcher) results() ([]*Result, error) {
 	return results, nil
 }
 
-func (m *matcher) solveSampled() (habits, error) {
+func (m *matcher) solveSampled() (priors, error) {
 	var trees []*tree
 	for _, f := range m.functions {
 		if f.base != nil && f.base.sampled {
 			trees = append(trees, newTree(f.base))
 		}
 	}
-	var learnt habits
+	var learnt priors
 	for range rounds {
 		for _, t := range trees {
 			if err := t.refine(learnt); err != nil {
-				return habits{}, err
+				return priors{}, err
 			}
 		}
-		learnt = learnHabits(m.functions)
+		learnt = learnPriors(m.functions)
 	}
 	return learnt, nil
 }
 
 // refine solves a tree once more.
-func (t *tree) refine(learnt habits) error {
+func (t *tree) refine(learnt priors) error {
 	if t.flow == nil {
 		return t.solve(nil)
 	}
@@ -68,7 +68,7 @@ const dissolvedSize = 200
 // solveDissolved accounts for the calls that ran, and of which the profile has neither
 // a target nor a copy. Their callees were inlined, and no instruction kept their lines.
 // Each such callee gets one more instance, which has only its entries and the hints.
-func (m *matcher) solveDissolved(learnt habits) error {
+func (m *matcher) solveDissolved(learnt priors) error {
 	entries := map[*family]uint64{}
 	for _, fam := range m.callersFirst() {
 		calls := entries[fam]
@@ -89,7 +89,7 @@ func (m *matcher) solveDissolved(learnt habits) error {
 	return nil
 }
 
-func (f *function) solveUnsampled(calls uint64, learnt habits) error {
+func (f *function) solveUnsampled(calls uint64, learnt priors) error {
 	in := f.newInstance()
 	in.head = calls
 	t := newTree(in)

@@ -9,7 +9,7 @@ import (
 )
 
 // A function is a body, indexed by its source positions, and the samples that it
-// has been dealt.
+// has been assigned.
 type function struct {
 	Body
 	family *family

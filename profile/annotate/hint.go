@@ -19,31 +19,31 @@ func (h hint) equal(o hint) bool {
 }
 
 const (
-	// A habit only decides what the samples leave open.
-	habitConfidence = 0.01
+	// A prior only decides what the samples leave open.
+	priorConfidence = 0.01
 	// An implication is certain, but the counts that it starts from may be guesses.
 	impliedConfidence = 0.1
 	// A loop of fixed turns outweighs its own samples. Once fully unrolled, it has
 	// the count of one turn.
 	turnsConfidence = 30
 
-	// leastHabit is the fewest samples that make a habit.
-	leastHabit = 6
-	// A branch's own habit beats that of its condition if it rests on this share
+	// leastPrior is the fewest samples that make a prior.
+	leastPrior = 6
+	// A branch's own prior beats that of its condition if it rests on this share
 	// of the count that it is to be applied to.
-	ownHabitShare = 0.1
+	ownPriorShare = 0.1
 	// Implications decide a branch if they account for this share of its count.
 	impliedShare = 0.9
 )
 
-// habits holds the counts of each slot of the branches that the samples did show.
-type habits struct {
+// priors holds the counts of each slot of the branches that the samples did show.
+type priors struct {
 	byBlock     map[*function][][]uint64
 	byCondition map[string][2]uint64 // true, then false
 }
 
-func learnHabits(functions []*function) habits {
-	h := habits{byBlock: map[*function][][]uint64{}, byCondition: map[string][2]uint64{}}
+func learnPriors(functions []*function) priors {
+	h := priors{byBlock: map[*function][][]uint64{}, byCondition: map[string][2]uint64{}}
 	for _, f := range functions {
 		if len(f.instances) == 0 {
 			continue
@@ -80,7 +80,7 @@ func (f *function) seenBranches() [][]uint64 {
 }
 
 // hints returns the hints for a tree that has been solved, given its latest flow.
-func (h habits) hints(t *tree) []hint {
+func (h priors) hints(t *tree) []hint {
 	var hints []hint
 	for _, m := range t.members {
 		implied := m.implied()
@@ -91,35 +91,35 @@ func (h habits) hints(t *tree) []hint {
 			}
 			if i, ok := implied[block]; ok && float64(total(i.counts)) > impliedShare*float64(count) {
 				hints = append(hints, i)
-			} else if habit := expected[block]; habit != nil {
-				counts := shareOut(count, habit)
-				hints = append(hints, hint{node: m.tails[block], counts: counts, confidence: habitConfidence})
+			} else if prior := expected[block]; prior != nil {
+				counts := shareOut(count, prior)
+				hints = append(hints, hint{node: m.tails[block], counts: counts, confidence: priorConfidence})
 			}
 		}
 	}
 	return hints
 }
 
-// expected returns, by block, the habit for each branch that an instance does not show.
-func (h habits) expected(in *instance) map[int][]uint64 {
+// expected returns, by block, the prior for each branch that an instance does not show.
+func (h priors) expected(in *instance) map[int][]uint64 {
 	if !slices.Contains(in.unseen, true) {
 		return nil
 	}
 	expected := map[int][]uint64{}
 	for _, c := range in.function.Conditions {
-		if counts := h.byCondition[c.Key]; in.unseen[c.True.Block] && total(counts[:]) >= leastHabit {
-			habit := make([]uint64, 2)
-			habit[c.True.Slot] = counts[0]
-			habit[1-c.True.Slot] = counts[1]
-			expected[c.True.Block] = habit
+		if counts := h.byCondition[c.Key]; in.unseen[c.True.Block] && total(counts[:]) >= leastPrior {
+			prior := make([]uint64, 2)
+			prior[c.True.Slot] = counts[0]
+			prior[1-c.True.Slot] = counts[1]
+			expected[c.True.Block] = prior
 		}
 	}
-	for block, habit := range h.byBlock[in.function] {
-		if !in.unseen[block] || total(habit) < leastHabit {
+	for block, prior := range h.byBlock[in.function] {
+		if !in.unseen[block] || total(prior) < leastPrior {
 			continue
 		}
-		if expected[block] == nil || float64(total(habit)) > ownHabitShare*float64(in.blocks[block]) {
-			expected[block] = habit
+		if expected[block] == nil || float64(total(prior)) > ownPriorShare*float64(in.blocks[block]) {
+			expected[block] = prior
 		}
 	}
 	return expected

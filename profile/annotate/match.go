@@ -18,16 +18,17 @@ type matcher struct {
 	err       error
 }
 
-// A place is where a record's samples go. In the zero place they go nowhere.
-type place struct {
+// A binding is the instance that gets a record's samples, and the scope that has its
+// lines. With the zero binding the samples go nowhere.
+type binding struct {
 	*instance
 	scope *scope
 }
 
-func (in *instance) top() place { return place{instance: in, scope: in.function.root} }
+func (in *instance) top() binding { return binding{instance: in, scope: in.function.root} }
 
-// line returns nil if the place has no site at a location.
-func (p place) line(at profile.Location) *line { return p.scope.lines[p.function.key(at)] }
+// line returns nil if the binding has no site at a location.
+func (p binding) line(at profile.Location) *line { return p.scope.lines[p.function.key(at)] }
 
 func newMatcher(flags profile.SampleFlags, bodies []Body) (*matcher, error) {
 	hasProbes := slices.ContainsFunc(bodies, func(b Body) bool { return b.Checksum != 0 })
@@ -76,11 +77,11 @@ func (m *matcher) add(record profile.SampleRecord) {
 		}
 	}
 	p := m.startAt(root, calls, record)
-	var caller place // of the last call, unless it has that call inlined
+	var caller binding // of the last call, unless it has that call inlined
 	for i, call := range calls {
 		caller = p
 		if p = caller.enter(call); p.instance != nil {
-			caller = place{}
+			caller = binding{}
 		} else {
 			p = m.startAt(call.Callee, calls[i+1:], record)
 		}
@@ -94,31 +95,31 @@ func (m *matcher) add(record profile.SampleRecord) {
 	}
 }
 
-// startAt returns the place for a function's own records, from which some calls lead to a record.
-func (m *matcher) startAt(function funcref.Ref, calls []InlinedCall, record profile.SampleRecord) place {
+// startAt returns the binding for a function's own records, from which some calls lead to a record.
+func (m *matcher) startAt(function funcref.Ref, calls []InlinedCall, record profile.SampleRecord) binding {
 	fam := m.named(function)
 	if fam == nil {
-		return place{}
+		return binding{}
 	}
 	fam.hasRecord = true
 	fam.addToClones(calls, record)
 	return fam.bodies[0].baseInstance().top()
 }
 
-// enter returns the place one level down, if p has a call inlined.
-func (p place) enter(call InlinedCall) place {
+// enter returns the binding one level down, if p has a call inlined.
+func (p binding) enter(call InlinedCall) binding {
 	if p.instance == nil {
-		return place{}
+		return binding{}
 	}
 	inner := p.scope.inlinee(p.function.key(call.Location), call.Callee)
 	if inner == nil {
-		return place{}
+		return binding{}
 	}
-	return place{instance: p.instance, scope: inner}
+	return binding{instance: p.instance, scope: inner}
 }
 
-// accepts reports whether the probes of a function's record, if it has any, are those of the place.
-func (p place) accepts(function funcref.Ref, checksum uint64) bool {
+// accepts reports whether the probes of a function's record, if it has any, are those of the binding.
+func (p binding) accepts(function funcref.Ref, checksum uint64) bool {
 	if p.scope == p.function.root || !p.function.probed {
 		return p.function.accepts(checksum)
 	}
@@ -131,11 +132,11 @@ func (f *function) accepts(checksum uint64) bool {
 	return !f.probed || f.Checksum != 0 && f.Checksum == checksum
 }
 
-// assign gives a record's lines to a place, and finds places for its inlinees.
-func (m *matcher) assign(record profile.SampleRecord, p place) summary {
+// assign gives a record's lines to a binding, and finds bindings for its inlinees.
+func (m *matcher) assign(record profile.SampleRecord, p binding) summary {
 	if p.instance != nil && !p.accepts(record.Function(), record.Checksum()) {
 		// Its samples count against the match, but its inlinees may still be right.
-		stale := m.assign(record, place{})
+		stale := m.assign(record, binding{})
 		addTo(&p.function.samples, stale.samples)
 		return stale
 	}
@@ -155,7 +156,7 @@ func (m *matcher) assign(record profile.SampleRecord, p place) summary {
 	return s.summary()
 }
 
-func (m *matcher) assignInlinee(at profile.Location, inlinee profile.SampleRecord, caller place) summary {
+func (m *matcher) assignInlinee(at profile.Location, inlinee profile.SampleRecord, caller binding) summary {
 	call := InlinedCall{Location: at, Callee: inlinee.Function()}
 	inner := caller.enter(call)
 	if inner.instance != nil {
@@ -166,7 +167,7 @@ func (m *matcher) assignInlinee(at profile.Location, inlinee profile.SampleRecor
 		if fam := m.named(call.Callee); fam != nil {
 			fam.hasCopies = true
 			fam.addToClones(nil, inlinee)
-			inner = caller.placeForCopy(at, inlinee, fam.bodies[0])
+			inner = caller.bindCopy(at, inlinee, fam.bodies[0])
 		}
 	}
 	assigned := m.assign(inlinee, inner)
@@ -184,9 +185,9 @@ const (
 	freeSites    = 256
 )
 
-// placeForCopy returns the place for a copy of f that only the profile has inlined
+// bindCopy returns the binding for a copy of f that only the profile has inlined
 // at a location of p. It is spliced in there if one direct call can be its caller.
-func (p place) placeForCopy(at profile.Location, record profile.SampleRecord, f *function) place {
+func (p binding) bindCopy(at profile.Location, record profile.SampleRecord, f *function) binding {
 	if p.instance == nil {
 		return f.pool()
 	}
@@ -207,14 +208,14 @@ func (p place) placeForCopy(at profile.Location, record profile.SampleRecord, f 
 	return p.splice(group, f).top()
 }
 
-// pool returns the place where the copies of f that are not spliced are added up.
-func (f *function) pool() place {
+// pool returns the binding where the copies of f that are not spliced are added up.
+func (f *function) pool() binding {
 	base := f.baseInstance()
 	base.hasCopies = true
 	return base.top()
 }
 
-func (p place) addLine(record profile.SampleRecord, at profile.Location, count uint64) {
+func (p binding) addLine(record profile.SampleRecord, at profile.Location, count uint64) {
 	addTo(&p.function.samples, count)
 	if l := p.line(at); l != nil {
 		p.addCount(l, count)
@@ -236,7 +237,7 @@ func (in *instance) addTarget(l *line, target funcref.Ref, calls uint64) {
 }
 
 // addOutlined notes a call that the profile has a record for, and p has not inlined.
-func (p place) addOutlined(call InlinedCall, record summary) {
+func (p binding) addOutlined(call InlinedCall, record summary) {
 	addTo(&p.function.samples, record.samples)
 	p.addCopy(p.line(call.Location), call.Callee, record)
 }

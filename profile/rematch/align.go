@@ -9,9 +9,9 @@ import (
 )
 
 // An aligner is a hidden Markov model of an edit. It has a row of states for each old
-// spot: the spot is now one of today's, or it was deleted, or it is unexplained. A
+// site: the site is now one of today's, or it was deleted, or it is unexplained. A
 // path takes one state from each row. Keeping the shift is free, and each change of it
-// has to be paid for by the spots that it explains:
+// has to be paid for by the sites that it explains:
 //
 //	old          today
 //	1  f()  ───  1  f()
@@ -37,7 +37,7 @@ type aligner struct {
 }
 
 type row struct {
-	at     profile.Location // of the old spot
+	at     profile.Location // of the old site
 	states []state          // by falling forward sum
 }
 
@@ -51,7 +51,7 @@ const (
 
 type state struct {
 	kind stateKind
-	// now is the index of the last of today's spots that the path has matched, or -1.
+	// now is the index of the last of today's sites that the path has matched, or -1.
 	now int
 	// nowLine is where the old line is today. For a deleted one, it is the line above.
 	nowLine int
@@ -60,22 +60,22 @@ type state struct {
 	own            score
 	// forward sums the paths up to and with this state, and backward the ways to go on.
 	forward, backward float64
-	// best is the score of the best path up to here, with nothing for deleted spots.
+	// best is the score of the best path up to here, with nothing for deleted sites.
 	best score
 }
 
 // An alignment is what an aligner found.
 type alignment struct {
-	guesses []guess // by aligned spot
+	guesses []guess // by aligned site
 	// best is the score of the best path, and all that of all paths together.
 	best, all score
 }
 
-// A guess is the likeliest of today's spots for an old one.
+// A guess is the likeliest of today's sites for an old one.
 type guess struct {
 	now         int // -1 if there is none
 	probability float64
-	// twins is the probability of the spots that look like it, and inPlace that of the
+	// twins is the probability of the sites that look like it, and inPlace that of the
 	// one with the old location.
 	twins, inPlace float64
 }
@@ -96,14 +96,14 @@ func newAligner(old, today *function, policy policy) *aligner {
 	return a
 }
 
-// align places some of the old function's spots, which are in rising order.
-func (a *aligner) align(spots []int) alignment {
-	a.rows = make([]row, 1, len(spots)+1)
+// align places some of the old function's sites, which are in rising order.
+func (a *aligner) align(sites []int) alignment {
+	a.rows = make([]row, 1, len(sites)+1)
 	a.rows[0].states = []state{a.start()}
-	for k, shift := range a.targetShifts(spots) {
-		a.extend(&a.old.spots[spots[k]], shift)
+	for k, shift := range a.targetShifts(sites) {
+		a.extend(&a.old.sites[sites[k]], shift)
 	}
-	result := alignment{guesses: make([]guess, len(spots)), best: impossible}
+	result := alignment{guesses: make([]guess, len(sites)), best: impossible}
 	last := a.rows[len(a.rows)-1].states
 	var total float64
 	for i := range last {
@@ -113,7 +113,7 @@ func (a *aligner) align(spots []int) alignment {
 		result.best = max(result.best, s.best)
 	}
 	result.all = scoreOf(total) + bit*score(a.halvings)
-	for k := len(spots) - 1; k >= 0; k-- {
+	for k := len(sites) - 1; k >= 0; k-- {
 		result.guesses[k] = a.guess(a.rows[k+1])
 		a.stepBack(a.rows[k], a.rows[k+1])
 	}
@@ -136,21 +136,21 @@ func (a *aligner) countLines(s *state) {
 	}
 }
 
-// targetShifts returns, for each spot, the shift that the code further down seems to
+// targetShifts returns, for each site, the shift that the code further down seems to
 // have: that of the next call with just one site, or else that of the function's end.
 // The beam always holds it. Otherwise like cases would crowd it out, and a block
 // that was inserted among them would seem to be certainly after them.
-func (a *aligner) targetShifts(spots []int) []int {
-	shifts := make([]int, len(spots))
+func (a *aligner) targetShifts(sites []int) []int {
+	shifts := make([]int, len(sites))
 	shift := 0
-	for k, i := range slices.Backward(spots) {
-		old := &a.old.spots[i]
-		if k == len(spots)-1 {
+	for k, i := range slices.Backward(sites) {
+		old := &a.old.sites[i]
+		if k == len(sites)-1 {
 			shift = a.today.lastLine() - line(old.at)
 		}
 		if len(old.calls) == 1 {
 			if sites := a.today.index().sitesOf(old.calls[0]); len(sites) == 1 {
-				shift = line(a.today.spots[sites[0]].at) - line(old.at)
+				shift = line(a.today.sites[sites[0]].at) - line(old.at)
 			}
 		}
 		shifts[k] = shift
@@ -158,16 +158,16 @@ func (a *aligner) targetShifts(spots []int) []int {
 	return shifts
 }
 
-// extend adds the row of an old spot.
-func (a *aligner) extend(old *spot, targetShift int) {
+// extend adds the row of an old site.
+func (a *aligner) extend(old *site, targetShift int) {
 	previous := a.rows[len(a.rows)-1]
 	next := row{at: old.at}
 	gap := line(old.at) - line(previous.at)
 	candidates := a.candidates(previous, old, targetShift)
 	next.states = make([]state, 0, len(candidates)+2*len(previous.states))
 	for _, j := range candidates {
-		now := &a.today.spots[j]
-		if own := spotScore(a.old, old, a.today, now); own > 0 {
+		now := &a.today.sites[j]
+		if own := siteScore(a.old, old, a.today, now); own > 0 {
 			next.states = append(next.states, state{kind: matched, now: j, nowLine: line(now.at), own: own})
 		}
 	}
@@ -178,10 +178,10 @@ func (a *aligner) extend(old *spot, targetShift int) {
 			next.states = append(next.states, s)
 		}
 	}
-	ownIfDeleted := deletedScore(old, a.today) + a.policy.deletedSpot
+	ownIfDeleted := deletedScore(old, a.today) + a.policy.deletedSite
 	for _, from := range previous.states {
 		hole := state{kind: unexplained, now: from.now, nowLine: from.nowLine + gap}
-		if a.today.partial && a.today.spotAt(shifted(old.at, hole.nowLine-line(old.at))) == nil {
+		if a.today.partial && a.today.siteAt(shifted(old.at, hole.nowLine-line(old.at))) == nil {
 			hole.own = partialHole
 		}
 		addUnmatched(hole)
@@ -201,7 +201,7 @@ func (a *aligner) extend(old *spot, targetShift int) {
 	a.rows = append(a.rows, next)
 }
 
-// lineAboveDeleted returns the nowLine of a deleted spot that is some lines below s.
+// lineAboveDeleted returns the nowLine of a deleted site that is some lines below s.
 func (s *state) lineAboveDeleted(gap int) int {
 	if s.kind == deleted {
 		return s.nowLine // the lines between them went too
@@ -239,7 +239,7 @@ func prune(states []state, targetLine int) []state {
 	return slices.Clone(states[:kept])
 }
 
-// stepScore returns the score of following one state by another, whose old spot is some
+// stepScore returns the score of following one state by another, whose old site is some
 // lines further down. It also returns the part of that which is for an edit.
 func (a *aligner) stepScore(from, to *state, fromLine, gap int) (step, edit score) {
 	newGap := to.nowLine - from.nowLine
@@ -283,7 +283,7 @@ func (a *aligner) passScore(from, to *state, gap int) score {
 	return a.unsampled * score(min(max(passed, 0), longestColdRun))
 }
 
-// endScore is the score of the lines below the last spot having no samples.
+// endScore is the score of the lines below the last site having no samples.
 func (a *aligner) endScore(last *state) score {
 	passed := a.today.linesAbove(a.today.lastLine()+1) - last.through
 	return a.unsampled * score(min(max(passed, 0), longestColdRun))
@@ -326,7 +326,7 @@ func (a *aligner) guess(r row) guess {
 			continue
 		}
 		probability := s.forward * s.backward / total
-		if a.today.spots[s.now].at == r.at {
+		if a.today.sites[s.now].at == r.at {
 			g.inPlace = probability
 		}
 		if s.now != g.now && a.today.areTwins(s.now, g.now) {
@@ -338,17 +338,17 @@ func (a *aligner) guess(r row) guess {
 
 // untouchedScore returns the score of the function not having been edited, on the
 // scale of [alignment.all].
-func (a *aligner) untouchedScore(spots []int) score {
+func (a *aligner) untouchedScore(sites []int) score {
 	var sum score
 	from := a.start()
-	for _, i := range spots {
-		old := &a.old.spots[i]
+	for _, i := range sites {
+		old := &a.old.sites[i]
 		to := state{nowLine: line(old.at)}
 		a.countLines(&to)
 		sum += a.passScore(&from, &to, to.nowLine-from.nowLine)
-		switch now := a.today.spotAt(old.at); {
+		switch now := a.today.siteAt(old.at); {
 		case now != nil:
-			sum += max(spotScore(a.old, old, a.today, now), 0)
+			sum += max(siteScore(a.old, old, a.today, now), 0)
 		case a.today.partial:
 			sum += optimizedAway
 		case to.through > to.above:
@@ -361,9 +361,9 @@ func (a *aligner) untouchedScore(spots []int) score {
 	return sum + a.endScore(&from) + allEdits
 }
 
-// candidates returns, sorted, the spots of today's that are worth trying for an old one.
-func (a *aligner) candidates(previous row, old *spot, targetShift int) []int {
-	n := len(a.today.spots)
+// candidates returns, sorted, the sites of today's that are worth trying for an old one.
+func (a *aligner) candidates(previous row, old *site, targetShift int) []int {
+	n := len(a.today.sites)
 	var list []int
 	addRange := func(first, end int) {
 		for j := max(first, 0); j < min(end, n); j++ {
@@ -385,7 +385,7 @@ func (a *aligner) candidates(previous row, old *spot, targetShift int) []int {
 	}
 	// A new shift is tried near the likeliest one, and where the same call is made.
 	likeliest := expected(previous.states[0].nowLine - line(previous.at))
-	addRange(likeliest-nearbySpots, likeliest+nearbySpots)
+	addRange(likeliest-nearbySites, likeliest+nearbySites)
 	for _, c := range old.calls[:min(len(old.calls), mostCallsCompared)] {
 		list = append(list, around(a.today.index().sitesOf(c), likeliest, nearbyCalls)...)
 	}

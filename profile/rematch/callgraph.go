@@ -100,13 +100,13 @@ func locationOf(e profile.CallEdge) (profile.Location, bool) {
 // observeGraph returns the old version. It leaves out the calls of a function that the
 // Program knows nothing of, or that could be taken for a lookalike which it does know.
 // Negative offsets are left out too: they are after a //line directive, or were parked there.
-func observeGraph(g *profile.CallGraph, program *Program) *side {
+func observeGraph(g *profile.CallGraph, program *Program) *version {
 	var described funcref.Map[bool]
 	for _, f := range program.Functions {
 		_ = described.Set(f.Name, true) // only a bare GUID can be refused, and Go has none
 	}
 	isKnown := map[*function]bool{}
-	old := &side{}
+	old := &version{}
 	for e := range g.Edges() {
 		caller := old.function(graphRef(e.Caller))
 		callee := old.function(graphRef(e.Callee))
@@ -117,8 +117,8 @@ func observeGraph(g *profile.CallGraph, program *Program) *side {
 			isKnown[caller] = known
 		}
 		if at, ok := locationOf(e); ok && known && e.Offset >= 0 {
-			s := spot{at: at, count: uint64(max(e.Weight, 0)), calls: []*function{callee}}
-			caller.spots = append(caller.spots, s)
+			s := site{at: at, count: uint64(max(e.Weight, 0)), calls: []*function{callee}}
+			caller.sites = append(caller.sites, s)
 		}
 	}
 	old.finish()
@@ -129,24 +129,24 @@ func (m *matcher) endsOf(e profile.CallEdge) (caller, callee *function) {
 	return m.old.function(graphRef(e.Caller)), m.old.function(graphRef(e.Callee))
 }
 
-// placeOfEdge returns a place only if today's code can make the call there.
-func (m *graphMatcher) placeOfEdge(e profile.CallEdge) place {
+// destinationOfEdge returns a place only if today's code can make the call there.
+func (m *graphMatcher) destinationOfEdge(e profile.CallEdge) destination {
 	caller, callee := m.endsOf(e)
 	p := m.plans[caller]
 	at, ok := locationOf(e)
 	if p == nil || !ok {
-		return place{}
+		return destination{}
 	}
-	to := place{to: at, known: true}
+	to := destination{to: at, known: true}
 	if e.Offset >= 0 && caller.hasBody() {
-		to = p.placeOfCall(at, callee)
+		to = p.destinationOfCall(at, callee)
 	}
-	to.known = to.known && (callee.implicit || m.makesCall(p.today.spotAt(to.to), callee))
+	to.known = to.known && (callee.implicit || m.makesCall(p.today.siteAt(to.to), callee))
 	return to
 }
 
 // makesCall reports whether one of today's sites, which may be nil, can call an old function.
-func (m *graphMatcher) makesCall(now *spot, callee *function) bool {
+func (m *graphMatcher) makesCall(now *site, callee *function) bool {
 	if callee.match == nil {
 		return now != nil && now.indirect && !m.isLost(callee)
 	}
@@ -162,7 +162,7 @@ func (m *graphMatcher) offsetOf(e profile.CallEdge) int64 {
 	if e.Offset < 0 {
 		return e.Offset
 	}
-	if to := m.placeOfEdge(e); to.known {
+	if to := m.destinationOfEdge(e); to.known {
 		return int64(to.to.Offset)
 	}
 	caller, _ := m.endsOf(e)
@@ -172,7 +172,7 @@ func (m *graphMatcher) offsetOf(e profile.CallEdge) int64 {
 	}
 	at, ok := locationOf(e)
 	if p := m.plans[caller]; ok && p != nil && !p.unchanged {
-		if now := p.today.spotAt(at); now != nil && (now.indirect || len(now.calls) > 0) {
+		if now := p.today.siteAt(at); now != nil && (now.indirect || len(now.calls) > 0) {
 			return parked
 		}
 	}
@@ -223,9 +223,9 @@ func (m *graphMatcher) edgeItems(edges []profile.CallEdge) (items []item, implic
 			continue
 		}
 		at, _ := locationOf(e)
-		it := item{at: at, weight: weight, place: m.placeOfEdge(e)}
-		it.after = it.place.known
-		it.before = it.after && it.place.to == at && !m.isRenamed(caller) && !m.isRenamed(callee)
+		it := item{at: at, weight: weight, destination: m.destinationOfEdge(e)}
+		it.after = it.destination.known
+		it.before = it.after && it.destination.to == at && !m.isRenamed(caller) && !m.isRenamed(callee)
 		items = append(items, it)
 	}
 	return items, implicit

@@ -14,7 +14,7 @@ func isElided(old *function) bool {
 }
 
 // instancesCalled returns the instances of a generic function that a site, which may be nil, calls by name.
-func instancesCalled(now *spot, instance *function) []*function {
+func instancesCalled(now *site, instance *function) []*function {
 	if now == nil {
 		return nil
 	}
@@ -40,9 +40,9 @@ func (m *graphMatcher) callsOf(e profile.CallEdge) []call {
 	caller, callee := m.endsOf(e)
 	callers := m.instancesOf(caller)
 	var calls []call
-	if to := m.placeOfEdge(e); to.known && isElided(callee) && callee.match != nil {
+	if to := m.destinationOfEdge(e); to.known && isElided(callee) && callee.match != nil {
 		for _, from := range callers {
-			for _, instance := range instancesCalled(from.spotAt(to.to), callee.match) {
+			for _, instance := range instancesCalled(from.siteAt(to.to), callee.match) {
 				calls = append(calls, call{caller: from, callee: instance})
 			}
 		}

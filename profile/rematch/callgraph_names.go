@@ -71,7 +71,7 @@ func (m *graphMatcher) pairByCallSites(lost []*function) {
 		if p == nil {
 			continue
 		}
-		for _, s := range caller.spots {
+		for _, s := range caller.sites {
 			for _, callee := range s.calls {
 				known, isLost := successors[callee]
 				if isLost && len(known) < 2 {
@@ -94,12 +94,12 @@ func (m *graphMatcher) pairByCallSites(lost []*function) {
 }
 
 // newCallees returns the functions without a match that are called where an old call is now.
-func newCallees(p *plan, old spot, callee *function) []*function {
-	to := p.placeOfCall(old.at, callee)
+func newCallees(p *plan, old site, callee *function) []*function {
+	to := p.destinationOfCall(old.at, callee)
 	if !to.known {
 		return nil
 	}
-	now := p.today.spotAt(to.to)
+	now := p.today.siteAt(to.to)
 	if now == nil || now.indirect || len(now.calls) > mostCallsCompared {
 		return nil
 	}

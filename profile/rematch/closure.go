@@ -77,13 +77,13 @@ func closuresCalledNow(families []*group) calledNow {
 }
 
 func (called calledNow) add(p *plan, closures map[*function]*function) {
-	for _, s := range p.old.spots {
+	for _, s := range p.old.sites {
 		for _, old := range s.calls {
 			if _, isClosure := closures[old]; !isClosure {
 				continue
 			}
-			to := p.placeOfCall(s.at, old)
-			now := p.today.spotAt(to.to)
+			to := p.destinationOfCall(s.at, old)
+			now := p.today.siteAt(to.to)
 			if !to.known || now == nil || now.indirect || len(now.calls) > mostCallsCompared {
 				continue
 			}
@@ -166,6 +166,6 @@ func (m *matcher) unpair(old *function) {
 	if old.match != nil {
 		old.match.match = nil
 		old.match = nil
-		delete(m.leads, old)
+		delete(m.margins, old)
 	}
 }

@@ -43,7 +43,7 @@ func (m *matcher) evidence(old, today *function, fromCallers score) score {
 	return s + fromCallers + fit
 }
 
-func nameScore(a, b *spelling) score {
+func nameScore(a, b *parsedName) score {
 	switch {
 	case a.stem != b.stem && a.base != b.base:
 		return otherName

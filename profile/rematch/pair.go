@@ -13,12 +13,12 @@ import (
 //
 // The steps of a repair, and their files, are:
 //
-//  1. Each version of the code becomes functions, made of spots (side.go).
+//  1. Each version of the code becomes functions, made of sites (version.go).
 //  2. Functions are paired: by name (here), by number (closure.go), by calls (spread.go).
-//  3. Each pair gets a plan for its spots (plan.go), from an alignment (align.go).
+//  3. Each pair gets a plan for its sites (plan.go), from an alignment (align.go).
 //  4. The profile is copied to where the plans say (rebuild.go, callgraph.go).
 type matcher struct {
-	old, today *side
+	old, today *version
 	covers     func(funcref.Ref) bool // as in Program
 	// existed has those of today's functions that the profiled binary is known to have had.
 	existed map[*function]bool
@@ -27,7 +27,7 @@ type matcher struct {
 
 	pending  []*function // old functions, matched, whose neighbours are still to be looked at
 	searches map[*function]*search
-	leads    map[*function]score // of each old function that has another name now
+	margins  map[*function]score // of each old function that has another name now
 	// gone has the old functions that were called from code that no longer calls them.
 	gone map[*function]bool
 	// newWords has what callers have shown to be new in names that kept their stems.
@@ -38,7 +38,7 @@ type matcher struct {
 	plans map[*function]*plan // by old function, once all are paired
 }
 
-func newMatcher(old *side, program *Program) *matcher {
+func newMatcher(old *version, program *Program) *matcher {
 	for _, f := range old.functions {
 		f.implicit = program.Implicit != nil && program.Implicit(f.ref)
 	}
@@ -48,7 +48,7 @@ func newMatcher(old *side, program *Program) *matcher {
 		covers:    program.Covers,
 		existed:   map[*function]bool{},
 		searches:  map[*function]*search{},
-		leads:     map[*function]score{},
+		margins:   map[*function]score{},
 		gone:      map[*function]bool{},
 		newWords:  map[string]bool{},
 		displaced: map[*function]bool{},
@@ -78,12 +78,12 @@ func (m *matcher) match(ctx context.Context) error {
 	return nil
 }
 
-func (m *matcher) pair(old, today *function, lead score) {
+func (m *matcher) pair(old, today *function, margin score) {
 	old.match = today
 	today.match = cmp.Or(today.match, old)
-	delete(m.leads, old)
+	delete(m.margins, old)
 	if !old.ref.Same(today.ref) {
-		m.leads[old] = lead
+		m.margins[old] = margin
 	}
 	m.pending = append(m.pending, old)
 }
@@ -96,10 +96,10 @@ func (m *matcher) pairSameNames() {
 	}
 }
 
-// A group is the functions of both sides that share a key.
+// A group is the functions of both versions that share a key.
 type group struct{ old, today []*function }
 
-// groups returns the groups that have functions of both sides, by key. It leaves
+// groups returns the groups that have functions of both versions, by key. It leaves
 // out a function whose key is empty.
 func groups(old, today []*function, key func(*function) string) []*group {
 	byKey := map[string]*group{}
@@ -213,7 +213,7 @@ func (m *matcher) inOtherFiles(old, today *function) bool {
 }
 
 func (m *matcher) isRenamed(f *function) bool {
-	_, ok := m.leads[f]
+	_, ok := m.margins[f]
 	return ok
 }
 

@@ -6,17 +6,17 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// A plan says where the spots of an old function are in one of today's.
+// A plan says where the sites of an old function are in one of today's.
 type plan struct {
 	old, today *function
-	moves      []move // by old spot
+	moves      []move // by old site
 	// fit is the evidence that the two are the same code: negative if they are
 	// no more alike than unrelated functions are.
 	fit score
 	// percent is the score as a share of a perfect one.
 	percent score
 	perfect score
-	body    []int // the old spots that are not adrift
+	body    []int // the old sites that are not outside the body
 	// fits says that today's function has each of those, with its calls.
 	fits    bool
 	guesses []guess // by body; nil if the functions have not been aligned
@@ -31,14 +31,14 @@ type plan struct {
 	doubted bool
 }
 
-// A move is the fate of one old spot.
+// A move is the fate of one old site.
 type move struct {
-	place
-	calls []place // by the spot's calls, which follow their callees
+	destination
+	calls []destination // by the site's calls, which follow their callees
 }
 
-// A place is a location of today's function, or none.
-type place struct {
+// A destination is a location of today's function, or none.
+type destination struct {
 	to         profile.Location
 	known      bool
 	confidence float64
@@ -56,13 +56,13 @@ func newPlan(old, today *function) *plan {
 	return p
 }
 
-// startPlan returns a plan that has the fit of leaving each spot where it is.
+// startPlan returns a plan that has the fit of leaving each site where it is.
 func startPlan(old, today *function) *plan {
-	p := &plan{old: old, today: today, moves: make([]move, len(old.spots))}
+	p := &plan{old: old, today: today, moves: make([]move, len(old.sites))}
 	var inPlace score
-	for i := range old.spots {
-		s := &old.spots[i]
-		if p.isAdrift(i) {
+	for i := range old.sites {
+		s := &old.sites[i]
+		if p.isOutsideBody(i) {
 			continue
 		}
 		p.body = append(p.body, i)
@@ -70,8 +70,8 @@ func startPlan(old, today *function) *plan {
 		if s.hasWrittenCall() {
 			p.perfect += sameCallee
 		}
-		if now := today.spotAt(s.at); now != nil {
-			inPlace += max(spotScore(old, s, today, now), 0)
+		if now := today.siteAt(s.at); now != nil {
+			inPlace += max(siteScore(old, s, today, now), 0)
 		}
 	}
 	p.fits = p.fitsInPlace()
@@ -101,7 +101,7 @@ func (p *plan) align() {
 func (p *plan) showsOnlyNoise() bool {
 	missing := 0
 	for k, i := range p.body {
-		if p.today.spotAt(p.old.spots[i].at) == nil {
+		if p.today.siteAt(p.old.sites[i].at) == nil {
 			missing++
 		} else if p.guesses[k].inPlace < leastInPlace {
 			return false
@@ -119,20 +119,20 @@ func (p *plan) probabilityEdited(share float64) float64 {
 	return edited / (edited + (1 - share))
 }
 
-// decide moves each spot whose new location is likely enough, and drops the others.
+// decide moves each site whose new location is likely enough, and drops the others.
 func (p *plan) decide(editedShare float64) {
 	edited := p.probabilityEdited(editedShare)
 	if 1-edited >= p.policy.sure {
 		p.keepInPlace()
 		return
 	}
-	for i, s := range p.old.spots {
-		p.moves[i].place = place{to: s.at, known: p.isAdrift(i)}
+	for i, s := range p.old.sites {
+		p.moves[i].destination = destination{to: s.at, known: p.isOutsideBody(i)}
 	}
 	// Two counts must not be added up on one location, so the likelier takes it.
-	holders := map[profile.Location]*place{}
+	holders := map[profile.Location]*destination{}
 	for k, i := range p.body {
-		to := p.choose(p.old.spots[i].at, p.guesses[k], edited)
+		to := p.choose(p.old.sites[i].at, p.guesses[k], edited)
 		holder := holders[to.to]
 		if !to.known || holder != nil && holder.confidence >= to.confidence {
 			continue
@@ -140,8 +140,8 @@ func (p *plan) decide(editedShare float64) {
 		if holder != nil {
 			holder.known = false
 		}
-		p.moves[i].place = to
-		holders[to.to] = &p.moves[i].place
+		p.moves[i].destination = to
+		holders[to.to] = &p.moves[i].destination
 	}
 	p.followNeighbours()
 	p.unchanged = false
@@ -150,14 +150,14 @@ func (p *plan) decide(editedShare float64) {
 	p.judge()
 }
 
-// choose weighs a guess, which holds if the function was edited, against leaving the spot where it is.
-func (p *plan) choose(at profile.Location, g guess, edited float64) place {
-	best := place{to: at, confidence: float64(edited * g.inPlace)}
-	if p.today.spotAt(at) != nil {
+// choose weighs a guess, which holds if the function was edited, against leaving the site where it is.
+func (p *plan) choose(at profile.Location, g guess, edited float64) destination {
+	best := destination{to: at, confidence: float64(edited * g.inPlace)}
+	if p.today.siteAt(at) != nil {
 		best.confidence += 1 - edited
 	}
 	if moved := edited * g.probability; moved > best.confidence {
-		best = place{to: p.today.spots[g.now].at, confidence: moved}
+		best = destination{to: p.today.sites[g.now].at, confidence: moved}
 	}
 	needed := p.policy.likely
 	if edited*g.twins >= mostForTwins {
@@ -171,21 +171,21 @@ func (p *plan) keepInPlace() {
 	p.unchanged = true
 	p.doubted = false
 	p.lostCalls = false
-	for i, s := range p.old.spots {
-		p.moves[i].place = place{to: s.at, known: true, confidence: 1}
+	for i, s := range p.old.sites {
+		p.moves[i].destination = destination{to: s.at, known: true, confidence: 1}
 	}
 	p.placeCalls()
 }
 
-func (s *spot) hasWrittenCall() bool {
+func (s *site) hasWrittenCall() bool {
 	return slices.ContainsFunc(s.calls, func(c *function) bool { return !c.implicit })
 }
 
-// isAdrift reports whether an old spot lies outside the function's own text, and
-// so does not move with it. Most such spots are line 0, which a compiler gives to
+// isOutsideBody reports whether an old site lies outside the function's own text, and
+// so does not move with it. Most such sites are line 0, which a compiler gives to
 // code that it has merged. Its offset is negative or, in a long file, wraps round.
-func (p *plan) isAdrift(i int) bool {
-	old := &p.old.spots[i]
+func (p *plan) isOutsideBody(i int) bool {
+	old := &p.old.sites[i]
 	at := line(old.at)
 	if at < firstNegative {
 		const slack = 64 // lines that the function may have lost
@@ -198,11 +198,11 @@ func (p *plan) isAdrift(i int) bool {
 	return isShort || p.old.linesAround(at, near) <= 1 && p.today.linesAround(at, near) <= 1
 }
 
-// fitsInPlace reports whether today's function has every one of the old spots, with its calls.
+// fitsInPlace reports whether today's function has every one of the old sites, with its calls.
 func (p *plan) fitsInPlace() bool {
 	for _, i := range p.body {
-		old := &p.old.spots[i]
-		now := p.today.spotAt(old.at)
+		old := &p.old.sites[i]
+		now := p.today.siteAt(old.at)
 		if now == nil {
 			return false
 		}
@@ -215,15 +215,15 @@ func (p *plan) fitsInPlace() bool {
 	return true
 }
 
-// followNeighbours moves the spots that today's function has no location for, if the
-// nearest placed spots above and below agree on a shift. An optimized copy lacks many.
+// followNeighbours moves the sites that today's function has no location for, if the
+// nearest placed sites above and below agree on a shift. An optimized copy lacks many.
 func (p *plan) followNeighbours() {
 	var between []int
 	shift := 0
 	settle := func() {
 		for _, i := range between {
-			if to := shifted(p.old.spots[i].at, shift); p.today.spotAt(to) == nil {
-				p.moves[i].place = place{to: to, known: true, confidence: sure}
+			if to := shifted(p.old.sites[i].at, shift); p.today.siteAt(to) == nil {
+				p.moves[i].destination = destination{to: to, known: true, confidence: sure}
 			}
 		}
 	}
@@ -233,7 +233,7 @@ func (p *plan) followNeighbours() {
 			between = append(between, i)
 			continue
 		}
-		next := line(m.to) - line(p.old.spots[i].at)
+		next := line(m.to) - line(p.old.sites[i].at)
 		if next == shift {
 			settle()
 		}
@@ -243,48 +243,48 @@ func (p *plan) followNeighbours() {
 	settle()
 }
 
-// placeCalls sends each call with its spot, unless the callee is not called there.
+// placeCalls sends each call with its site, unless the callee is not called there.
 // Then it goes to the only site of that callee which no other call has taken.
 func (p *plan) placeCalls() {
-	type site struct {
+	type callSite struct {
 		at     profile.Location
 		callee *function
 	}
-	taken := map[site]bool{}
-	var astray [][2]int // indexes of a spot and of its call
-	for i, old := range p.old.spots {
+	taken := map[callSite]bool{}
+	var unplaced [][2]int // indexes of a site and of its call
+	for i, old := range p.old.sites {
 		m := &p.moves[i]
-		m.calls = make([]place, len(old.calls))
+		m.calls = make([]destination, len(old.calls))
 		for k, c := range old.calls {
-			m.calls[k] = m.place
-			now := p.today.spotAt(m.to)
+			m.calls[k] = m.destination
+			now := p.today.siteAt(m.to)
 			if c.implicit {
 				continue
 			}
 			if m.known && now != nil && callScore(c, now) >= possibleCallee {
-				taken[site{at: m.to, callee: c}] = true
+				taken[callSite{at: m.to, callee: c}] = true
 				continue
 			}
-			p.lostCalls = p.lostCalls || !p.today.partial && !p.isAdrift(i)
+			p.lostCalls = p.lostCalls || !p.today.partial && !p.isOutsideBody(i)
 			if !p.unchanged {
-				astray = append(astray, [2]int{i, k})
+				unplaced = append(unplaced, [2]int{i, k})
 			}
 		}
 	}
-	for _, indexes := range astray {
+	for _, indexes := range unplaced {
 		i, k := indexes[0], indexes[1]
-		callee := p.old.spots[i].calls[k]
+		callee := p.old.sites[i].calls[k]
 		sites := p.today.index().sitesOf(callee)
 		if len(sites) > mostCallsCompared {
 			continue
 		}
 		free := slices.DeleteFunc(slices.Clone(sites), func(j int) bool {
-			return taken[site{at: p.today.spots[j].at, callee: callee}]
+			return taken[callSite{at: p.today.sites[j].at, callee: callee}]
 		})
 		if len(free) == 1 {
 			m := &p.moves[i]
-			m.calls[k] = place{to: p.today.spots[free[0]].at, known: true, confidence: sure}
-			taken[site{at: m.calls[k].to, callee: callee}] = true
+			m.calls[k] = destination{to: p.today.sites[free[0]].at, known: true, confidence: sure}
+			taken[callSite{at: m.calls[k].to, callee: callee}] = true
 		}
 	}
 }
@@ -292,40 +292,40 @@ func (p *plan) placeCalls() {
 // judge sets unchanged and doubted.
 func (p *plan) judge() {
 	p.unchanged = true
-	for i, old := range p.old.spots {
-		moves := func(to place) bool { return !to.known || to.to != old.at }
-		if m := &p.moves[i]; moves(m.place) || slices.ContainsFunc(m.calls, moves) {
+	for i, old := range p.old.sites {
+		moves := func(to destination) bool { return !to.known || to.to != old.at }
+		if m := &p.moves[i]; moves(m.destination) || slices.ContainsFunc(m.calls, moves) {
 			p.unchanged = false
 		}
 	}
 	var placed, lost uint64
 	for _, i := range p.body {
 		m := &p.moves[i]
-		lands := m.known && p.today.spotAt(m.to) != nil
+		lands := m.known && p.today.siteAt(m.to) != nil
 		switch {
 		case lands:
-			addTo(&placed, p.old.spots[i].count)
+			addTo(&placed, p.old.sites[i].count)
 		case !m.known || !p.today.partial:
-			addTo(&lost, p.old.spots[i].count)
+			addTo(&lost, p.old.sites[i].count)
 		}
 	}
-	// The spots that a partial function lacks are no evidence against it.
+	// The sites that a partial function lacks are no evidence against it.
 	onlyHoles := p.unchanged && p.today.partial
 	p.doubted = placed == 0 && lost > 0 || p.fit < leastFit && !onlyHoles
 	p.unchanged = p.unchanged && !p.doubted
 }
 
 // moveOf returns the fate of a location that the old function has.
-func (p *plan) moveOf(at profile.Location) (*spot, *move) {
+func (p *plan) moveOf(at profile.Location) (*site, *move) {
 	i, _ := p.old.search(at)
-	return &p.old.spots[i], &p.moves[i]
+	return &p.old.sites[i], &p.moves[i]
 }
 
-// placeOfCall returns where a call that the old function has is now.
-func (p *plan) placeOfCall(at profile.Location, callee *function) place {
+// destinationOfCall returns where a call that the old function has is now.
+func (p *plan) destinationOfCall(at profile.Location, callee *function) destination {
 	old, m := p.moveOf(at)
 	if k, ok := old.callOf(callee); ok {
 		return m.calls[k]
 	}
-	return m.place
+	return m.destination
 }

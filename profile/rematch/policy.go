@@ -8,8 +8,8 @@ type policy struct {
 	// odds of one at a given line are at least leastEditRate.
 	edits         int
 	leastEditRate score
-	// deletedSpot is the evidence that a spot was deleted, against a plain match.
-	deletedSpot score
+	// deletedSite is the evidence that a site was deleted, against a plain match.
+	deletedSite score
 	// sure is the probability that a location needs. Where a like run of code is not
 	// among its rivals, likely is enough.
 	sure, likely float64
@@ -22,40 +22,40 @@ func policyFor(old, today *function) policy {
 	case old.complete && twinned <= repetitivePercentIfComplete:
 		// Every line is listed, so a wrong guess is a near miss. On real programs
 		// such guesses give better weights than the compiler's own heuristics.
-		return policy{edits: manyEdits, leastEditRate: highEditRate, deletedSpot: rarelyDeleted, sure: sure, likely: bestGuess}
+		return policy{edits: manyEdits, leastEditRate: highEditRate, deletedSite: rarelyDeleted, sure: sure, likely: bestGuess}
 	case twinned <= repetitivePercent:
-		return policy{edits: 1, leastEditRate: lowEditRate, deletedSpot: seldomDeleted, sure: sure, likely: sure}
+		return policy{edits: 1, leastEditRate: lowEditRate, deletedSite: seldomDeleted, sure: sure, likely: sure}
 	}
 	// Whole cases come and go with hardly a trace, and a miss is by a whole case.
 	return policy{edits: manyEdits, leastEditRate: highEditRate, sure: verySure, likely: verySure}
 }
 
-// percentTwinned returns the share of a function's spots that have a twin nearby.
+// percentTwinned returns the share of a function's sites that have a twin nearby.
 func (f *function) percentTwinned() int {
 	twinned := 0
-	for i := range f.spots {
-		for j := max(i-longestPeriod, 0); j < min(i+longestPeriod+1, len(f.spots)); j++ {
+	for i := range f.sites {
+		for j := max(i-longestPeriod, 0); j < min(i+longestPeriod+1, len(f.sites)); j++ {
 			if j != i && f.areTwins(i, j) {
 				twinned++
 				break
 			}
 		}
 	}
-	return 100 * twinned / len(f.spots)
+	return 100 * twinned / len(f.sites)
 }
 
-// areTwins reports whether two spots start or end runs that look the same, as the like
+// areTwins reports whether two sites start or end runs that look the same, as the like
 // cases of a switch do.
 func (f *function) areTwins(i, j int) bool {
-	shift := line(f.spots[j].at) - line(f.spots[i].at)
+	shift := line(f.sites[j].at) - line(f.sites[i].at)
 	isAlike := func(direction int) bool {
 		for k := range twinRun {
 			x := i + k*direction
 			y := j + k*direction
-			if min(x, y) < 0 || max(x, y) >= len(f.spots) {
+			if min(x, y) < 0 || max(x, y) >= len(f.sites) {
 				return false
 			}
-			if shifted(f.spots[x].at, shift) != f.spots[y].at || !slices.Equal(f.spots[x].calls, f.spots[y].calls) {
+			if shifted(f.sites[x].at, shift) != f.sites[y].at || !slices.Equal(f.sites[x].calls, f.sites[y].calls) {
 				return false
 			}
 		}

@@ -70,7 +70,7 @@ func decideTogether(ctx context.Context, plans []*plan) error {
 	return nil
 }
 
-// canShift reports whether a shift of the body would keep a function's spots in order.
+// canShift reports whether a shift of the body would keep a function's sites in order.
 func (f *function) canShift(shift int) bool {
 	end := f.lastLine() + 1
 	clearsHeading := f.linesAbove(1-shift) <= f.linesAbove(1)
@@ -80,10 +80,10 @@ func (f *function) canShift(shift int) bool {
 
 // withBodyShifted returns a copy of an old function, with the lines below its heading moved.
 func (f *function) withBodyShifted(shift int) *function {
-	moved := &function{ref: f.ref, spots: slices.Clone(f.spots), showsCalls: f.showsCalls, complete: f.complete}
-	for i, s := range moved.spots {
+	moved := &function{ref: f.ref, sites: slices.Clone(f.sites), showsCalls: f.showsCalls, complete: f.complete}
+	for i, s := range moved.sites {
 		if at := line(s.at); at > 0 && at <= f.lastLine() {
-			moved.spots[i].at = shifted(s.at, shift)
+			moved.sites[i].at = shifted(s.at, shift)
 		}
 	}
 	moved.findLines()
@@ -127,9 +127,9 @@ func commonFirstShift(plans []*plan) int {
 
 // firstShift returns the shift of the first call below the heading that was found again.
 func (p *plan) firstShift() (int, bool) {
-	for i, old := range p.old.spots {
+	for i, old := range p.old.sites {
 		m := p.moves[i]
-		now := p.today.spotAt(m.to)
+		now := p.today.siteAt(m.to)
 		isFound := func(callee *function) bool { return callScore(callee, now) >= namesakeCallee }
 		if line(old.at) > 0 && m.known && !p.doubted && now != nil && slices.ContainsFunc(old.calls, isFound) {
 			return line(m.to) - line(old.at), true

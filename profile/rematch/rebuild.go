@@ -84,13 +84,13 @@ func inFormOf(model, ref funcref.Ref) funcref.Ref {
 	return funcref.FromGUID(ref.GUID())
 }
 
-// placeOfCall returns where an old function's call is now, with any late bits of its discriminator.
-func (b *rebuilder) placeOfCall(caller *function, at profile.Location, callee *function) (profile.Location, bool) {
+// destinationOfCall returns where an old function's call is now, with any late bits of its discriminator.
+func (b *rebuilder) destinationOfCall(caller *function, at profile.Location, callee *function) (profile.Location, bool) {
 	p := b.plans[caller]
 	if p == nil {
 		return at, !b.isDropped(caller)
 	}
-	to := p.placeOfCall(masked(at, b.mask), callee)
+	to := p.destinationOfCall(masked(at, b.mask), callee)
 	to.to.Discriminator |= at.Discriminator &^ b.mask
 	return to.to, to.known && !p.doubted
 }
@@ -102,7 +102,7 @@ func (b *rebuilder) contextOf(record profile.SampleRecord) []profile.Frame {
 	old := record.Context()
 	for i := len(old) - 2; i >= 0; i-- {
 		caller := b.functionOf(old[i].Function)
-		at, ok := b.placeOfCall(caller, old[i].Location, callee)
+		at, ok := b.destinationOfCall(caller, old[i].Location, callee)
 		if !ok {
 			break
 		}
@@ -171,10 +171,10 @@ func scale(n, part, whole uint64) uint64 {
 func (b *rebuilder) copyLines(t *target, record profile.SampleRecord, f *function) (all, kept uint64) {
 	for at, count := range record.Lines() {
 		addTo(&all, count)
-		to, placed := b.placeOfCall(f, at, nil)
+		to, placed := b.destinationOfCall(f, at, nil)
 		for ref, calls := range record.CallTargets(at) {
 			callee := b.functionOf(ref)
-			site, ok := b.placeOfCall(f, at, callee)
+			site, ok := b.destinationOfCall(f, at, callee)
 			if ok && !placed {
 				to, placed = site, true
 			}
@@ -189,7 +189,7 @@ func (b *rebuilder) copyLines(t *target, record profile.SampleRecord, f *functio
 		}
 	}
 	for at := range record.VTableSites() {
-		if to, ok := b.placeOfCall(f, at, nil); ok {
+		if to, ok := b.destinationOfCall(f, at, nil); ok {
 			for vtable, count := range record.VTables(at) {
 				t.AddVTable(to, vtable, count)
 			}
@@ -201,14 +201,14 @@ func (b *rebuilder) copyLines(t *target, record profile.SampleRecord, f *functio
 // copyInlinee copies a record that was inlined at a location of f, whose record is t.
 func (b *rebuilder) copyInlinee(t *target, f *function, at profile.Location, inlinee profile.SampleRecord) {
 	callee := b.functionOf(inlinee.Function())
-	to, placed := b.placeOfCall(f, at, callee)
+	to, placed := b.destinationOfCall(f, at, callee)
 	var h host
 	if p := b.plans[f]; p != nil {
 		h = host{target: t, today: p.today, near: to}
 		if !placed {
 			h.near = at
 		}
-		placed = placed && (b.isUntouched(p, at, callee) || p.today.spotAt(masked(to, b.mask)).mayCall(callee.match))
+		placed = placed && (b.isUntouched(p, at, callee) || p.today.siteAt(masked(to, b.mask)).mayCall(callee.match))
 	}
 	if placed && !b.isDropped(callee) {
 		b.fill(t.inlinee(to, b.nameOf(callee)), inlinee)
@@ -224,8 +224,8 @@ func (b *rebuilder) isUntouched(p *plan, at profile.Location, callee *function) 
 		return false
 	}
 	i, _ := p.old.search(masked(at, b.mask))
-	now := p.today.spotAt(masked(at, b.mask))
-	return p.today.partial || p.isAdrift(i) || now != nil && callScore(callee, now) >= possibleCallee
+	now := p.today.siteAt(masked(at, b.mask))
+	return p.today.partial || p.isOutsideBody(i) || now != nil && callScore(callee, now) >= possibleCallee
 }
 
 // rehome finds a place for an inlined copy whose call is gone. That is under its

@@ -104,7 +104,7 @@ func (r Reason) String() string {
 type item struct {
 	at            profile.Location
 	weight        uint64
-	place         place
+	destination   destination
 	before, after bool // whether it matches
 }
 
@@ -125,8 +125,8 @@ func (m *matcher) tally(itemsOf func(*function) (items []item, implicit uint64))
 				addTo(&sum.After, it.weight)
 			}
 		}
-		if lead, ok := m.leads[f]; ok {
-			rename := Rename{From: f.ref, To: f.match.ref, Weight: sum.Weight, Confidence: lead.confidence()}
+		if margin, ok := m.margins[f]; ok {
+			rename := Rename{From: f.ref, To: f.match.ref, Weight: sum.Weight, Confidence: margin.confidence()}
 			r.Renames = append(r.Renames, rename)
 		}
 
@@ -174,21 +174,21 @@ func appendShifts(shifts []Shift, function funcref.Ref, items []item) []Shift {
 	slices.SortStableFunc(items, func(a, b item) int { return a.at.Compare(b.at) })
 	inRun := false
 	for _, it := range items {
-		if !it.place.known {
+		if !it.destination.known {
 			continue
 		}
-		if it.place.to == it.at {
+		if it.destination.to == it.at {
 			inRun = false
 			continue
 		}
-		by := int(int16(it.place.to.Offset - it.at.Offset))
+		by := int(int16(it.destination.to.Offset - it.at.Offset))
 		if !inRun || shifts[len(shifts)-1].By != by {
 			shifts = append(shifts, Shift{Function: function, First: it.at.Offset, By: by, Confidence: 1})
 			inRun = true
 		}
 		run := &shifts[len(shifts)-1]
 		run.Last = it.at.Offset
-		run.Confidence = min(run.Confidence, it.place.confidence)
+		run.Confidence = min(run.Confidence, it.destination.confidence)
 		addTo(&run.Weight, it.weight)
 	}
 	return shifts

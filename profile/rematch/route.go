@@ -34,28 +34,28 @@ func (b *rebuilder) route(h host, to *function) []hop {
 	route, ok := b.routes[key]
 	if !ok {
 		if i, ok := h.today.search(key.near); ok {
-			route = b.shortestRoute(h.today.spots[i:i+1], to)
+			route = b.shortestRoute(h.today.sites[i:i+1], to)
 		}
 		if route == nil {
-			route = b.shortestRoute(h.today.spots, to)
+			route = b.shortestRoute(h.today.sites, to)
 		}
 		b.routes[key] = route
 	}
 	return route
 }
 
-func (b *rebuilder) shortestRoute(spots []spot, to *function) []hop {
+func (b *rebuilder) shortestRoute(sites []site, to *function) []hop {
 	type path struct {
 		hops  []hop
-		spots []spot // where it can go on from
+		sites []site // where it can go on from
 	}
-	level := []path{{spots: spots}}
+	level := []path{{sites: sites}}
 	tried := 0
 	for range longestRoute {
 		var next []path
 		var found [][]hop
 		for _, p := range level {
-			for _, s := range p.spots {
+			for _, s := range p.sites {
 				tried += 1 + len(s.calls)
 				if tried > mostHopsTried {
 					return nil
@@ -65,7 +65,7 @@ func (b *rebuilder) shortestRoute(spots []spot, to *function) []hop {
 					if c == to {
 						found = append(found, hops)
 					} else if !b.isDropped(c.match) {
-						next = append(next, path{hops: hops, spots: c.spots})
+						next = append(next, path{hops: hops, sites: c.sites})
 					}
 				}
 			}

@@ -68,14 +68,14 @@ func masked(at profile.Location, mask uint32) profile.Location {
 	return at
 }
 
-// observeSample returns the old side.
-func observeSample(p *profile.Sample, mask uint32) *side {
-	old := &side{}
+// observeSample returns the old version.
+func observeSample(p *profile.Sample, mask uint32) *version {
+	old := &version{}
 	hasTargets := false
 	var lines, zeros int
 	addCall := func(caller *function, at profile.Location, callee funcref.Ref) {
 		calls := []*function{old.function(callee)}
-		caller.spots = append(caller.spots, spot{at: masked(at, mask), calls: calls})
+		caller.sites = append(caller.sites, site{at: masked(at, mask), calls: calls})
 	}
 	for top := range p.Records() {
 		frames := top.Context()
@@ -94,14 +94,14 @@ func observeSample(p *profile.Sample, mask uint32) *side {
 				if record.Attributes()&profile.AttributeDuplicatedInBase != 0 {
 					count = 0
 				}
-				f.spots = append(f.spots, spot{at: masked(at, mask), count: count})
+				f.sites = append(f.sites, site{at: masked(at, mask), count: count})
 				for target := range record.CallTargets(at) {
 					addCall(f, at, target)
 					hasTargets = true
 				}
 			}
 			for at := range record.VTableSites() {
-				f.spots = append(f.spots, spot{at: masked(at, mask)})
+				f.sites = append(f.sites, site{at: masked(at, mask)})
 			}
 			for at, inlinee := range record.Inlinees() {
 				addCall(f, at, inlinee.Function())
@@ -120,14 +120,14 @@ func observeSample(p *profile.Sample, mask uint32) *side {
 // sampleItems returns the counts of an old function's lines.
 func (m *matcher) sampleItems(f *function) (items []item, implicit uint64) {
 	p := m.plans[f]
-	for i, s := range f.spots {
+	for i, s := range f.sites {
 		it := item{at: s.at, weight: s.count}
 		if p != nil && !p.doubted {
-			it.place = p.moves[i].place
-			it.after = it.place.known && p.today.spotAt(it.place.to) != nil
-			it.before = it.after && it.place.to == s.at && !m.isRenamed(f)
+			it.destination = p.moves[i].destination
+			it.after = it.destination.known && p.today.siteAt(it.destination.to) != nil
+			it.before = it.after && it.destination.to == s.at && !m.isRenamed(f)
 		}
-		if !it.after && (p == nil && line(s.at) > f.lastLine() || p != nil && p.isAdrift(i)) {
+		if !it.after && (p == nil && line(s.at) > f.lastLine() || p != nil && p.isOutsideBody(i)) {
 			addTo(&implicit, s.count)
 			continue
 		}

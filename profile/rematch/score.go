@@ -31,7 +31,7 @@ func scoreOf(odds float64) score {
 
 func ratioScore(part, whole int) score { return scoreOf(float64(part) / float64(whole)) }
 
-// confidence turns the lead of a choice over the next best into a number from 0 to 1.
+// confidence turns the margin of a choice over the next best into a number from 0 to 1.
 func (s score) confidence() float64 {
 	odds := s.odds()
 	return odds / (1 + odds)
@@ -44,8 +44,8 @@ func (f *function) hitScore() score {
 	return hit
 }
 
-// spotScore is the evidence that an old spot is now a certain spot of today's function.
-func spotScore(f *function, old *spot, today *function, now *spot) score {
+// siteScore is the evidence that an old site is now a certain site of today's function.
+func siteScore(f *function, old *site, today *function, now *site) score {
 	s := today.hitScore()
 	if old.at.Discriminator != now.at.Discriminator {
 		s += otherDiscriminator
@@ -69,8 +69,8 @@ func spotScore(f *function, old *spot, today *function, now *spot) score {
 	return s
 }
 
-// deletedScore is the evidence that an old spot has been deleted, apart from the edit.
-func deletedScore(old *spot, today *function) score {
+// deletedScore is the evidence that an old site has been deleted, apart from the edit.
+func deletedScore(old *site, today *function) score {
 	s := today.hitScore()
 	if old.at.Discriminator != 0 {
 		s += deletedDiscriminator
@@ -78,7 +78,7 @@ func deletedScore(old *spot, today *function) score {
 	// A call that the function makes all the time is no surprise in deleted code either.
 	if len(old.calls) == 1 {
 		if others := len(today.index().sitesOf(old.calls[0])) - 1; others > 0 {
-			s += max(sameCallee+ratioScore(others, len(today.spots)), 0)
+			s += max(sameCallee+ratioScore(others, len(today.sites)), 0)
 		}
 	}
 	return s
@@ -87,8 +87,8 @@ func deletedScore(old *spot, today *function) score {
 // mostCallsCompared bounds the work for a line of generated code with many calls.
 const mostCallsCompared = 16
 
-// callScore is the evidence that a call of an old function is now made by a spot.
-func callScore(callee *function, now *spot) score {
+// callScore is the evidence that a call of an old function is now made by a site.
+func callScore(callee *function, now *site) score {
 	if _, ok := now.callOf(callee.match); ok {
 		return sameCallee
 	}
@@ -111,7 +111,7 @@ func callScore(callee *function, now *spot) score {
 	return best
 }
 
-// sizeScore is the score of an edit between two spots that were some lines apart in
+// sizeScore is the score of an edit between two sites that were some lines apart in
 // the old function, and are some other number apart in today's.
 func sizeScore(oldGap, newGap int) score {
 	size := max(oldGap-newGap, newGap-oldGap)

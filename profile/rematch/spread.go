@@ -53,14 +53,14 @@ func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
 		vote = sameCallSite
 	}
 	proposed := map[[2]*function]bool{}
-	for i, s := range old.spots {
+	for i, s := range old.sites {
 		for k, c := range s.calls {
 			if !isLost(c) {
 				continue
 			}
-			var now *spot
+			var now *site
 			if to := p.moves[i].calls[k]; to.known {
-				now = old.match.spotAt(to.to)
+				now = old.match.siteAt(to.to)
 			}
 			if now == nil && old.match.partial || now != nil && now.indirect {
 				continue
@@ -177,18 +177,18 @@ func (m *matcher) accept(offers []offer) {
 		if o.evidence < leastEvidence || !isOpen(o) {
 			continue
 		}
-		lead := o.evidence
+		margin := o.evidence
 		for _, f := range []*function{o.old, o.today} {
 			for _, rival := range rivals[f][:min(len(rivals[f]), mostNamesakes)] {
 				isInstance := rival.old.name().stem == o.today.name().stem && !o.old.name().closure
 				canShare := rival.today == o.today && isInstance
 				if rival != o && isOpen(rival) && !canShare {
-					lead = min(lead, o.evidence-rival.evidence)
+					margin = min(margin, o.evidence-rival.evidence)
 				}
 			}
 		}
-		if lead > 0 {
-			m.pair(o.old, o.today, lead)
+		if margin > 0 {
+			m.pair(o.old, o.today, margin)
 			if a, b := o.old.name(), o.today.name(); a.stem == b.stem && newWords(a, b) != "" {
 				m.newWords[newWords(a, b)] = true
 			}

@@ -1,6 +1,6 @@
 package rematch
 
-// What it is worth to lay an old spot on one of today's, against leaving it unexplained.
+// What it is worth to lay an old site on one of today's, against leaving it unexplained.
 const (
 	// Nearly every old location is still there, unless the description has holes.
 	hit        score = 80
@@ -73,11 +73,11 @@ const (
 	beamWidth            = 32
 	furthestBehind score = -400
 	smallFunction        = 48
-	nearbySpots          = 10
+	nearbySites          = 10
 	nearbyCalls          = 4
 )
 
-// Shares of the score that a function would have if every spot and call were found in place.
+// Shares of the score that a function would have if every site and call were found in place.
 const (
 	chancePercent       = 35 // what an unrelated function reaches
 	intactPercent score = 55 // one with a few edits

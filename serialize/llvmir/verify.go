@@ -169,7 +169,7 @@ func (v *verifier) editedSite(s *site, p *prof, site verify.Site) {
 const manyOperands = 33
 
 // node remembers the checks that can be costly, those of many operands or with
-// messages to spell, lest a long node attached in many places take quadratic time.
+// messages to format, lest a long node attached in many places take quadratic time.
 func (v *verifier) node(ref nodeRef, node branchweight.Node, site verify.Site) []verify.Diagnostic {
 	key := check{ref: ref, kind: site.Kind, successors: site.Successors, repeated: site.Repeated}
 	if slices.Contains(site.Unreachable, true) {

@@ -10,15 +10,16 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 )
 
-// A spelling is a function's name at three levels of detail. For the symbol of
+// A parsedName is a function's name at three levels of detail. For the symbol of
 // std::__1::vector<int>::push_back[abi:v160006](int&&) they are:
 //
 //	full  std::vector<int>::push_back(int&&)
 //	stem  std::vector::push_back
 //	base  push_back
-type spelling struct {
+type parsedName struct {
 	symbol string // without the suffixes that compilers add
 	unit   string // the number after ".__uniq.", which stands for a source file
 	stem   string // also without the numbers of closures
@@ -43,29 +44,27 @@ var (
 	rustSymbol   = regexp.MustCompile(`^_R|17h[0-9a-f]{16}E`)
 	// structorKind matches what tells a class's constructors or destructors apart in their symbols alone.
 	structorKind = regexp.MustCompile(`[CD][0-3]`)
-	// majorVersion matches that of a Go module: example.com/m/v2, gopkg.in/yaml%2ev3.
-	majorVersion = regexp.MustCompile(`(/|%2e)v\d+([./])`)
 	// closureNumber matches those of clang, of the C++ ABI and Rust, and of Go.
-	closureNumber = regexp.MustCompile(`\$_\d+|#\d+\}|(\.func|\.gowrap|\.deferwrap|-range)\d+(\.\d+)*`)
+	closureNumber = regexp.MustCompile(`\$_\d+|#\d+\}|` + gosym.Steps)
 )
 
-func (f *function) name() *spelling {
-	if f.spelling == nil {
-		f.spelling = spell(f.ref)
+func (f *function) name() *parsedName {
+	if f.parsedName == nil {
+		f.parsedName = parseName(f.ref)
 	}
-	return f.spelling
+	return f.parsedName
 }
 
-func spell(ref funcref.Ref) *spelling {
+func parseName(ref funcref.Ref) *parsedName {
 	name, ok := ref.Name()
 	if !ok {
 		name = ref.String()
 	}
-	s := &spelling{}
+	s := &parsedName{}
 	s.symbol, s.unit, _ = strings.Cut(funcref.ElideSelected.Canonical(name), ".__uniq.")
 	text, ok := demangled(s.symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams)
 	if !ok {
-		text = withoutMajorVersions(s.symbol)
+		text = gosym.Unversioned(s.symbol)
 		if symbol, err := funcref.ParseGoSymbol(text); err == nil {
 			// A function keeps its stem when it is exported, or its receiver becomes a pointer.
 			symbol.Name = strings.ToLower(symbol.Name)
@@ -85,11 +84,11 @@ func spell(ref funcref.Ref) *spelling {
 
 // full returns the name without what changes from one build or release to the
 // next: suffixes, hashes, ABI tags, inline namespaces and major versions.
-func (s *spelling) full() string {
+func (s *parsedName) full() string {
 	if s.fullText == "" {
 		text, ok := demangled(s.symbol)
 		if !ok {
-			text = withoutMajorVersions(s.symbol)
+			text = gosym.Unversioned(s.symbol)
 		}
 		s.fullText = text
 		if ok && s.isStructor() {
@@ -101,7 +100,7 @@ func (s *spelling) full() string {
 
 // variant returns the parts of a name that full leaves out, and that can tell two
 // functions of one program apart: the source file, and scopes such as v2.
-func (s *spelling) variant() string {
+func (s *parsedName) variant() string {
 	variant := s.unit
 	text, _ := demangledWithVersions(s.symbol)
 	for word := range strings.FieldsFuncSeq(text, isSeparator) {
@@ -114,19 +113,19 @@ func (s *spelling) variant() string {
 
 // isSameCode reports whether two names with one full form are surely of one source
 // function. Rust's are not, since its hashes also tell the instances of a generic apart.
-func (s *spelling) isSameCode(o *spelling) bool {
+func (s *parsedName) isSameCode(o *parsedName) bool {
 	return s.variant() == o.variant() && (s.symbol == o.symbol || !rustSymbol.MatchString(s.symbol))
 }
 
 // isStructor reports whether a function is named after its class.
-func (s *spelling) isStructor() bool {
+func (s *parsedName) isStructor() bool {
 	scopes := strings.Split(s.stem, "::")
 	n := len(scopes)
 	return n > 1 && scopes[n-2] == strings.TrimPrefix(scopes[n-1], "~")
 }
 
 // instance returns the full name without its parameters and result.
-func (s *spelling) instance() string {
+func (s *parsedName) instance() string {
 	if text, ok := demangled(s.symbol, demangle.NoParams); ok {
 		return text
 	}
@@ -143,7 +142,7 @@ func demangledWithVersions(symbol string, options ...demangle.Option) (string, b
 	if len(symbol) > longestSymbol || !strings.HasPrefix(symbol, "_") {
 		return "", false
 	}
-	// Verbose spells out std::string, which has a short form in only one of libstdc++'s ABIs.
+	// Verbose writes out std::string, which has a short form in only one of libstdc++'s ABIs.
 	options = append(options, demangle.NoABITags, demangle.Verbose, demangle.MaxLength(longestTextBits))
 	text, err := demangle.ToString(symbol, options...)
 	return text, err == nil
@@ -163,19 +162,12 @@ func withoutVersionScopes(text string) string {
 	return out.String()
 }
 
-func withoutMajorVersions(symbol string) string {
-	if !strings.Contains(symbol, "/") {
-		return symbol
-	}
-	return majorVersion.ReplaceAllString(symbol, "$2")
-}
-
 func isSeparator(c rune) bool {
 	return c != '_' && c != '$' && !unicode.IsLetter(c) && !unicode.IsDigit(c)
 }
 
 // newWords returns the words of today's full name that the old one lacks, sorted.
-func newWords(old, today *spelling) string {
+func newWords(old, today *parsedName) string {
 	words := map[string]bool{}
 	for word := range strings.FieldsFuncSeq(today.full(), isSeparator) {
 		words[word] = true
@@ -187,7 +179,7 @@ func newWords(old, today *spelling) string {
 }
 
 // resemblance returns the percentage of two names' words that they share.
-func resemblance(a, b *spelling) int {
+func resemblance(a, b *parsedName) int {
 	words := map[string]int{}
 	var all, shared int
 	for word := range strings.FieldsFuncSeq(a.full(), isSeparator) {

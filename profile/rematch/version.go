@@ -10,48 +10,48 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// A side is the functions of one version of the code: the old, as the profile
+// A version is the functions of one version of the code: the old, as the profile
 // shows it, or today's, as the Program does.
-type side struct {
+type version struct {
 	byRef     funcref.Map[*function]
 	functions []*function // sorted by name, once finished
 }
 
-// A function is all that one side knows of a source function, from all its copies.
+// A function is all that one version knows of a source function, from all its copies.
 type function struct {
 	ref     funcref.Ref
-	rank    int    // the index in side.functions, which breaks every tie
-	spots   []spot // sorted by location; none if the function is only called
+	rank    int    // the index in version.functions, which breaks every tie
+	sites   []site // sorted by location; none if the function is only called
 	callers []*function
-	lines   []int // those that have spots, in rising order
+	lines   []int // those that have sites, in rising order
 	last    int   // see lastLine
-	// showsCalls says that a spot without calls is unlikely to have made one.
+	// showsCalls says that a site without calls is unlikely to have made one.
 	showsCalls bool
 	// complete says that the profile lists the lines without samples too.
 	complete bool
 	partial  bool // as in Function
 	// implicit is as in Program.
-	implicit bool
-	spelling *spelling // made when first needed
-	sites    *siteIndex
+	implicit   bool
+	parsedName *parsedName // made when first needed
+	callSites  *siteIndex
 
-	// match is the function of the other side. Several old ones can share one of today's.
+	// match is the function of the other version. Several old ones can share one of today's.
 	match *function
 }
 
-// A spot is one location of a function.
-type spot struct {
+// A site is one location of a function.
+type site struct {
 	at    profile.Location
 	calls []*function // inlined or not, sorted by rank
 
-	count uint64 // old side: the samples
+	count uint64 // old version: the samples
 
-	indirect bool // today's side: as in Site, for any site here
-	faint    bool // today's side: as in Site, for every site here
+	indirect bool // today's version: as in Site, for any site here
+	faint    bool // today's version: as in Site, for every site here
 }
 
 // function returns the entry for a function, making it if need be.
-func (s *side) function(ref funcref.Ref) *function {
+func (s *version) function(ref funcref.Ref) *function {
 	f, err := s.byRef.Lookup(ref)
 	if err != nil {
 		f = &function{ref: ref}
@@ -61,15 +61,15 @@ func (s *side) function(ref funcref.Ref) *function {
 	return f
 }
 
-// finish sorts the side, and adds up what was said of one location or call.
-func (s *side) finish() {
+// finish sorts the version, and adds up what was said of one location or call.
+func (s *version) finish() {
 	for ref, f := range s.byRef.All() {
 		f.ref = ref
 		f.rank = len(s.functions)
 		s.functions = append(s.functions, f)
 	}
 	for _, f := range s.functions {
-		f.spots = mergeSpots(f.spots)
+		f.sites = mergeSites(f.sites)
 		f.findLines()
 		for callee := range f.callees() {
 			if n := len(callee.callers); n == 0 || callee.callers[n-1] != f {
@@ -82,7 +82,7 @@ func (s *side) finish() {
 func (f *function) findLines() {
 	// The body may run on into the offsets that are otherwise negative, but not by a leap.
 	const longestLeap = 1 << 12
-	for _, s := range f.spots {
+	for _, s := range f.sites {
 		at := line(s.at)
 		if len(f.lines) == 0 || f.lines[len(f.lines)-1] != at {
 			f.lines = append(f.lines, at)
@@ -96,23 +96,23 @@ func (f *function) findLines() {
 // lastLine returns the offset at which the body ends.
 func (f *function) lastLine() int { return f.last }
 
-// linesAbove counts the lines with spots above an offset.
+// linesAbove counts the lines with sites above an offset.
 func (f *function) linesAbove(offset int) int {
 	n, _ := slices.BinarySearch(f.lines, offset)
 	return n
 }
 
-// linesAround counts the lines with spots within a distance of an offset.
+// linesAround counts the lines with sites within a distance of an offset.
 func (f *function) linesAround(offset, distance int) int {
 	return f.linesAbove(offset+distance+1) - f.linesAbove(offset-distance)
 }
 
-func mergeSpots(spots []spot) []spot {
-	slices.SortFunc(spots, func(a, b spot) int { return a.at.Compare(b.at) })
-	var merged []spot
-	for _, s := range spots {
+func mergeSites(sites []site) []site {
+	slices.SortFunc(sites, func(a, b site) int { return a.at.Compare(b.at) })
+	var merged []site
+	for _, s := range sites {
 		if len(merged) == 0 || merged[len(merged)-1].at != s.at {
-			merged = append(merged, spot{at: s.at, faint: true})
+			merged = append(merged, site{at: s.at, faint: true})
 		}
 		last := &merged[len(merged)-1]
 		last.calls = append(last.calls, s.calls...)
@@ -129,43 +129,43 @@ func mergeSpots(spots []spot) []spot {
 
 func byRank(a, b *function) int { return cmp.Compare(a.rank, b.rank) }
 
-func (s *side) hasDiscriminators() bool {
+func (s *version) hasDiscriminators() bool {
 	return slices.ContainsFunc(s.functions, func(f *function) bool {
-		return slices.ContainsFunc(f.spots, func(s spot) bool { return s.at.Discriminator != 0 })
+		return slices.ContainsFunc(f.sites, func(s site) bool { return s.at.Discriminator != 0 })
 	})
 }
 
-// describe returns today's side. For an old side that knows only lines, as GCC's
+// describe returns today's version. For an old version that knows only lines, as GCC's
 // profiles often do, it leaves out the discriminators.
-func describe(functions []Function, old *side) *side {
+func describe(functions []Function, old *version) *version {
 	linesOnly := !old.hasDiscriminators()
-	today := &side{}
+	today := &version{}
 	for _, described := range functions {
 		f := today.function(described.Name)
 		if len(described.Sites) > 0 {
-			f.partial = described.Partial && (f.partial || len(f.spots) == 0)
+			f.partial = described.Partial && (f.partial || len(f.sites) == 0)
 		}
-		for _, site := range described.Sites {
-			s := spot{at: site.Location, indirect: site.Indirect, faint: site.Faint}
+		for _, given := range described.Sites {
+			s := site{at: given.Location, indirect: given.Indirect, faint: given.Faint}
 			if linesOnly {
 				s.at.Discriminator = 0
 			}
-			if !site.Callee.IsZero() {
-				s.calls = []*function{today.function(site.Callee)}
+			if !given.Callee.IsZero() {
+				s.calls = []*function{today.function(given.Callee)}
 			}
-			f.spots = append(f.spots, s)
+			f.sites = append(f.sites, s)
 		}
 	}
 	today.finish()
 	return today
 }
 
-func (f *function) hasBody() bool { return len(f.spots) > 0 }
+func (f *function) hasBody() bool { return len(f.sites) > 0 }
 
-// callees yields a function once for each spot that calls it.
+// callees yields a function once for each site that calls it.
 func (f *function) callees() iter.Seq[*function] {
 	return func(yield func(*function) bool) {
-		for _, s := range f.spots {
+		for _, s := range f.sites {
 			for _, c := range s.calls {
 				if !yield(c) {
 					return
@@ -175,34 +175,34 @@ func (f *function) callees() iter.Seq[*function] {
 	}
 }
 
-// search returns the index of the first spot at or after a location, and whether it is at it.
+// search returns the index of the first site at or after a location, and whether it is at it.
 func (f *function) search(at profile.Location) (int, bool) {
-	return slices.BinarySearchFunc(f.spots, at, func(s spot, at profile.Location) int { return s.at.Compare(at) })
+	return slices.BinarySearchFunc(f.sites, at, func(s site, at profile.Location) int { return s.at.Compare(at) })
 }
 
-// spotAt returns nil if the function has no such location.
-func (f *function) spotAt(at profile.Location) *spot {
+// siteAt returns nil if the function has no such location.
+func (f *function) siteAt(at profile.Location) *site {
 	if i, ok := f.search(at); ok {
-		return &f.spots[i]
+		return &f.sites[i]
 	}
 	return nil
 }
 
-// callOf returns the index of the spot's call of a function of its own side, if it has one.
-func (s *spot) callOf(callee *function) (int, bool) {
+// callOf returns the index of the site's call of a function of its own version, if it has one.
+func (s *site) callOf(callee *function) (int, bool) {
 	if s == nil || callee == nil {
 		return 0, false
 	}
 	return slices.BinarySearchFunc(s.calls, callee, byRank)
 }
 
-// mayCall reports whether a spot of today's, which may be nil, can call a function, which may be too.
-func (s *spot) mayCall(callee *function) bool {
+// mayCall reports whether a site of today's, which may be nil, can call a function, which may be too.
+func (s *site) mayCall(callee *function) bool {
 	_, direct := s.callOf(callee)
 	return direct || s != nil && s.indirect
 }
 
-// A siteIndex finds the spots that make a call. Its lists are sorted indexes of spots.
+// A siteIndex finds the sites that make a call. Its lists are sorted indexes of sites.
 type siteIndex struct {
 	byCallee map[*function][]int
 	byStem   map[string][]int
@@ -210,11 +210,11 @@ type siteIndex struct {
 }
 
 func (f *function) index() *siteIndex {
-	if f.sites != nil {
-		return f.sites
+	if f.callSites != nil {
+		return f.callSites
 	}
 	x := &siteIndex{byCallee: map[*function][]int{}, byStem: map[string][]int{}}
-	for i, s := range f.spots {
+	for i, s := range f.sites {
 		if s.indirect {
 			x.indirect = append(x.indirect, i)
 		}
@@ -226,11 +226,11 @@ func (f *function) index() *siteIndex {
 			}
 		}
 	}
-	f.sites = x
+	f.callSites = x
 	return x
 }
 
-// sitesOf returns the spots that call an old function's match or, failing those, a namesake.
+// sitesOf returns the sites that call an old function's match or, failing those, a namesake.
 func (x *siteIndex) sitesOf(old *function) []int {
 	if sites := x.byCallee[old.match]; len(sites) > 0 {
 		return sites
