@@ -89,13 +89,35 @@ func (r *record) inlinee(at profile.Location, callee funcref.Ref) *record {
 // addCounts takes a count for each instruction of f. A position gets the largest of its
 // instructions' counts, and zeros are kept: they tell the compiler what did not run.
 func (a *assembly) addCounts(f *function, counts []uint64) {
+	limits := statementCounts(f, counts)
 	for i, in := range f.code.Instructions {
 		// LLVM's thresholds for inlining were tuned on totals that count bytes.
 		if r, at := a.leaf(f, in.Address, scale(counts[i], uint64(in.Size), 1)); r != nil {
+			count := counts[i]
+			if limit, ok := limits[a.stack.line()]; ok {
+				count = min(count, limit)
+			}
 			line := lineCopy{at: at, copy: a.stack.copy}
-			r.lines[line] = max(r.lines[line], scale(counts[i], a.stack.duplication, 1))
+			r.lines[line] = max(r.lines[line], scale(count, a.stack.duplication, 1))
 		}
 	}
+}
+
+// statementCounts returns the most that a statement of each line ran, in GCC's code.
+// An instruction that GCC has hoisted, or shares between two sides of a branch, keeps the
+// line of one, and would make a cold line look hot. Clang gives it no line. Against gcov,
+// this limit takes the lines of stb_image that are over twice too hot from 26 to 8.
+func statementCounts(f *function, counts []uint64) map[uint32]uint64 {
+	if f.source.Unit.GCC == 0 {
+		return nil
+	}
+	most := map[uint32]uint64{}
+	for address, line := range f.source.Statements() {
+		if i, ok := f.code.Index(address); ok {
+			most[line] = max(most[line], counts[i])
+		}
+	}
+	return most
 }
 
 // addTarget lists a callee at the position of a call in f.

@@ -128,6 +128,20 @@ func TestTracedProgram(t *testing.T) {
 		if targets := targetsOf(recordOf(t, sample, "apply")); targets["rare"] == 0 || targets["common"] < 3*targets["rare"] {
 			t.Errorf("the indirect call has the targets %v", targets)
 		}
+		if got := xxhash.Sum64String(codectest.SampleText(t, sample)); got != 0x59b610d6f228d665 {
+			t.Errorf("the profile's hash is %#x; measure a change of the estimate on real programs first", got)
+		}
+	})
+	t.Run("few sightings of an indirect call", func(t *testing.T) {
+		apply := symbolOf(t, workAmd64, "apply").Value
+		entries := slices.DeleteFunc(slices.Clone(trace.Steps), func(s recordtest.Step) bool { return s.IP != apply })
+		for sightings, listed := range map[int]bool{4: false, 5: true} {
+			few := &recordtest.Trace{Maps: trace.Maps, Steps: entries[:sightings]}
+			sample, _ := convert(t, binary, few.Timer(1, recordtest.AllRegisters).File())
+			if targets := targetsOf(recordOf(t, sample, "apply")); len(targets) > 0 != listed {
+				t.Errorf("%d sightings give the targets %v", sightings, targets)
+			}
+		}
 	})
 	t.Run("branch records", func(t *testing.T) {
 		sample, report := convert(t, binary, trace.Branches(500, isNextIn(t, trace)).File())
@@ -278,6 +292,20 @@ func TestMatching(t *testing.T) {
 		}
 		if err == nil && report.ByName != (c.file.BuildID == nil) {
 			t.Errorf("%s: got %+v", c.name, report)
+		}
+	}
+}
+
+func TestAFewStrayAddressesAreNoSignOfARebuild(t *testing.T) {
+	for strays, cause := range map[int]error{1: nil, 3: native.ErrMismatch} {
+		r := &recordtest.Recording{Events: []recordtest.Event{clock}}
+		r.Map(1, recordtest.FixedMaps(t, workAmd64)[0])
+		start := symbolOf(t, workAmd64, "common").Value
+		for i := range 100 {
+			r.Add(recordtest.Sample{Process: 1, IP: start + uint64(min(1, i/(100-strays)))})
+		}
+		if _, _, err := tryConvert(t, workAmd64, "", r.File()); !errors.Is(err, cause) {
+			t.Errorf("%d%% of the samples in the middle of an instruction: got %v", strays, err)
 		}
 	}
 }

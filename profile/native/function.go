@@ -163,6 +163,9 @@ func (s *sourceStack) set(source *debuginfo.Function, name funcref.Ref, address 
 	return len(s.frames) > 0
 }
 
+// line returns the instruction's own line.
+func (s *sourceStack) line() uint32 { return s.raw[len(s.raw)-1].Line }
+
 func (s *sourceStack) ref(origin *debuginfo.Origin) funcref.Ref {
 	ref, ok := s.refs[origin]
 	if !ok {

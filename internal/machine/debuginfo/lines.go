@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"io"
+	"iter"
 	"slices"
 	"sort"
 )
@@ -13,7 +14,8 @@ import (
 type row struct {
 	address uint64
 	Position
-	end bool // no code follows
+	statement bool // a statement of the source begins here
+	end       bool // no code follows
 }
 
 // readRows joins the sequences of a unit's line table into one list by address.
@@ -32,7 +34,7 @@ func (x *Index) readRows(u *Unit) error {
 			return err
 		}
 		position := Position{Line: uint32(line.Line), Discriminator: uint32(line.Discriminator)}
-		rows = append(rows, row{address: line.Address, Position: position, end: line.EndSequence})
+		rows = append(rows, row{address: line.Address, Position: position, statement: line.IsStmt, end: line.EndSequence})
 		if line.EndSequence {
 			if x.isLive(rows[0].address) && rows[0].address < line.Address {
 				sequences = append(sequences, rows)
@@ -69,4 +71,20 @@ func (u *Unit) firstLine(address uint64) uint32 {
 		}
 	}
 	return 0
+}
+
+// Statements yields each address of f at which a statement begins, with its line.
+// Several may share an address, and the instruction there may belong to none of them.
+func (f *Function) Statements() iter.Seq2[uint64, uint32] {
+	return func(yield func(uint64, uint32) bool) {
+		rows := f.Unit.rows
+		for _, r := range f.Ranges {
+			i := sort.Search(len(rows), func(i int) bool { return rows[i].address >= r.Start })
+			for ; i < len(rows) && rows[i].address < r.End; i++ {
+				if rows[i].statement && !rows[i].end && !yield(rows[i].address, rows[i].Line) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -1,10 +1,10 @@
 // C++ functions whose symbols are not their names.
-static volatile unsigned long sink, other;
+static volatile unsigned long sink;
 
 namespace {
 __attribute__((noinline)) unsigned long hidden(unsigned long x) {
   if (x % 8 == 0) {
-    other = other * 3 + x % (other | 1); // cold
+    sink = sink / 3 + x / (sink | 1); // cold
     return x;
   }
   sink = sink / 5 + x / (sink | 3); // hot
