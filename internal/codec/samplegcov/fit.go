@@ -47,7 +47,10 @@ func (t Target) fit(p *samples.Profile, onLoss loss.Func) (*samples.Profile, err
 
 	switch t.Version {
 	case Version1, Version2:
-		p = withoutHiddenNames(p, onLoss)
+		var err error
+		if p, err = withoutHiddenNames(p, onLoss); err != nil {
+			return nil, err
+		}
 	case Version3:
 		p = withoutLLVMSuffixes(p, onLoss)
 	}
@@ -185,8 +188,8 @@ func withoutDiscriminator(key samples.Key) samples.Key {
 // withoutHiddenNames is for GCC before 16, which cuts each name at its first dot.
 // Of names that then coincide, it sees only the last. So the copies of one
 // function are added up here. Other functions whose names coincide, such as Go's,
-// would all get the counts of one, and so are left out.
-func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) *samples.Profile {
+// would all get the counts of one, and so are refused.
+func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) (*samples.Profile, error) {
 	const reason = "GCC before 16 reads a name up to its first dot"
 	byStem := map[string][]string{}
 	for _, symbol := range p.Symbols {
@@ -208,16 +211,14 @@ func withoutHiddenNames(p *samples.Profile, onLoss loss.Func) *samples.Profile {
 			}
 		}
 	}
-	if len(confused) > 0 {
-		onLoss.Report(loss.Unstored, funcref.Ref{}, len(confused),
-			"%s, so it confuses %d names, whose own records were left out", reason, len(confused))
-		d := p.Draft()
-		d.Functions = slices.DeleteFunc(d.Functions, func(f samples.Function) bool {
-			return confused[p.Symbols[f.Root().Sym].Name]
-		})
-		p = d.Finish(0, onLoss).Profile()
+	for _, f := range p.Functions {
+		if name := p.Symbols[f.Root().Sym].Name; confused[name] {
+			return nil, fault.Refuse("%s, so it would confuse %s with another function; "+
+				"rename or filter out such functions, or write for GCC 16", reason, fault.Quote(name))
+		}
 	}
-	return renamed(p, func(name string) string { return cmp.Or(stemOf[name], name) }, reason, onLoss)
+	onLoss.Report(loss.Version, funcref.Ref{}, len(confused), "%s, so it confuses %d callees", reason, len(confused))
+	return renamed(p, func(name string) string { return cmp.Or(stemOf[name], name) }, reason, onLoss), nil
 }
 
 // areCopiesOf reports whether names, which start with a stem, are a function and

@@ -160,7 +160,7 @@ func TestContentIsFittedToTheRelease(t *testing.T) {
 			opts: serialize.WriteOptions{GCC: 15}, lines: "_Z1fv.resume:0:1/_Z1fv.destroy:0:1/g.__uniq.1:0:1/g.__uniq.1.5f8a:0:1",
 			want: "_Z1fv:0:2/g:0:2", losses: []string{"4 names"},
 		},
-		{opts: serialize.WriteOptions{GCC: 15}, lines: "main.f:0:1/main.g:0:1/h:0:1", want: "h:0:1", losses: []string{"confuses 2"}},
+		{opts: serialize.WriteOptions{GCC: 15}, lines: "h:1:1/ 1: 1 p.f:1 p.g:1", want: "h:1:1/ 1: 1 p.f:1 p.g:1", losses: []string{"confuses 2"}},
 		{
 			opts:   serialize.WriteOptions{GCC: 16},
 			lines:  "f:0:1/ 1: 18014398509481984/ 2: 400/ 3: 0/ 4: 18446744073709551615/g:400:0/ 1: 400",
@@ -173,6 +173,15 @@ func TestContentIsFittedToTheRelease(t *testing.T) {
 		file := codectest.Write(t, codectest.SampleOf(t, c.lines), &c.opts)
 		codectest.Equal(t, codectest.Sample(t, file), codectest.SampleOf(t, c.want))
 		losses.Mention(t, c.losses...)
+	}
+}
+
+func TestFunctionsThatGCCWouldConfuseAreRefused(t *testing.T) {
+	s := codectest.SampleOf(t, "main.f:0:1/main.g:0:1")
+	for release, want := range map[int]error{15: serialize.ErrUnrepresentable, 16: nil} {
+		if err := serialize.Write(io.Discard, s, &serialize.WriteOptions{GCC: release}); !errors.Is(err, want) {
+			t.Errorf("GCC %d: got %v, want %v", release, err, want)
+		}
 	}
 }
 
