@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/pgokit/pgokit/branchweight/cfg"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/release"
 )
 
@@ -122,5 +123,5 @@ func brief(value fmt.Stringer) string {
 	if len(text) > most {
 		text = text[:most] + "..."
 	}
-	return printable(text)
+	return fault.Printable(text)
 }

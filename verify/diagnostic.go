@@ -44,10 +44,10 @@ func (d Diagnostic) String() string {
 	}
 	parts = append(parts, string(d.Severity))
 	if d.Line <= 0 && d.Function != "" {
-		parts = append(parts, "in "+printable(d.Function))
+		parts = append(parts, "in "+fault.Printable(d.Function))
 	}
 	if d.Line <= 0 && d.Block != "" {
-		parts = append(parts, "block "+printable(d.Block))
+		parts = append(parts, "block "+fault.Printable(d.Block))
 	}
 	parts = append(parts, fmt.Sprintf("%s [%s]", d.Message, d.Rule))
 	return strings.Join(parts, ": ")
@@ -66,14 +66,6 @@ func (p Position) inFile() string {
 		}
 	}
 	return strings.Join(parts, ":")
-}
-
-// printable quotes a name that could break a line of output.
-func printable(name string) string {
-	if strings.ContainsFunc(name, func(c rune) bool { return !strconv.IsPrint(c) }) {
-		return strconv.Quote(name)
-	}
-	return name
 }
 
 // HasErrors reports whether any finding is an [Error].

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/internal/fault"
 	"github.com/pgokit/pgokit/internal/release"
 )
 
@@ -34,7 +35,7 @@ func (s Site) describe() string {
 	case "":
 		return "this instruction"
 	}
-	return printable(string(s.Kind))
+	return fault.Printable(string(s.Kind))
 }
 
 func (c *checker) branchWeights(node branchweight.Node, site Site) {

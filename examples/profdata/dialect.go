@@ -1,10 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"io"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"unicode"
@@ -32,17 +29,4 @@ func dialectOf(program string) dialect {
 		}
 	}
 	return d
-}
-
-// printVersion has the words "LLVM version N" for a stand-in, since build
-// scripts look for them.
-func (d dialect) printVersion(w io.Writer) {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		version = info.Main.Version
-	}
-	fmt.Fprintln(w, "pgokit profdata", version)
-	if d.isLLVM {
-		fmt.Fprintln(w, "  standing in for llvm-profdata of LLVM version", llvmVersion)
-	}
 }

@@ -40,21 +40,6 @@ func choiceFlag(flags *flag.FlagSet, into *int, name, usage string, words ...str
 	})
 }
 
-// generalFlags are those that every command has, as in llvm-profdata.
-type generalFlags struct {
-	help    bool
-	version bool
-}
-
-func (g *generalFlags) declare(flags *flag.FlagSet) {
-	flags.BoolVar(&g.version, "version", false, "print the program's version")
-	for _, name := range []string{"help-hidden", "help-list", "help-list-hidden"} {
-		flags.BoolVar(&g.help, name, false, "same as -help")
-	}
-	flags.Bool("color", false, "accepted for llvm-profdata's sake: nothing is colored")
-	refuseFlags(flags, "printing the flags' values is not supported", "print-options", "print-all-options")
-}
-
 // kindFlags declares the flags that insist on one kind of profile.
 func kindFlags(flags *flag.FlagSet, kind *profile.Kind) {
 	switchFlag(flags, "sample", "read sample profiles, converting pprof (default: detect the kind)",

@@ -46,8 +46,6 @@ func (d dialect) program() *cli.Program {
 	return p
 }
 
-type exitStatus = cli.Status
-
 func main() {
 	if os.Getenv("GOGC") == "" {
 		tuneMemory(os.Args[1:])

@@ -16,8 +16,8 @@ import (
 
 // The statuses of verify, which tell a bad profile from one that was not checked.
 const (
-	errFindings exitStatus = 1
-	errTrouble  exitStatus = 2
+	errFindings cli.Status = 1
+	errTrouble  cli.Status = 2
 )
 
 // The rules that are about a file, and not the profile in it.
