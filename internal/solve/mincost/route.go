@@ -148,20 +148,26 @@ func (r *router) room(e exit, d direction) int64 {
 // whether any excess can reach a node that needs it.
 func (r *router) label(d direction) (found bool) {
 	r.queue = r.queue[:0]
+	needy := 0 // the nodes in need that have no level yet
 	for node, surplus := range r.surplus {
 		r.level[node] = dense.None
 		if surplus*d.sign() > 0 {
 			r.level[node] = 0
 			r.queue = append(r.queue, int32(node))
+		} else if surplus != 0 {
+			needy++
 		}
 	}
-	for i := 0; i < len(r.queue); i++ {
+	for i := 0; i < len(r.queue) && needy > 0; i++ {
 		node := r.queue[i]
-		found = found || r.surplus[node]*d.sign() < 0
 		for _, e := range r.exits[r.start[node]:r.start[node+1]] {
 			if r.level[e.next] == dense.None && r.room(e, d) > 0 {
 				r.level[e.next] = r.level[node] + 1
 				r.queue = append(r.queue, e.next)
+				if r.surplus[e.next] != 0 {
+					found = true
+					needy--
+				}
 			}
 		}
 	}
