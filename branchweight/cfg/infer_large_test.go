@@ -30,7 +30,7 @@ func TestGoldenInferLargeCore(t *testing.T) {
 		want   uint64
 	}{
 		"nearly right": {nearlyRight, false, 0x57071c310fa0c36},
-		"heavy-tailed": {heavyTailedCounts(g.NumBlocks()), true, 0x32c6e698d181b0bd},
+		"heavy-tailed": {heavyTailedCounts(g.NumBlocks()), true, 0xb577edaae6c1188c},
 	} {
 		if got := digest(slices.Concat(mustInfer(t, g, c.counts, nil).Edges...)); got != c.want {
 			t.Errorf("%s: the edges hash to %#x, want %#x", name, got, c.want)

@@ -21,7 +21,7 @@ type approximation struct {
 }
 
 // firstCheck is the round by which the easier networks are done.
-const firstCheck = 12
+const firstCheck = 9
 
 func newApproximation(nodes int, arcs []Arc) *approximation {
 	tails := make([]int, len(arcs))
@@ -65,7 +65,7 @@ func (a *approximation) nearlyDone() bool {
 	a.relaxation.steer(gap > goal && gap > lopsided*imbalance)
 
 	// Small flows hardly count in the cost, but should have settled too.
-	const settledShare = 0.003
+	const settledShare = 0.005
 	return gap+imbalance <= goal && nodeShare <= settledShare
 }
 

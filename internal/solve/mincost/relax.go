@@ -19,7 +19,7 @@ type relaxation struct {
 	free   []realArc
 	active int // the free arcs after so many have no flow, and are far from wanting any
 	priced []pricedArc
-	unit   float64 // the weight that stands for 1: that of the average unit of the targets
+	unit   float64 // the weight that stands for 1: their average, by weight times target
 	nodes  []market
 	// These are by node.
 	potential []float64 // the price without a surplus
@@ -65,7 +65,7 @@ const (
 	slackFade  = 0.7
 	// firstDrag is the share of its flow that a free arc gives up in each sweep. That
 	// spreads flow over the ways that cost the same, and empties cycles that serve nothing.
-	firstDrag = 0.05
+	firstDrag = 0.02
 	dragFade  = 0.6
 	// nearlyPaying is the fall in potential up to which an empty free arc is still swept.
 	nearlyPaying = 0.05
@@ -83,17 +83,18 @@ func newRelaxation(nodes int, arcs []Arc) *relaxation {
 		drag:      firstDrag,
 	}
 	var priced int
-	var total, weighted float64
+	var pull, weighted float64
 	for i := range arcs {
 		if a := &arcs[i]; a.Priced {
 			priced++
-			total += float64(a.Target)
-			weighted += float64(a.Weight * float64(a.Target))
+			own := float64(a.Weight * float64(a.Target))
+			pull += own
+			weighted += float64(a.Weight * own)
 		}
 	}
 	if weighted > 0 {
-		r.unit = weighted / total
-		r.slack = firstSlack * total / float64(priced)
+		r.unit = weighted / pull
+		r.slack = firstSlack * pull / (r.unit * float64(priced))
 	}
 	r.priced = make([]pricedArc, 0, priced)
 	r.free = make([]realArc, 0, len(arcs)-priced)
