@@ -33,7 +33,7 @@ func branches(ctx context.Context, c *command) error {
 		return err
 	}
 	if *path == "" {
-		return c.misuse("-profile is required")
+		return cli.MisuseError("-profile is required")
 	}
 	opts := c.opener.ReadOptions(*path, c.losses)
 	opts.OnLoss = nil // every pprof file has much that branches do not need

@@ -62,9 +62,9 @@ func (s *sourceCheck) load(ctx context.Context, c *command, args []string) (file
 	}
 	switch {
 	case !(*s.minMatch >= 0 && *s.minMatch <= 100):
-		return nil, c.misuse("-min-match must be from 0 to 100")
+		return nil, cli.MisuseError("-min-match must be from 0 to 100")
 	case patterns == nil && c.isSet("min-match"):
-		return nil, c.misuse("-min-match needs packages")
+		return nil, cli.MisuseError("-min-match needs packages")
 	case patterns != nil:
 		s.listing, err = c.listing(ctx, *s.tags, patterns)
 	}

@@ -63,10 +63,10 @@ func diff(_ context.Context, c *command) error {
 		return err
 	}
 	if !(*percent > 0 && *percent <= 100) {
-		return c.misuse("-hot must be above 0, and at most 100")
+		return cli.MisuseError("-hot must be above 0, and at most 100")
 	}
 	if paths[0] == cli.Stdio && paths[1] == cli.Stdio {
-		return c.misuse("only one input can be standard input")
+		return cli.MisuseError("only one input can be standard input")
 	}
 	base, err := c.readGraph(paths[0])
 	if err != nil {

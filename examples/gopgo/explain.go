@@ -54,7 +54,7 @@ func explain(ctx context.Context, c *command) error {
 		return err
 	}
 	if len(operands) < 2 {
-		return c.misuse("want a profile, and packages")
+		return cli.MisuseError("want a profile, and packages")
 	}
 	g, err := c.readGraph(operands[0])
 	if err != nil {

@@ -79,16 +79,12 @@ func verb(name, arguments, summary string, action func(context.Context, *command
 // inputs parses the flags, wherever they are, and returns the other arguments.
 // There must be n of them, or any number above zero if n is 0.
 func (c *command) inputs(n int) ([]string, error) {
-	inputs, err := c.operands()
+	inputs, err := c.Operands()
 	if err != nil {
 		return nil, err
 	}
 	if len(inputs) == 0 || n > 0 && len(inputs) != n {
-		return nil, c.misuse("wrong number of inputs")
+		return nil, cli.MisuseError("wrong number of inputs")
 	}
 	return inputs, nil
 }
-
-func (c *command) operands() ([]string, error) { return c.Operands() }
-
-func (c *command) misuse(problem string) error { return cli.MisuseError(problem) }

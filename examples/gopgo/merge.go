@@ -65,7 +65,7 @@ func (m *mergeJob) parse() error {
 	m.diff = m.diffOptions()
 	m.fleet.declare(m.command)
 	m.edits.declare(m.command)
-	paths, err := m.operands()
+	paths, err := m.Operands()
 	if err != nil {
 		return err
 	}
@@ -75,15 +75,15 @@ func (m *mergeJob) parse() error {
 
 	switch {
 	case len(m.fleet.inputs) == 0 && !m.isSet("f"):
-		return m.misuse("wrong number of inputs")
+		return cli.MisuseError("wrong number of inputs")
 	case m.output == "":
-		return m.misuse("-o is required")
+		return cli.MisuseError("-o is required")
 	case !(0 <= m.decay && m.decay <= 1):
-		return m.misuse("-decay must be from 0 to 1")
+		return cli.MisuseError("-decay must be from 0 to 1")
 	case m.usesOld() && !canReadBack(m.output):
-		return m.misuse("-decay and -if-changed read the output, so it must be a regular file")
+		return cli.MisuseError("-decay and -if-changed read the output, so it must be a regular file")
 	case m.decay > 0 && m.fleet.names(m.output):
-		return m.misuse("-decay reads the output itself, so it must not be an input too")
+		return cli.MisuseError("-decay reads the output itself, so it must not be an input too")
 	}
 	return nil
 }

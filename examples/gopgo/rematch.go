@@ -23,10 +23,10 @@ func rematchEdges(ctx context.Context, c *command) error {
 		return err
 	}
 	if len(inputs) < 2 {
-		return c.misuse("want a profile, and then packages")
+		return cli.MisuseError("want a profile, and then packages")
 	}
 	if *output == "" {
-		return c.misuse("-o is required")
+		return cli.MisuseError("-o is required")
 	}
 	old, err := c.readGraph(inputs[0])
 	if err != nil {

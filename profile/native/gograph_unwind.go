@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/internal/gotool/gosym"
 	"github.com/pgokit/pgokit/internal/loss"
 	"github.com/pgokit/pgokit/internal/machine"
 	"github.com/pgokit/pgokit/internal/machine/debuginfo"
@@ -22,6 +23,9 @@ type goUnwinder struct {
 	skips bool
 	// entered has, for each call, the functions that other samples show it to enter.
 	entered map[uint64]map[uint64]bool
+	// methods has the one name of those, if they are methods. A call through an
+	// interface enters no method of another name.
+	methods map[uint64]string
 	// seen has how often the return address of each call was sampled, or on a stack.
 	seen map[uint64]float64
 	// owed has the fraction of a sample that each call has yet to get.
@@ -38,6 +42,7 @@ func newGoUnwinder(s *goStacks, stacks []goStack) (*goUnwinder, error) {
 	u := &goUnwinder{
 		goStacks:   s,
 		entered:    map[uint64]map[uint64]bool{},
+		methods:    map[uint64]string{},
 		seen:       map[uint64]float64{},
 		owed:       map[uint64]float64{},
 		calls:      map[*function]map[uint64][]*machine.Instruction{},
@@ -83,6 +88,9 @@ func (u *goUnwinder) noteCall(call *machine.Instruction, callee *function, value
 	u.seen[call.End()] += value
 	if u.entered[call.Address] == nil {
 		u.entered[call.Address] = map[uint64]bool{}
+		u.methods[call.Address] = methodOf(callee)
+	} else if !u.entered[call.Address][callee.code.Entry] && u.methods[call.Address] != methodOf(callee) {
+		u.methods[call.Address] = ""
 	}
 	u.entered[call.Address][callee.code.Entry] = true
 }
@@ -233,7 +241,20 @@ func (u *goUnwinder) missingCalls(stack goStack) (calls []*machine.Instruction, 
 	if len(direct) > 0 {
 		return direct, 0, nil
 	}
-	return indirect, 0, nil
+	method := methodOf(leaf)
+	return slices.DeleteFunc(indirect, func(call *machine.Instruction) bool {
+		other := u.methods[call.Address]
+		return other != "" && other != method
+	}), 0, nil
+}
+
+// methodOf returns the name of a method, or "" for another function.
+func methodOf(f *function) string {
+	symbol, _ := gosym.Parse(gosym.WithoutTypeArgs(f.source.Name))
+	if symbol.Receiver == "" || symbol.Suffix != "" {
+		return ""
+	}
+	return symbol.Name
 }
 
 // anyTarget stands for the target of an indirect call.
