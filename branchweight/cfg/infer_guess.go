@@ -81,17 +81,26 @@ func (in *inference) splitCanMove(b int, movable []bool, flows []uint64) bool {
 func (in *inference) movableArcs(arcs []mincost.Arc, flows []uint64) []bool {
 	// Slots with one target count as one arc: no samples could tell them apart.
 	first := in.firstOfTwins(arcs)
-	ways := append(make([]int, 0, 2*len(in.open.ends)), in.open.ends...)
+	// An arc with flow can be crossed both ways, so its ends are as good as one node.
+	joined := dense.NewSets(in.open.nodes)
 	for i, a := range in.open.arcs {
 		if flows[a] > 0 {
-			ways = append(ways, in.open.ends[2*i+1], in.open.ends[2*i])
+			joined.Join(joined.Find(in.open.ends[2*i+1]), joined.Find(in.open.ends[2*i]))
 		}
 	}
-	component := strongComponents(in.open.nodes, ways)
+	var oneWay []int
+	for i := range in.open.arcs {
+		from := joined.Find(in.open.ends[2*i])
+		to := joined.Find(in.open.ends[2*i+1])
+		if from != to {
+			oneWay = append(oneWay, from, to)
+		}
+	}
+	component := strongComponents(in.open.nodes, oneWay)
 
 	ends := slices.Clone(in.open.ends)
 	for i, a := range in.open.arcs {
-		if int(first[a]) != a || component[ends[2*i]] != component[ends[2*i+1]] {
+		if int(first[a]) != a || component[joined.Find(ends[2*i])] != component[joined.Find(ends[2*i+1])] {
 			ends[2*i] = none
 			ends[2*i+1] = none
 		}
@@ -130,22 +139,27 @@ func (in *inference) firstOfTwins(arcs []mincost.Arc) []int32 {
 // strongComponents numbers the nodes so that two have the same number if each can
 // reach the other. Edge i leads from ends[2i] to ends[2i+1].
 func strongComponents(nodes int, ends []int) []int {
-	// A new entry leads to every node.
-	g := emptyGraph(nodes+1, nodes+len(ends)/2)
-	targets := make([]int, nodes)
-	for node := range targets {
-		targets[node] = node + 1
+	// Node n is block n+1, and a new entry leads to every node.
+	edges := nodes + len(ends)/2
+	g := &Graph{start: make([]int, nodes+2), source: make([]int, edges), target: make([]int, edges)}
+	g.start[0] = nodes
+	for i := 0; i < len(ends); i += 2 {
+		g.start[ends[i]+1]++
 	}
-	g.addBlock(targets...)
-	at := dense.GroupBy(nodes, ends)
+	// Each start is first the end of its block's edges, and moves down as they are added.
+	for b := range nodes + 1 {
+		g.start[b+1] += g.start[b]
+	}
+	add := func(from, to int) {
+		g.start[from]--
+		g.source[g.start[from]] = from
+		g.target[g.start[from]] = to
+	}
 	for node := range nodes {
-		targets = targets[:0]
-		for _, end := range at.Of(node) {
-			if end%2 == 0 {
-				targets = append(targets, ends[end+1]+1)
-			}
-		}
-		g.addBlock(targets...)
+		add(0, node+1)
+	}
+	for i := 0; i < len(ends); i += 2 {
+		add(ends[i]+1, ends[i+1]+1)
 	}
 	_, regionOf := g.regions(g.walk(), g.incoming())
 	return regionOf[1:]

@@ -29,8 +29,8 @@ func TestGoldenInferLargeCore(t *testing.T) {
 		tight  bool
 		want   uint64
 	}{
-		"nearly right": {nearlyRight, false, 0x57071c310fa0c36},
-		"heavy-tailed": {heavyTailedCounts(g.NumBlocks()), true, 0xb577edaae6c1188c},
+		"nearly right": {nearlyRight, false, 0xbdea049ee19fa6c},
+		"heavy-tailed": {heavyTailedCounts(g.NumBlocks()), true, 0xa2c91effa481572c},
 	} {
 		if got := digest(slices.Concat(mustInfer(t, g, c.counts, nil).Edges...)); got != c.want {
 			t.Errorf("%s: the edges hash to %#x, want %#x", name, got, c.want)

@@ -1,15 +1,11 @@
 package mincost
 
-import (
-	"slices"
-
-	"github.com/pgokit/pgokit/internal/dense"
-)
+import "github.com/pgokit/pgokit/internal/dense"
 
 // An approximation relaxes a network until its flows can be rounded to a circulation
 // that is provably within the tolerance.
 type approximation struct {
-	arcs       []Arc // a copy, for the rounded flows
+	arcs       []Arc // for the rounded flows
 	relaxation *relaxation
 	leaving    dense.Groups
 	allowance  float64
@@ -21,17 +17,12 @@ type approximation struct {
 }
 
 // firstCheck is the round by which the easier networks are done.
-const firstCheck = 9
+const firstCheck = 8
 
 func newApproximation(nodes int, arcs []Arc) *approximation {
-	tails := make([]int, len(arcs))
-	for i := range arcs {
-		tails[i] = arcs[i].From
-	}
 	return &approximation{
-		arcs:       slices.Clone(arcs),
+		arcs:       arcs,
 		relaxation: newRelaxation(nodes, arcs),
-		leaving:    dense.GroupBy(nodes, tails),
 		allowance:  allowance(arcs),
 		nextCheck:  firstCheck,
 	}
@@ -55,18 +46,31 @@ func (a *approximation) nearlyDone() bool {
 	if !a.relaxation.roundTo(a.arcs) {
 		return false
 	}
-	a.bound = max(a.bound, leastCost(a.arcs, a.leaving, a.relaxation.potentials()))
 	rounded := cost(a.arcs)
 	imbalance, nodeShare := a.relaxation.imbalance()
-	gap := rounded - a.bound
 	// Balancing adds to the cost, and an attempt that fails takes as long as ten rounds.
 	goal := 0.6 * a.tolerance(rounded)
+	if rounded > goal || a.triedTargets {
+		a.raiseBound()
+	}
+	gap := rounded - a.bound
 	const lopsided = 8 // the ratio from which the cost lags behind the balance
 	a.relaxation.steer(gap > goal && gap > lopsided*imbalance)
 
 	// Small flows hardly count in the cost, but should have settled too.
 	const settledShare = 0.005
 	return gap+imbalance <= goal && nodeShare <= settledShare
+}
+
+func (a *approximation) raiseBound() {
+	if a.leaving.Start == nil {
+		tails := make([]int, len(a.arcs))
+		for i := range a.arcs {
+			tails[i] = a.arcs[i].From
+		}
+		a.leaving = dense.GroupBy(len(a.relaxation.nodes), tails)
+	}
+	a.bound = max(a.bound, leastCost(a.arcs, a.leaving, a.relaxation.potentials()))
 }
 
 // finish balances the rounded flows, and reports whether they are within the tolerance.

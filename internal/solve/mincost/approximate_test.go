@@ -62,8 +62,8 @@ func TestLeastCostIsABound(t *testing.T) {
 		if got := cost(arcs); math.Abs(got-least) > 0.001*least+0.001 {
 			t.Errorf("the cost is given as %v, but is %v", got, least)
 		}
-		if bound := leastCost(arcs, a.leaving, a.relaxation.potentials()); bound > 1.001*least+0.001 {
-			t.Errorf("the bound is %v, but %v is possible", bound, least)
+		if a.raiseBound(); a.bound > 1.001*least+0.001 {
+			t.Errorf("the bound is %v, but %v is possible", a.bound, least)
 		}
 	})
 }

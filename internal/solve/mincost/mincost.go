@@ -8,7 +8,11 @@
 // (forest.go, route.go), until they are provably near the best (approximate.go, bound.go).
 package mincost
 
-import "github.com/pgokit/pgokit/internal/sat"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
 
 // LargeCore is the number of links from which shortest paths can get slow: they take a
 // tenth of a second there, and grow almost with the square.
@@ -54,10 +58,14 @@ func Circulate(nodes int, arcs []Arc, largeCore int) Outcome {
 		return done
 	}
 	if !n.overtaken(0) {
+		a.arcs = slices.Clone(arcs)
+		for i := range arcs {
+			arcs[i].Flow = 0
+		}
 		n.minimize()
-	}
-	if done {
-		copy(arcs, a.arcs)
+		if done {
+			copy(arcs, a.arcs)
+		}
 	}
 	if !done || a.metTargets {
 		return ExactOnLargeCore
