@@ -6,15 +6,6 @@ import (
 	"github.com/pgokit/pgokit/profile"
 )
 
-// A record of an inlined copy does not say how often it was entered. Without the
-// callee's graph that is guessed from its first line. If the next two lines both ran
-// doubtfulRatio times as often, the guess is in doubt: either they are in a loop, or
-// the first is an instruction that the compiler sank into a rare path.
-const (
-	entryLines    = 3
-	doubtfulRatio = 8
-)
-
 // A summary is what a caller needs to know of a record.
 type summary struct {
 	entries  uint64 // how often it seems to have been entered

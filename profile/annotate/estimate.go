@@ -6,10 +6,6 @@ import (
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
-// rounds is how often a tree may be solved. The first has only the samples. The
-// second has hints, and the third those that follow from the second's.
-const rounds = 3
-
 // results estimates the flow through everything that has been assigned samples.
 func (m *matcher) results() ([]*Result, error) {
 	for _, fam := range m.byName.All() {
@@ -60,10 +56,6 @@ func (t *tree) refine(learnt priors) error {
 	}
 	return t.solve(learnt.hints(t))
 }
-
-// dissolvedSize bounds the blocks and sites of a function that can vanish into its
-// caller. If a larger one has no samples, the profile is more likely to be stale.
-const dissolvedSize = 200
 
 // solveDissolved accounts for the calls that ran, and of which the profile has neither
 // a target nor a copy. Their callees were inlined, and no instruction kept their lines.

@@ -8,20 +8,6 @@ import (
 	"github.com/pgokit/pgokit/branchweight/cfg"
 )
 
-// The weights of observations, against 1 for the count of a line that only one block
-// has. Only their order matters much: on real programs, a weight three times as large
-// or as small hardly moves the error.
-const (
-	// A shared line, if only one of its blocks can have run that often.
-	soleWeight = 0.5
-	// A line that only one jump has.
-	jumpWeight = 0.01
-	// A shared line, as a hint of what one of its blocks did.
-	sharedWeight = 0.01
-	// The same, if another block is known to account for the count.
-	explainedWeight = 0.001
-)
-
 // evidence is what the samples say of the nodes of a tree.
 //
 // The count of a line is the largest count of any instruction on it. So a line that
@@ -33,8 +19,6 @@ type evidence struct {
 	sums   [][]share
 	// loopBodies gives, for the test at the top of a loop, the node that it guards.
 	loopBodies map[int]int
-	// exceeded holds the nodes to which some flow gave more than their shared lines allow.
-	exceeded map[int]bool
 }
 
 // An observation is a measure of one node's count.
@@ -70,23 +54,27 @@ func (e *evidence) gather(m member) {
 		}
 	}
 	for _, c := range f.calls {
+		// The profile cannot tell apart the calls of one callee on one line.
 		if c.group.size == 1 {
 			e.gatherCall(m, c)
 		}
 	}
+	// Head samples count the calls of the function itself, and miss those of inlined copies.
 	if m.head > 0 && !m.hasCopies {
 		node := m.heads[0]
 		if f.loopsToEntry {
 			node = m.caller
 		}
-		e.observe(node, m.head, 1)
+		e.observe(node, m.head, ownWeight)
 	}
 }
 
 func (e *evidence) gatherLine(m member, l *line, count uint64) {
+	// A line's count is evidence for a block only if no other block has code there.
+	// A jump often has the line of other code, so it is the last resort.
 	switch {
 	case len(l.uses) == 1:
-		e.observe(m.heads[l.uses[0].block], count/l.uses[0].duplication, 1)
+		e.observe(m.heads[l.uses[0].block], count/l.uses[0].duplication, ownWeight)
 	case len(l.uses) > 1:
 		shares := make([]share, len(l.uses))
 		for i, u := range l.uses {
@@ -115,7 +103,7 @@ func (e *evidence) gatherCall(m member, site call) {
 		inlined = inlined || c.inlined
 	}
 	if inlined || calls > 0 {
-		e.observe(m.heads[site.block], max(calls, entries), 1)
+		e.observe(m.heads[site.block], max(calls, entries), ownWeight)
 	}
 }
 
@@ -131,7 +119,7 @@ func (e *evidence) counts(last *cfg.Flow) []cfg.Count {
 		doubtOutliers(counts, last)
 	}
 	if len(e.maxima) > 0 {
-		e.addMaxima(counts, last)
+		e.addMaxima(counts)
 	}
 	if len(e.sums) > 0 {
 		e.addSums(counts, last)
@@ -151,9 +139,6 @@ func (e *evidence) doubtTopTests(counts []cfg.Count) {
 	}
 }
 
-// outlierRatio is how many times its flow a count must be to be taken for an outlier.
-const outlierRatio = 2
-
 // doubtOutliers lowers the confidence of the counts that are far above the last flow,
 // such as that of a line which also has code in an inner loop. The pull of a count
 // that is too low is bounded, but one that is too high pulls in proportion to its
@@ -172,8 +157,8 @@ func doubtOutliers(counts []cfg.Count, last *cfg.Flow) {
 
 // consensus returns the count that most of a node's observations agree on. Single
 // instructions are sunk, hoisted and duplicated, so that is their weighted median.
-// Lines of one machine block repeat one measure, so confidence grows only as the
-// root of their weight. It sorts the observations.
+// Lines of one machine block repeat one measure, so many give no more confidence
+// than one. It sorts the observations.
 func consensus(observations []observation) cfg.Count {
 	if len(observations) == 0 {
 		return cfg.Count{}
@@ -192,20 +177,13 @@ func consensus(observations []observation) cfg.Count {
 			break
 		}
 	}
-	var agreeing float64
-	for _, o := range observations {
-		if near(o.count, median) {
-			agreeing += o.weight
-		}
-	}
-	return cfg.Count{Value: median, Known: true, Confidence: math.Sqrt(agreeing)}
+	return cfg.Count{Value: median, Known: true, Confidence: math.Sqrt(min(total, ownWeight))}
 }
 
-// near reports whether two counts are within three standard deviations of sampling
-// noise, so that they may measure the same thing.
+// near reports whether two counts are within sampling noise, so that they may measure
+// the same thing.
 func near(a, b uint64) bool {
-	const deviations = 3
-	return float64(max(a, b)-min(a, b)) <= deviations*math.Sqrt(float64(a)+float64(b))
+	return float64(max(a, b)-min(a, b)) <= noiseDeviations*math.Sqrt(float64(a)+float64(b))
 }
 
 // exceeds reports whether a is larger than b by more than noise.
@@ -213,7 +191,7 @@ func exceeds(a, b uint64) bool { return a > b && !near(a, b) }
 
 // addMaxima gives a count to each node that has shared lines, and none of its own.
 // It is the node's bound: the least count of those lines.
-func (e *evidence) addMaxima(counts []cfg.Count, last *cfg.Flow) {
+func (e *evidence) addMaxima(counts []cfg.Count) {
 	bounds := make([]cfg.Count, len(counts))
 	for _, shares := range e.maxima {
 		for _, s := range shares {
@@ -236,33 +214,19 @@ func (e *evidence) addMaxima(counts []cfg.Count, last *cfg.Flow) {
 		if explained {
 			continue
 		}
-		weight := sharedWeight
-		if len(candidates) == 1 {
-			weight = soleWeight
-		}
 		for _, node := range candidates {
-			bounds[node].Confidence = max(bounds[node].Confidence, weight)
+			bounds[node].Confidence = sharedWeight
 		}
 	}
 	for node, bound := range bounds {
 		if counts[node].Known || !bound.Known {
 			continue
 		}
-		// As a limit, the bound is certain. It is enforced once a flow has passed it.
-		e.noteExcess(node, bound.Value, last)
-		if bound.Value == 0 || e.exceeded[node] {
+		// If a line never ran, then certainly none of its blocks did.
+		if bound.Value == 0 {
 			bound.Confidence = 1
 		}
 		counts[node] = bound
-	}
-}
-
-func (e *evidence) noteExcess(node int, bound uint64, last *cfg.Flow) {
-	if last != nil && exceeds(last.Blocks[node], bound) {
-		if e.exceeded == nil {
-			e.exceeded = map[int]bool{}
-		}
-		e.exceeded[node] = true
 	}
 }
 
@@ -286,7 +250,7 @@ func (e *evidence) addSums(counts []cfg.Count, last *cfg.Flow) {
 		// What no node can have, and what only one can, is as good as observed.
 		weight := sharedWeight
 		if len(unknown) == 1 || shares[0].count == 0 {
-			weight = soleWeight
+			weight = ownWeight
 		}
 		for _, s := range unknown {
 			count := toCount(max(rest, 0) * (proportion(s.node, last) / total))

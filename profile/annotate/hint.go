@@ -18,24 +18,6 @@ func (h hint) equal(o hint) bool {
 	return h.node == o.node && h.confidence == o.confidence && slices.Equal(h.counts, o.counts)
 }
 
-const (
-	// A prior only decides what the samples leave open.
-	priorConfidence = 0.01
-	// An implication is certain, but the counts that it starts from may be guesses.
-	impliedConfidence = 0.1
-	// A loop of fixed turns outweighs its own samples. Once fully unrolled, it has
-	// the count of one turn.
-	turnsConfidence = 30
-
-	// leastPrior is the fewest samples that make a prior.
-	leastPrior = 6
-	// A branch's own prior beats that of its condition if it rests on this share
-	// of the count that it is to be applied to.
-	ownPriorShare = 0.1
-	// Implications decide a branch if they account for this share of its count.
-	impliedShare = 0.9
-)
-
 // priors holds the counts of each slot of the branches that the samples did show.
 type priors struct {
 	byBlock     map[*function][][]uint64
@@ -43,23 +25,23 @@ type priors struct {
 }
 
 func learnPriors(functions []*function) priors {
-	h := priors{byBlock: map[*function][][]uint64{}, byCondition: map[string][2]uint64{}}
+	p := priors{byBlock: map[*function][][]uint64{}, byCondition: map[string][2]uint64{}}
 	for _, f := range functions {
 		if len(f.instances) == 0 {
 			continue
 		}
 		seen := f.seenBranches()
-		h.byBlock[f] = seen
+		p.byBlock[f] = seen
 		for _, c := range f.Conditions {
 			if slots := seen[c.True.Block]; slots != nil {
-				counts := h.byCondition[c.Key]
+				counts := p.byCondition[c.Key]
 				addTo(&counts[0], slots[c.True.Slot])
 				addTo(&counts[1], slots[1-c.True.Slot])
-				h.byCondition[c.Key] = counts
+				p.byCondition[c.Key] = counts
 			}
 		}
 	}
-	return h
+	return p
 }
 
 // seenBranches sums each branch's counts over the instances whose samples show it.
@@ -80,15 +62,16 @@ func (f *function) seenBranches() [][]uint64 {
 }
 
 // hints returns the hints for a tree that has been solved, given its latest flow.
-func (h priors) hints(t *tree) []hint {
+func (p priors) hints(t *tree) []hint {
 	var hints []hint
 	for _, m := range t.members {
 		implied := m.implied()
-		expected := h.expected(m.instance)
+		expected := p.expected(m.instance)
 		for block, count := range m.blocks {
 			if count == 0 {
 				continue
 			}
+			// What the code implies comes before a prior, unless it leaves many paths open.
 			if i, ok := implied[block]; ok && float64(total(i.counts)) > impliedShare*float64(count) {
 				hints = append(hints, i)
 			} else if prior := expected[block]; prior != nil {
@@ -101,24 +84,22 @@ func (h priors) hints(t *tree) []hint {
 }
 
 // expected returns, by block, the prior for each branch that an instance does not show.
-func (h priors) expected(in *instance) map[int][]uint64 {
+func (p priors) expected(in *instance) map[int][]uint64 {
 	if !slices.Contains(in.unseen, true) {
 		return nil
 	}
 	expected := map[int][]uint64{}
 	for _, c := range in.function.Conditions {
-		if counts := h.byCondition[c.Key]; in.unseen[c.True.Block] && total(counts[:]) >= leastPrior {
+		if counts := p.byCondition[c.Key]; in.unseen[c.True.Block] && total(counts[:]) > 0 {
 			prior := make([]uint64, 2)
 			prior[c.True.Slot] = counts[0]
 			prior[1-c.True.Slot] = counts[1]
 			expected[c.True.Block] = prior
 		}
 	}
-	for block, prior := range h.byBlock[in.function] {
-		if !in.unseen[block] || total(prior) < leastPrior {
-			continue
-		}
-		if expected[block] == nil || float64(total(prior)) > ownPriorShare*float64(in.blocks[block]) {
+	// The same branch in other copies says more than others with its condition do.
+	for block, prior := range p.byBlock[in.function] {
+		if in.unseen[block] && total(prior) > 0 {
 			expected[block] = prior
 		}
 	}

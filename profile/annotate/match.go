@@ -177,20 +177,13 @@ func (m *matcher) assignInlinee(at profile.Location, inlinee profile.SampleRecor
 	return assigned
 }
 
-// A copy costs time in proportion to its function's size. It is solved apart only
-// if its record has a line for about every sitesPerLine sites beyond the first
-// freeSites. That keeps the whole job in proportion to the profile.
-const (
-	sitesPerLine = 64
-	freeSites    = 256
-)
-
 // bindCopy returns the binding for a copy of f that only the profile has inlined
 // at a location of p. It is spliced in there if one direct call can be its caller.
 func (p binding) bindCopy(at profile.Location, record profile.SampleRecord, f *function) binding {
 	if p.instance == nil {
 		return f.pool()
 	}
+	// Splicing ties the copy's entries and exits to the flow of one block.
 	group := p.line(at).callsOf(f.Function)
 	if group == nil || group.indirect || group.size > 1 || !f.returns {
 		return f.pool()

@@ -39,6 +39,7 @@ func (r *Result) MatchedShare() float64 {
 func (f *function) result() *Result {
 	flow := f.flow()
 	r := &Result{EntryCount: flow.Calls, Flow: flow, Samples: f.samples, Matched: f.matched}
+	// A function that ran must not look cold, even if no flow could be found through it.
 	if r.EntryCount == 0 && f.base != nil {
 		r.EntryCount = f.base.head
 	}
@@ -48,6 +49,7 @@ func (f *function) result() *Result {
 	r.EntryCount = min(r.EntryCount, branchweight.NoEntryCount-1)
 	r.Weights = make([][]uint32, len(flow.Edges))
 	for block, edges := range flow.Edges {
+		// Weights would switch off the compiler's heuristics, which beat our guess.
 		if len(edges) > 1 && !flow.Guessed[block] && slices.Max(edges) > 0 {
 			r.Weights[block] = branchweight.Fit(edges)
 		}

@@ -64,7 +64,8 @@ func (t *tree) addMember(in *instance, caller, after int) int {
 			if inlined.sampled {
 				tail = t.addMember(inlined, head, tail)
 			} else {
-				t.evidence.observe(head, 0, 1)
+				// A copy without samples shows that its block did not run.
+				t.evidence.observe(head, 0, ownWeight)
 			}
 		}
 		m.heads[block] = head
@@ -136,13 +137,7 @@ func (t *tree) solve(hints []hint) error {
 	return nil
 }
 
-// Solving is most of the cost of annotation. A tree of more than largeTree nodes is
-// solved again only if the changes concern 1/leastChange of its flow.
-const (
-	largeTree   = 4096
-	leastChange = 20
-)
-
+// worthSolving reports whether enough has changed since the last solution.
 func (t *tree) worthSolving(counts []cfg.Count, hints []hint) bool {
 	var changed []int
 	for node, count := range counts {

@@ -33,8 +33,8 @@ type Annotation struct {
 // without the suffixes that its "sample-profile-suffix-elision-policy" cuts.
 //
 // Measured data replaces any !prof that was there. A branch without data keeps what
-// it had, and so does all of a function that the profile does not mention, or whose
-// samples all miss its lines.
+// it had, and so does all of a function that the profile does not mention, or that has
+// no more than a third of its samples at its lines.
 //
 // A slot without samples gets the least weight, not zero, unless it unwinds or
 // cannot be taken. A probe-based profile needs IR from -fpseudo-probe-for-profiling.
@@ -65,7 +65,7 @@ func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotatio
 		}
 		f := m.functions[i]
 		annotations = append(annotations, Annotation{Function: f, Result: r})
-		if r.MatchedShare() > 0 {
+		if r.MatchedShare() > leastMatchedShare {
 			f.SetProf(branchweight.EntryCountNode(r.EntryCount, imports.of(bodies[i].Function)...))
 			f.apply(r, sampled[i], maxTargets)
 		}
@@ -111,9 +111,6 @@ func (in Instruction) takesWeights() bool {
 	}
 	return false
 }
-
-// rareOdds is the least odds against all the unsampled slots of a branch together.
-const rareOdds = 100
 
 // finalWeights returns the weights that LLVM is to see for a block, or nil.
 //

@@ -8,10 +8,6 @@ import (
 	"github.com/pgokit/pgokit/profile/annotate"
 )
 
-// maxSteps bounds each walk back through definitions or blocks. What a front end
-// wraps around a test takes only a few steps, and unreachable code may have cycles.
-const maxSteps = 8
-
 // A test is a br or a switch, seen as a function of one value.
 type test struct {
 	block   int
@@ -86,6 +82,7 @@ func (d *describer) describeBranches(f *Function, body *annotate.Body) {
 			continue
 		}
 		t := v.test(b, end)
+		// The optimizer folds a test of a constant, so it has no samples, and no other hint matters.
 		if result, ok := d.constantResult(v.definition(t.subject).callee); ok {
 			for slot := range f.graph.Successors(b) {
 				if edge := (cfg.Edge{Block: b, Slot: slot}); edge != t.edge(result) {
@@ -161,9 +158,6 @@ func (v *values) condition(t test) (annotate.Condition, bool) {
 	key := shape.String()
 	return annotate.Condition{Key: key, True: cfg.Edge{Block: t.block}}, strings.Contains(key, "getelementptr")
 }
-
-// shapeDepth reaches the address in a test such as (p->flags & 8) != 0.
-const shapeDepth = 5
 
 // writeShape writes the expression that computes a value, with no local name in it.
 func (v *values) writeShape(w *strings.Builder, value string, depth int) {

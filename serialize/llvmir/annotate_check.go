@@ -55,8 +55,7 @@ func (f *Function) samplesAtAbsoluteLines(p *profile.Sample) uint64 {
 	if err != nil {
 		return 0
 	}
-	// Near the top of a file, absolute lines look like a few deleted comments.
-	const mostLinesDeleted = 16
+	// A source name where a symbol should be is proof. In C only the lines can tell.
 	if name == subprogram.Name && (subprogram.Line <= mostLinesDeleted || startsAbove(record, subprogram.Line)) {
 		return 0
 	}

@@ -7,13 +7,6 @@ import (
 	"github.com/pgokit/pgokit/profile/annotate"
 )
 
-// A small loop with a fixed number of turns is unrolled in full, and its lines then
-// have the count of a single turn. Larger loops are not, and need no help.
-const (
-	maxTurns      = 256
-	maxLoopBlocks = 32
-)
-
 // A linear is an unknown value plus a constant. The base of a constant is "".
 type linear struct {
 	base   string
@@ -60,12 +53,14 @@ func (v *values) fixedTurns(block int, condition string) []annotate.Implication 
 	if len(arrivals) != 2 {
 		return nil
 	}
+	// The back edge is the one that brings the counter itself, stepped.
 	if v.linear(arrivals[0].value).base == counter.base {
 		slices.Reverse(arrivals)
 	}
 	entry, back := arrivals[0], arrivals[1]
 	start := v.linear(entry.value)
 	next := v.linear(back.value)
+	// A test elsewhere in the loop may be skipped on some turns.
 	everyTurn := block == phi.block || block == back.edge.Block
 	if start.base != limit.base || next.base != counter.base || !everyTurn {
 		return nil
