@@ -28,7 +28,8 @@ func checkNearCheapest(t rapid.TB, nodes int, arcs []Arc) {
 	tolerance := 0.02 * got
 	for _, a := range arcs {
 		if target := float64(a.Target); a.Priced {
-			tolerance += a.Weight * math.Pow(1+0.005*target, 2) / (2 * max(target, 1))
+			miss := 1 + 0.005*target
+			tolerance += a.Weight * miss * miss / (2 * max(target, 1))
 		}
 	}
 	if got > least+tolerance || least == 0 && got > 0 {
