@@ -280,7 +280,7 @@ func TestGenericNameSurvivesOrIsRefused(t *testing.T) {
 		{serialize.SampleBinary, calls, false},
 		{serialize.SampleExtBinary, calls, false},
 		{serialize.SampleGCOV, calls, false},
-		{serialize.SampleGCOV2, calls, false},
+		{serialize.SampleGCOV2, calls, true},
 		{serialize.Pprof, lines, false},
 	} {
 		s, err := serialize.ReadSample(bytes.NewReader(test.input), nil)

@@ -146,7 +146,9 @@ func outcomesModule(t *testing.T) map[callEdge]string {
 	return want
 }
 
-func TestExplain(t *testing.T) {
+func TestExplain(t *testing.T) { withEachToolchain(t, testExplain) }
+
+func testExplain(t *testing.T) {
 	want := outcomesModule(t)
 	e := explained(t, "profile", ".")
 	got := map[callEdge]string{}

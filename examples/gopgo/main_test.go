@@ -232,7 +232,9 @@ func BenchmarkVersusPprofMerge(b *testing.B) {
 		append([]string{goTool(b, "pprof"), "-proto", "-symbolize=none"}, in...))
 }
 
-func TestBranches(t *testing.T) {
+func TestBranches(t *testing.T) { withEachToolchain(t, testBranches) }
+
+func testBranches(t *testing.T) {
 	cpu := record(t)
 	t.Chdir(mixer)
 	merged := oracle.TempFile(t, "default.pgo", gopgo(t, "merge", "-o", "-", cpu))

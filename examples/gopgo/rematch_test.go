@@ -150,8 +150,9 @@ func TestCheckAgainstSource(t *testing.T) {
 }
 
 // The description must put each kind of call where the compiler does.
-func TestEveryKindOfCall(t *testing.T) {
-	oracle.Tool(t, "go")
+func TestEveryKindOfCall(t *testing.T) { withEachToolchain(t, testEveryKindOfCall) }
+
+func testEveryKindOfCall(t *testing.T) {
 	enterCopy(t, "testdata/calls")
 	fresh := oracle.TempFile(t, "cpu.pprof", oracle.Run(t, "go", "run", "."))
 	if m := matchesOf(t, ".", fresh)[0]; m.Share != 1 || !edgesIn(t, rematchFile(t, fresh, ".")).Equal(edgesIn(t, fresh)) {

@@ -79,6 +79,16 @@ func TestAmbiguousBranches(t *testing.T) {
 	}
 }
 
+func TestALoopShowsItsTrips(t *testing.T) {
+	const source = "package p\nfunc f(n int) {\nfor range n {\nhits++\n}\n}\nvar hits int"
+	e := must(index("p.f:0:0\n 0: 3\n 1: 200\n 2: 300\n").Estimate(build("p", source, ssa.GlobalDebug).Func("f")))
+	for _, b := range e.Branches {
+		if b.InSource() && (b.Static || b.Ambiguous) {
+			t.Errorf("got %+v", b)
+		}
+	}
+}
+
 func TestASideWithTooLittleCodeIsAGuess(t *testing.T) {
 	const samples = "p.f:0:0\n 1: 30\n 2: 50 p.lookup:900\n 3: 8\n"
 	// The sides cost 4, 5 and a call.

@@ -42,3 +42,11 @@ func TestOneSampleMakesNoBranchCertain(t *testing.T) {
 		t.Errorf("the other side has %v, and with a hundred times the samples %v", one, many)
 	}
 }
+
+func TestSidesWithoutCodeHaveNoSamples(t *testing.T) {
+	const source = "package p\nfunc f(a, b int) int {\nif a < b {\n} else {\na = b\n}\nreturn a\n}"
+	e := must(index("p.f:0:0\n 0: 300\n 1: 200\n 5: 100\n").Estimate(build("p", source, 0).Func("f")))
+	if e.Static || !e.Branches[0].Static {
+		t.Errorf("got %+v", e)
+	}
+}

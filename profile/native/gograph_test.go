@@ -125,8 +125,8 @@ func TestCallGraphPutsBackSkippedCallers(t *testing.T) {
 				want:   "parse+1 skip 9, skip+0 next 9",
 			}, {
 				name:      "two calls share by where they were seen to return",
-				stacks:    map[string]int64{"next main#1": 100, "twice#0 main#1": 3},
-				want:      "twice+1 next 97, main+2 twice 3, twice+3 next 3",
+				stacks:    map[string]int64{"next main#1": 100, "twice#0 main#1": 3, "twice#1 main#1": 1},
+				want:      "twice+1 next 75, twice+3 next 25, main+2 twice 4",
 				ambiguous: true,
 			}, {
 				name:   "below an indirect call",

@@ -156,12 +156,15 @@ func (u *goUnwinder) complete(stack goStack, value int64, add func([]goPlace, in
 		u.shared += math.Abs(float64(value))
 	}
 
-	// A call that was never seen to return gets a little, in case none was.
-	const unseen = 0.1
-	weightOf := func(call *machine.Instruction) float64 { return u.seen[call.End()]/u.oneSample() + unseen }
+	// The calls share as they were seen to return. One that never was must not become hot.
+	weightOf := func(call *machine.Instruction) float64 { return u.seen[call.End()] }
 	var total float64
 	for _, call := range calls {
 		total += weightOf(call)
+	}
+	if total == 0 {
+		weightOf = func(*machine.Instruction) float64 { return 1 }
+		total = float64(len(calls))
 	}
 	above := places[min(1+replaces, len(places)):]
 	for _, call := range calls {
@@ -177,8 +180,6 @@ func (u *goUnwinder) complete(stack goStack, value int64, add func([]goPlace, in
 	}
 	return nil
 }
-
-func (u *goUnwinder) oneSample() float64 { return float64(u.sampling.OneSample()) }
 
 // callPlaces returns a stack with each return address replaced by that of its call.
 func (u *goUnwinder) callPlaces(stack goStack) ([]goPlace, error) {
@@ -324,7 +325,8 @@ func (u *goUnwinder) functionOf(place goPlace) (*function, error) {
 }
 
 func (u *goUnwinder) report(onLoss loss.Func) {
-	count := func(weight float64) int { return int(min(math.Ceil(weight/u.oneSample()), math.MaxInt32)) }
+	oneSample := float64(u.sampling.OneSample())
+	count := func(weight float64) int { return int(min(math.Ceil(weight/oneSample), math.MaxInt32)) }
 	onLoss.Report(loss.Ambiguous, funcref.Ref{}, count(u.shared),
 		"%.1f%% of the samples lack the call of their leaf, and were shared among several that could be it",
 		100*u.shared/u.all)

@@ -106,18 +106,29 @@ func (l *Log) starts(function string) []place {
 // excuse returns the decision for an edge that does not match only because the
 // profiled build inlined other functions than this one, and otherwise zero.
 func (q inquiry) excuse() Decision {
-	isLive := func(function string) bool { return slices.ContainsFunc(q.hosts[function], q.isLinked) }
-	isDropped := !slices.ContainsFunc(q.copies[q.caller], func(c *code) bool { return q.isLinked(c.host) })
+	isDropped := q.isDropped()
 	switch {
 	case q.mayBeCopy(q.caller):
 		return decide(CallerInlined,
 			"the caller is an inlined copy of a closure, and the compiler does not follow the profile there")
-	case isDropped && len(q.places) > 0 && gosym.IsClosure(q.caller) && isLive(gosym.TrimSteps(q.caller)):
-		return decide(CallerInlined, "the function around the caller was inlined everywhere, with copies of its closures")
+	case isDropped && len(q.places) > 0 && gosym.IsClosure(q.caller) && q.mayBeLive(gosym.TrimSteps(q.caller)):
+		return decide(CallerInlined, "the program has the caller only as inlined copies, under other names")
 	case len(q.places) > 0 && !isDropped && (q.mayBeCopy(q.callee) || q.inlinesClosureFor(q.callee)):
 		return decide(Indirect, "the callee is a closure, whose name depends on what the build inlines")
 	}
 	return Decision{}
+}
+
+// mayBeLive reports whether the program has a function, or may have it inlined. One
+// that only makes a closure can leave no code behind.
+func (l *Log) mayBeLive(function string) bool {
+	m := l.remarkOn(function)
+	return l.linked[function] || m != nil && m.refusal == ""
+}
+
+// isDropped reports whether the program has no copy of the caller.
+func (q inquiry) isDropped() bool {
+	return !slices.ContainsFunc(q.copies[q.caller], func(c *code) bool { return q.isLinked(c.host) })
 }
 
 // mayBeCopy reports whether some build of this code may give the name to an inlined copy of a closure.
@@ -163,7 +174,7 @@ func (q inquiry) inlining() Decision {
 		return Decision{Outcome: Inlined}
 	case inlined > 0:
 		return decide(PartlyInlined, "in %d of %d copies of the caller", inlined, inlined+called)
-	case called > 0 && inlinedInOwn:
+	case called > 0 && inlinedInOwn || dropped && !q.isDropped():
 		return decide(CallerInlined,
 			"the caller was inlined everywhere, and the compiler does not follow the profile there")
 	case dropped:

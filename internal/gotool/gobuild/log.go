@@ -26,9 +26,8 @@ type Log struct {
 	copies map[string][]*code // of the callers
 	listed map[string]bool    // the packages with a listing, as symbols spell them
 
-	hosts    map[string][]*body // that have the code of each declared function
-	declared map[string]bool    // those functions, without type arguments
-	closures map[string]string  // by their names with plain steps, without type arguments
+	declared map[string]bool   // the functions that are no closures, without type arguments
+	closures map[string]string // by their names with plain steps, without type arguments
 	// copiesRanges has the declared functions in which Go 1.26 has copied a range body. It
 	// names the closures in such a copy as if they were the function's own.
 	copiesRanges map[string]bool

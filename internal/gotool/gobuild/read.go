@@ -20,7 +20,6 @@ func Read(src *source.Source, callers map[string]bool) (*Log, error) {
 		Log: &Log{
 			bodies:        map[string][]*body{},
 			copies:        map[string][]*code{},
-			hosts:         map[string][]*body{},
 			listed:        map[string]bool{},
 			declared:      map[string]bool{},
 			closures:      map[string]string{},
@@ -86,7 +85,7 @@ func (r *reader) function(l *listing) {
 
 	codes := map[int]*code{} // by node
 	addCode := func(node int, function string) {
-		r.noteCode(function, b)
+		r.noteCode(function)
 		if r.callers[function] {
 			codes[node] = &code{host: b, isOwn: node == ownNode, inlined: callees{}, calls: callees{}}
 			r.copies[function] = append(r.copies[function], codes[node])
@@ -115,12 +114,11 @@ func (r *reader) function(l *listing) {
 	}
 }
 
-// noteCode notes that a body has the code of a function: its own, or one that was inlined.
-func (r *reader) noteCode(function string, host *body) {
+// noteCode notes that the build has the code of a function, by itself or inlined.
+func (r *reader) noteCode(function string) {
 	key := gosym.WithoutTypeArgs(function)
 	if !gosym.IsClosure(key) {
 		r.declared[key] = true
-		r.hosts[function] = append(r.hosts[function], host)
 	} else if plain := gosym.WithPlainSteps(key); r.closures[plain] == "" {
 		r.closures[plain] = key
 	}

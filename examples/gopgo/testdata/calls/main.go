@@ -97,7 +97,7 @@ func main() {
 		log.Fatal(err)
 	}
 	defer pprof.StopCPUProfile()
-	for start, rounds := time.Now(), 0; rounds < 300 || time.Since(start) < time.Second; rounds++ {
+	for start, rounds := time.Now(), 0; rounds < 900 || time.Since(start) < time.Second; rounds++ {
 		work(&outer{}, outer{})
 	}
 }
