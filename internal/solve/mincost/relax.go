@@ -168,7 +168,7 @@ func (r *relaxation) imbalance() (cost, share float64) {
 		cost += surplus
 		share += surplus / (r.volume[n] + surplus + 1)
 	}
-	return float64(cost*r.unit) / 2, share / float64(len(r.nodes))
+	return float64(cost * r.unit / 2), share / float64(len(r.nodes))
 }
 
 // potentials returns a copy of them, in the units of the arcs' weights.
