@@ -60,14 +60,14 @@ type state struct {
 	own            score
 	// forward sums the paths up to and with this state, and backward the ways to go on.
 	forward, backward float64
-	// best is the score of the best path up to here, with nothing for deleted sites.
+	// best is the largest sum of the matches on a path up to here.
 	best score
 }
 
 // An alignment is what an aligner found.
 type alignment struct {
 	guesses []guess // by aligned site
-	// best is the score of the best path, and all that of all paths together.
+	// best is the largest sum of the matches on a path, and all the score of all paths together.
 	best, all score
 }
 
@@ -167,7 +167,7 @@ func (a *aligner) extend(old *site, targetShift int) {
 	next.states = make([]state, 0, len(candidates)+2*len(previous.states))
 	for _, j := range candidates {
 		now := &a.today.sites[j]
-		if own := siteScore(a.old, old, a.today, now); own > 0 {
+		if own := siteScore(a.old, old, now); own > 0 {
 			next.states = append(next.states, state{kind: matched, now: j, nowLine: line(now.at), own: own})
 		}
 	}
@@ -180,11 +180,7 @@ func (a *aligner) extend(old *site, targetShift int) {
 	}
 	ownIfDeleted := deletedScore(old, a.today) + a.policy.deletedSite
 	for _, from := range previous.states {
-		hole := state{kind: unexplained, now: from.now, nowLine: from.nowLine + gap}
-		if a.today.partial && a.today.siteAt(shifted(old.at, hole.nowLine-line(old.at))) == nil {
-			hole.own = partialHole
-		}
-		addUnmatched(hole)
+		addUnmatched(state{kind: unexplained, now: from.now, nowLine: from.nowLine + gap})
 		addUnmatched(state{kind: deleted, now: from.now, nowLine: from.lineAboveDeleted(gap), own: ownIfDeleted})
 	}
 	for i := range next.states {
@@ -213,9 +209,9 @@ func (a *aligner) sumForward(previous row, to *state, gap int) {
 	to.best = impossible
 	for i := range previous.states {
 		from := &previous.states[i]
-		if step, edit := a.stepScore(from, to, line(previous.at), gap); step > impossible {
+		if step := a.stepScore(from, to, line(previous.at), gap); step > impossible {
 			to.forward += float64(from.forward * step.odds())
-			to.best = max(to.best, from.best+edit*score(fitEditPercent)/100)
+			to.best = max(to.best, from.best)
 		}
 	}
 	to.forward *= to.own.odds()
@@ -240,35 +236,32 @@ func prune(states []state, targetLine int) []state {
 }
 
 // stepScore returns the score of following one state by another, whose old site is some
-// lines further down. It also returns the part of that which is for an edit.
-func (a *aligner) stepScore(from, to *state, fromLine, gap int) (step, edit score) {
+// lines further down.
+func (a *aligner) stepScore(from, to *state, fromLine, gap int) score {
 	newGap := to.nowLine - from.nowLine
+	var edit score
 	switch {
-	case to.kind == unexplained && newGap == gap:
-		return a.passScore(from, to, gap), 0
-	case to.kind == deleted && to.nowLine == from.lineAboveDeleted(gap):
-		if from.kind == deleted {
-			return furtherDeletedLine * score(min(gap, longestGap)), 0
-		}
-		if gap > 0 {
-			return a.edit + deletion + a.passScore(from, to, gap), a.edit + deletion
-		}
-	}
-	// A line is deleted whole, and a path never goes back.
-	if to.kind != matched || to.now <= from.now || from.kind == deleted && gap == 0 {
-		return impossible, impossible
-	}
-	isFirst := fromLine == 0 && from.nowLine == 0 && gap > 0
-	switch {
+	case to.kind == unexplained && newGap != gap,
+		to.kind == deleted && to.nowLine != from.lineAboveDeleted(gap),
+		to.kind == matched && to.now <= from.now:
+		return impossible
+	case to.kind == deleted && from.kind == deleted:
+		return furtherDeletedLine * score(min(gap, longestGap))
+	case gap == 0 && (to.kind == deleted || from.kind == deleted && to.kind == matched):
+		return impossible // a line is deleted whole
+	case to.kind == deleted:
+		edit = a.edit + deletion
 	case newGap == gap:
 	case from.kind == deleted:
-		edit = sizeScore(gap, newGap) + widerEdit
-	case isFirst:
-		edit = a.edit + sizeScore(gap, newGap) + editAtTop
+		// The deletion has been paid for, and may have taken more lines or made room for new ones.
+		edit = widerEdit + sizeScore(gap, newGap)
+	case fromLine == 0 && from.nowLine == 0 && gap > 0:
+		// Headings are reformatted, and comments added below them, more often than other lines.
+		edit = a.edit + editAtTop + sizeScore(gap, newGap)
 	default:
 		edit = a.edit + sizeScore(gap, newGap)
 	}
-	return edit + a.passScore(from, to, gap), edit
+	return edit + a.passScore(from, to, gap)
 }
 
 // passScore is the score of the old lines between two states having no samples.
@@ -296,7 +289,7 @@ func (a *aligner) stepBack(r, next row) {
 		from := &r.states[i]
 		for j := range next.states {
 			to := &next.states[j]
-			if step, _ := a.stepScore(from, to, line(r.at), line(next.at)-line(r.at)); step > impossible {
+			if step := a.stepScore(from, to, line(r.at), line(next.at)-line(r.at)); step > impossible {
 				from.backward += float64((step + to.own).odds() * to.backward)
 			}
 		}
@@ -348,7 +341,7 @@ func (a *aligner) untouchedScore(sites []int) score {
 		sum += a.passScore(&from, &to, to.nowLine-from.nowLine)
 		switch now := a.today.siteAt(old.at); {
 		case now != nil:
-			sum += max(siteScore(a.old, old, a.today, now), 0)
+			sum += max(siteScore(a.old, old, now), 0)
 		case a.today.partial:
 			sum += optimizedAway
 		case to.through > to.above:
@@ -357,7 +350,7 @@ func (a *aligner) untouchedScore(sites []int) score {
 		from = to
 	}
 	// The sum over all paths counts each line that an edit could be at.
-	allEdits := anyEdit + a.edit + wholeScore(a.length)
+	allEdits := a.edit + wholeScore(a.length)
 	return sum + a.endScore(&from) + allEdits
 }
 
@@ -369,10 +362,6 @@ func (a *aligner) candidates(previous row, old *site, targetShift int) []int {
 		for j := max(first, 0); j < min(end, n); j++ {
 			list = append(list, j)
 		}
-	}
-	if n <= smallFunction {
-		addRange(0, n)
-		return list
 	}
 	expected := func(shift int) int {
 		j, _ := a.today.search(shifted(old.at, shift))

@@ -2,53 +2,24 @@ package rematch
 
 import "slices"
 
-// The evidence that two functions of different names are one, besides their plan's fit.
-const (
-	sameFullName score = 100
-	sameInstance score = 30 // only the signature differs
-	sameStem     score = 10
-	sameBase     score = -10
-	otherName    score = -90
-
-	// For each caller that calls the one where it called the other. A caller that is
-	// not intact may as well have turned to another function.
-	sameCallSite   score = 70
-	editedCallSite score = 30
-	noCallSite     score = -50
-
-	// leastEvidence is what a pair needs.
-	leastEvidence score = 20
-)
-
 // evidence weighs whether an old function has become one of today's, given what their callers say.
 func (m *matcher) evidence(old, today *function, fromCallers score) score {
-	a, b := old.name(), today.name()
-	likeness := nameScore(a, b)
-	s := likeness
-	if a.base == b.base {
-		s += score(resemblance(a, b)) / 2
-	}
+	likeness := nameScore(old.name(), today.name())
 	switch {
 	case fromCallers == 0:
-		return s + noCallSite + m.fitUnvouched(old, today, likeness)
-	case !today.hasBody() && a.stem != b.stem:
+		return likeness + noCallSite + m.fitUnvouched(old, today, likeness)
+	case today.hasBody():
+		return likeness + fromCallers + newPlan(old, today).fit
+	case likeness == otherName:
 		return impossible // a call of another function is as likely as a new name
-	case !today.hasBody():
-		return s + fromCallers
 	}
-	fit := newPlan(old, today).fit
-	if a.stem == b.stem {
-		fit = max(fit, 0) // it is the same function, even if it has been rewritten
-	}
-	return s + fromCallers + fit
+	return likeness + fromCallers
 }
 
 func nameScore(a, b *parsedName) score {
 	switch {
-	case a.stem != b.stem && a.base != b.base:
-		return otherName
 	case a.stem != b.stem:
-		return sameBase
+		return otherName
 	case a.full() == b.full():
 		return sameFullName
 	case a.instance() == b.instance():
@@ -70,6 +41,7 @@ func (m *matcher) fitUnvouched(old, today *function, likeness score) score {
 	if !followsOthers && !m.hasCeasedToExist(old) {
 		return impossible
 	}
+	// The less the names say, the closer the lines have to fit.
 	p := newPlan(old, today)
 	if likeness == otherName && p.percent < twinPercent || likeness != sameFullName && p.percent < intactPercent {
 		return impossible

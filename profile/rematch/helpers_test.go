@@ -12,8 +12,7 @@ import (
 )
 
 // parseProgram reads a function from each line: its name, with "?" if it is
-// partial, and its sites. "3.1" is a location, "3>g" calls g, "3*" is an indirect
-// call and "3~" is faint.
+// partial, and its sites. "3.1" is a location, "3>g" calls g, and "3*" is an indirect call.
 func parseProgram(text string) *rematch.Program {
 	program := &rematch.Program{Implicit: func(ref funcref.Ref) bool { return ref.String() == "memcpy" }}
 	for line := range strings.Lines(text) {
@@ -30,7 +29,6 @@ func parseProgram(text string) *rematch.Program {
 				site.Callee = funcref.Name(callee)
 			}
 			site.Indirect = strings.HasSuffix(at, "*")
-			site.Faint = strings.HasSuffix(at, "~")
 			// The discriminator is optional.
 			_, _ = fmt.Sscanf(at, "%d.%d", &site.Location.Offset, &site.Location.Discriminator)
 			f.Sites = append(f.Sites, site)

@@ -177,21 +177,3 @@ func newWords(old, today *parsedName) string {
 	}
 	return strings.Join(slices.Sorted(maps.Keys(words)), " ")
 }
-
-// resemblance returns the percentage of two names' words that they share.
-func resemblance(a, b *parsedName) int {
-	words := map[string]int{}
-	var all, shared int
-	for word := range strings.FieldsFuncSeq(a.full(), isSeparator) {
-		words[word]++
-		all++
-	}
-	for word := range strings.FieldsFuncSeq(b.full(), isSeparator) {
-		if words[word] > 0 {
-			words[word]--
-			shared += 2
-		}
-		all++
-	}
-	return 100 * shared / max(all, 1)
-}

@@ -74,7 +74,7 @@ func (m *matcher) match(ctx context.Context) error {
 	if err := m.planAll(ctx); err != nil {
 		return err
 	}
-	m.reprieve()
+	m.keepExternallyCalled()
 	return nil
 }
 
@@ -231,8 +231,9 @@ func (m *matcher) isGone(f *function) bool {
 	return f.match == nil && (m.gone[f] || m.displaced[f])
 }
 
-// reprieve takes out of gone the functions that code outside the program calls too.
-func (m *matcher) reprieve() {
+// keepExternallyCalled takes out of gone the functions that code outside the program
+// calls too. Their inlined copies there still count.
+func (m *matcher) keepExternallyCalled() {
 	var stack []*function
 	for _, f := range m.old.functions {
 		if !m.gone[f] && m.plans[f] == nil {

@@ -15,8 +15,9 @@ type plan struct {
 	fit score
 	// percent is the score as a share of a perfect one.
 	percent score
-	perfect score
-	body    []int // the old sites that are not outside the body
+	perfect score // with every site and call found
+	// body has the indexes of the old sites that move with the function's text.
+	body []int
 	// fits says that today's function has each of those, with its calls.
 	fits    bool
 	guesses []guess // by body; nil if the functions have not been aligned
@@ -27,7 +28,7 @@ type plan struct {
 	unchanged bool
 	// lostCalls says that some call is not made where it was placed, and should be.
 	lostCalls bool
-	// doubted says that too little could be placed for the rest to be trusted.
+	// doubted says that the function has been rewritten, or that no sample could be placed.
 	doubted bool
 }
 
@@ -50,9 +51,8 @@ func newPlan(old, today *function) *plan {
 	if !p.fits {
 		p.align()
 	}
-	// Pairing needs only the likeliest sites of the calls.
-	p.policy.likely = bestGuess
-	p.decide(0.5)
+	const evenOdds = 0.5
+	p.decide(evenOdds)
 	return p
 }
 
@@ -66,12 +66,12 @@ func startPlan(old, today *function) *plan {
 			continue
 		}
 		p.body = append(p.body, i)
-		p.perfect += today.hitScore()
+		p.perfect += hit
 		if s.hasWrittenCall() {
 			p.perfect += sameCallee
 		}
 		if now := today.siteAt(s.at); now != nil {
-			inPlace += max(siteScore(old, s, today, now), 0)
+			inPlace += max(siteScore(old, s, now), 0)
 		}
 	}
 	p.fits = p.fitsInPlace()
@@ -80,7 +80,7 @@ func startPlan(old, today *function) *plan {
 }
 
 func (p *plan) setFit(best score) {
-	p.fit = best - p.perfect*score(chancePercent)/100
+	p.fit = best - p.perfect*chancePercent/100
 	p.percent = 100 * best / max(p.perfect, 1)
 }
 
@@ -305,11 +305,12 @@ func (p *plan) judge() {
 		switch {
 		case lands:
 			addTo(&placed, p.old.sites[i].count)
-		case !m.known || !p.today.partial:
+		case !m.known || !p.today.partial: // a hole in an optimized copy is no loss
 			addTo(&lost, p.old.sites[i].count)
 		}
 	}
-	// The sites that a partial function lacks are no evidence against it.
+	// With no samples left, the function would seem never to have run. The sites that a
+	// partial function lacks are no sign that it has been rewritten.
 	onlyHoles := p.unchanged && p.today.partial
 	p.doubted = placed == 0 && lost > 0 || p.fit < leastFit && !onlyHoles
 	p.unchanged = p.unchanged && !p.doubted

@@ -130,7 +130,7 @@ func (p *plan) firstShift() (int, bool) {
 	for i, old := range p.old.sites {
 		m := p.moves[i]
 		now := p.today.siteAt(m.to)
-		isFound := func(callee *function) bool { return callScore(callee, now) >= namesakeCallee }
+		isFound := func(callee *function) bool { return callScore(callee, now) >= possibleCallee }
 		if line(old.at) > 0 && m.known && !p.doubted && now != nil && slices.ContainsFunc(old.calls, isFound) {
 			return line(m.to) - line(old.at), true
 		}

@@ -47,8 +47,8 @@ type Site struct {
 	Callee funcref.Ref
 	// Indirect marks a call of a function that is chosen at run time.
 	Indirect bool
-	// Faint marks a phi or the like, which often becomes no machine code
-	// and so is seldom where samples were taken.
+	// Faint marks a phi or the like, which often becomes no machine code.
+	// It makes no difference to a repair.
 	Faint bool
 }
 

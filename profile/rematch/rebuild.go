@@ -32,7 +32,7 @@ type target struct {
 type host struct {
 	*target
 	today *function
-	near  profile.Location // where the call that led to the inlinee is likely to be
+	near  destination // where the call that led to the inlinee is now
 }
 
 func rebuild(ctx context.Context, p *profile.Sample, m *matcher, mask uint32, opts *Options) (*profile.Sample, error) {
@@ -204,10 +204,7 @@ func (b *rebuilder) copyInlinee(t *target, f *function, at profile.Location, inl
 	to, placed := b.destinationOfCall(f, at, callee)
 	var h host
 	if p := b.plans[f]; p != nil {
-		h = host{target: t, today: p.today, near: to}
-		if !placed {
-			h.near = at
-		}
+		h = host{target: t, today: p.today, near: destination{to: masked(to, b.mask), known: placed}}
 		placed = placed && (b.isUntouched(p, at, callee) || p.today.siteAt(masked(to, b.mask)).mayCall(callee.match))
 	}
 	if placed && !b.isDropped(callee) {

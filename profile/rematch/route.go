@@ -14,14 +14,8 @@ type hop struct {
 
 type routeKey struct {
 	from, to *function
-	near     profile.Location
+	near     destination
 }
-
-// A longer search would seldom end in a single answer, and would not be linear.
-const (
-	longestRoute  = 4
-	mostHopsTried = 512
-)
 
 // route returns the shortest chain of today's calls from a host to a function, or
 // nil. It tries the call that the host points to before the host's others. Only a
@@ -30,10 +24,11 @@ func (b *rebuilder) route(h host, to *function) []hop {
 	if h.target == nil || to == nil {
 		return nil
 	}
-	key := routeKey{from: h.today, to: to, near: masked(h.near, b.mask)}
+	key := routeKey{from: h.today, to: to, near: h.near}
 	route, ok := b.routes[key]
 	if !ok {
-		if i, ok := h.today.search(key.near); ok {
+		// A call whose place is in doubt must not fall to a like call on its old line.
+		if i, ok := h.today.search(h.near.to); ok && h.near.known {
 			route = b.shortestRoute(h.today.sites[i:i+1], to)
 		}
 		if route == nil {

@@ -39,7 +39,7 @@ func checkRepairs(t *testing.T, cases []repairCase) {
 func TestLines(t *testing.T) {
 	checkRepairs(t, []repairCase{{
 		name:  "fresh",
-		today: "f 1 2 2.1 3>g 4 5~",
+		today: "f 1 2 2.1 3>g 4 5",
 		old:   "f:40:1| 1: 10| 2.1: 10| 3: 10 g:10| 4: 5 memcpy:5| 65500: 5",
 	}, {
 		name:  "a location that a late pass made",
@@ -123,6 +123,11 @@ func TestInlinedCopies(t *testing.T) {
 		today: "f 1>a 3>b\ng 1 2",
 		old:   "f:8:1| 1: 1 a:1| 2: g:6|  1: 3|  2: 3| 3: 1 b:1|g:1:1| 1: 1",
 		want:  "f:2:1| 1: 1 a:1| 3: 1 b:1|g:7:4| 1: 4| 2: 3",
+	}, {
+		name:  "a copy in one of many like cases",
+		today: "f 1>a 3>g 4 5>g 6 7>g 8 9>g 10 11>g 12 13>g 14 15>b\ng 1",
+		old:   "f:9:1| 1: 1 a:1| 7: g:7|  1: 7| 13: 1 b:1",
+		want:  "f:2:1| 1: 1 a:1| 15: 1 b:1|g:7:7| 1: 7",
 	}, {
 		name:  "contexts",
 		today: "f 3>g 4>a\ng 2>a 3",

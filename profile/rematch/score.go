@@ -37,21 +37,11 @@ func (s score) confidence() float64 {
 	return odds / (1 + odds)
 }
 
-func (f *function) hitScore() score {
-	if f.partial {
-		return partialHit
-	}
-	return hit
-}
-
 // siteScore is the evidence that an old site is now a certain site of today's function.
-func siteScore(f *function, old *site, today *function, now *site) score {
-	s := today.hitScore()
+func siteScore(f *function, old, now *site) score {
+	s := hit
 	if old.at.Discriminator != now.at.Discriminator {
 		s += otherDiscriminator
-	}
-	if now.faint {
-		s += faintSite
 	}
 	best, calls := lostCall, false
 	for _, c := range old.calls[:min(len(old.calls), mostCallsCompared)] {
@@ -71,7 +61,8 @@ func siteScore(f *function, old *site, today *function, now *site) score {
 
 // deletedScore is the evidence that an old site has been deleted, apart from the edit.
 func deletedScore(old *site, today *function) score {
-	s := today.hitScore()
+	s := hit
+	// A discriminator that is found again would be a coincidence, if the line were deleted.
 	if old.at.Discriminator != 0 {
 		s += deletedDiscriminator
 	}
@@ -84,9 +75,6 @@ func deletedScore(old *site, today *function) score {
 	return s
 }
 
-// mostCallsCompared bounds the work for a line of generated code with many calls.
-const mostCallsCompared = 16
-
 // callScore is the evidence that a call of an old function is now made by a site.
 func callScore(callee *function, now *site) score {
 	if _, ok := now.callOf(callee.match); ok {
@@ -98,14 +86,10 @@ func callScore(callee *function, now *site) score {
 	}
 	for _, c := range now.calls[:min(len(now.calls), mostCallsCompared)] {
 		switch {
-		case c.name().stem == callee.name().stem:
-			return namesakeCallee
 		case c.name().base == callee.name().base:
 			best = max(best, possibleCallee)
 		case c.match == nil && callee.match == nil:
 			best = max(best, unknownCallee)
-		default:
-			best = max(best, otherCallee)
 		}
 	}
 	return best
@@ -115,7 +99,7 @@ func callScore(callee *function, now *site) score {
 // the old function, and are some other number apart in today's.
 func sizeScore(oldGap, newGap int) score {
 	size := max(oldGap-newGap, newGap-oldGap)
-	s := oneLineEdit - wholeScore(size)*score(sizePercent)/100
+	s := oneLineEdit - wholeScore(size)*sizePercent/100
 	// A longer gap has more room for an edit. Without one, a line was split or joined.
 	if gap := min(oldGap, newGap, longestGap); gap > 0 {
 		return s + wholeScore(gap)

@@ -14,13 +14,6 @@ type search struct {
 	tries      int
 }
 
-// These bound the work for each function, so that the whole is linear.
-const (
-	mostCandidates = 8
-	mostTries      = 4
-	mostNamesakes  = 64
-)
-
 // spread pairs the callees and callers of the pending functions, then theirs, and so on.
 func (m *matcher) spread(ctx context.Context) error {
 	for len(m.pending) > 0 {
@@ -48,11 +41,6 @@ func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
 		return
 	}
 	p := newPlan(old, old.match)
-	vote := editedCallSite
-	if p.percent >= intactPercent {
-		vote = sameCallSite
-	}
-	proposed := map[[2]*function]bool{}
 	for i, s := range old.sites {
 		for k, c := range s.calls {
 			if !isLost(c) {
@@ -62,6 +50,7 @@ func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
 			if to := p.moves[i].calls[k]; to.known {
 				now = old.match.siteAt(to.to)
 			}
+			// A hole in an optimized copy, or an indirect call, may still be a call of the old function.
 			if now == nil && old.match.partial || now != nil && now.indirect {
 				continue
 			}
@@ -70,10 +59,7 @@ func (m *matcher) proposeCallees(old *function, touched map[*function]bool) {
 				continue
 			}
 			for _, successor := range now.calls[:min(len(now.calls), mostCallsCompared)] {
-				if pair := [2]*function{c, successor}; !proposed[pair] {
-					proposed[pair] = true
-					m.propose(c, successor, vote, touched)
-				}
+				m.propose(c, successor, sameCallSite, touched)
 			}
 		}
 	}
@@ -111,7 +97,7 @@ func (m *matcher) proposeCallers(old *function, touched map[*function]bool) {
 }
 
 func (m *matcher) propose(old, today *function, evidence score, touched map[*function]bool) {
-	if !m.isFree(today, old) {
+	if !m.isFree(today) {
 		return
 	}
 	s := m.searches[old]
@@ -124,19 +110,14 @@ func (m *matcher) propose(old, today *function, evidence score, touched map[*fun
 	if !ok && len(s.candidates) >= mostCandidates && (evidence == 0 || len(s.candidates) >= 2*mostCandidates) {
 		return
 	}
-	// Callers are often copies of one template, so each further one adds less, up to a limit.
-	s.candidates[today] = min(max(known, evidence)+min(known, evidence)/2, 2*sameCallSite)
+	// Callers are often copies of one template, so many say no more than one.
+	s.candidates[today] = max(known, evidence)
 	touched[old] = true
 }
 
-// isFree reports whether one of today's functions can be the match of an old one.
-// Instances of a template can become one, but other functions do not.
-func (m *matcher) isFree(today, old *function) bool {
-	if today.match == nil {
-		return !m.existed[today]
-	}
-	return !today.match.ref.Same(today.ref) && today.name().stem == old.name().stem && !old.name().closure
-}
+// isFree reports whether one of today's functions can be an old one's new name. One
+// that the profiled binary had too cannot.
+func (m *matcher) isFree(today *function) bool { return today.match == nil && !m.existed[today] }
 
 // An offer is a pair of functions, and the evidence for it.
 type offer struct {
@@ -154,7 +135,7 @@ func (m *matcher) settle(olds []*function) {
 			continue
 		}
 		for today, fromCallers := range s.candidates {
-			if m.isFree(today, old) {
+			if m.isFree(today) {
 				offers = append(offers, offer{old: old, today: today, evidence: m.evidence(old, today, fromCallers)})
 			}
 		}
@@ -172,7 +153,7 @@ func (m *matcher) accept(offers []offer) {
 		rivals[o.old] = append(rivals[o.old], o)
 		rivals[o.today] = append(rivals[o.today], o)
 	}
-	isOpen := func(o offer) bool { return o.old.match == nil && m.isFree(o.today, o.old) }
+	isOpen := func(o offer) bool { return o.old.match == nil && m.isFree(o.today) }
 	for _, o := range offers {
 		if o.evidence < leastEvidence || !isOpen(o) {
 			continue
@@ -180,13 +161,12 @@ func (m *matcher) accept(offers []offer) {
 		margin := o.evidence
 		for _, f := range []*function{o.old, o.today} {
 			for _, rival := range rivals[f][:min(len(rivals[f]), mostNamesakes)] {
-				isInstance := rival.old.name().stem == o.today.name().stem && !o.old.name().closure
-				canShare := rival.today == o.today && isInstance
-				if rival != o && isOpen(rival) && !canShare {
+				if rival != o && isOpen(rival) {
 					margin = min(margin, o.evidence-rival.evidence)
 				}
 			}
 		}
+		// A tie is left open, since a later caller may break it.
 		if margin > 0 {
 			m.pair(o.old, o.today, margin)
 			if a, b := o.old.name(), o.today.name(); a.stem == b.stem && newWords(a, b) != "" {

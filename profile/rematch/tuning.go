@@ -1,48 +1,65 @@
 package rematch
 
+// This file holds the tuned numbers. A gain is how much worse the result is without the
+// heuristic: "real" is the mean error on the stale programs of docs/accuracy.md, in the
+// form of IR that gains more, and "wrong" the weight that the property in truth_test.go
+// finds on a wrong statement. A heuristic that gains under 1% is not kept.
+//
+// These have no number:
+//
+//	an inlined copy is nested along today's calls           real 47%
+//	a rename follows the new words of another               real 6%
+//	callers are proposed by their callees                   real 4%
+//	namesakes are paired without a caller                   real 3%
+//	a function that other code calls is not gone            real 3%
+//	a site without a location goes with its neighbours      real 2%
+//	a common callee says little against a deletion          wrong 31%
+//	the share of edited functions is learnt                 wrong 10%
+//	the beam holds the shift of the code further down       wrong 3%
+
 // What it is worth to lay an old site on one of today's, against leaving it unexplained.
 const (
-	// Nearly every old location is still there, unless the description has holes.
-	hit        score = 80
-	partialHit score = 70
-	// What a hole in an optimized copy is worth: in an edited function, and in an untouched one.
-	partialHole   score = 15
-	optimizedAway score = 25
+	hit                score = 80
+	otherDiscriminator score = -45
+	// What is left of a hit where an optimized copy has no such location, if the
+	// function is untouched. Without it, fresh profiles of such copies change.
+	optimizedAway score = 30
 
-	otherDiscriminator   score = -45
-	deletedDiscriminator score = -20
-	faintSite            score = -12
-
-	sameCallee     score = 60
-	namesakeCallee score = 50
-	// The call is indirect, or the callee has moved to another class or package.
+	sameCallee score = 60
+	// The call is indirect, or the callee has kept only its last name. Real 1%.
 	possibleCallee score = 25
-	// Both callees are without a match, so one may be the other's new name.
+	// Both callees are without a match, so one may be the other's new name. Real 4%.
 	unknownCallee score = 10
-	otherCallee   score = -25
 	lostCall      score = -40
-	// A call leaves no trace in a profile if it never ran, or was optimized away.
+	// A call leaves no trace in a profile if it never ran, or was optimized away. Wrong 8%.
 	unseenCall score = -15
 )
 
-// What edits cost, besides the odds of there being one.
+// What an edit costs, besides the odds of there being one.
 const (
+	// The odds of an edit of n lines fall as n to the power of sizePercent/100, and
+	// oneLineEdit makes them add up to one.
 	oneLineEdit score = -24
-	sizePercent       = 150
-	editAtTop   score = 25
-	reflow      score = -10
-	longestGap        = 16
+	sizePercent score = 150
+	editAtTop   score = 25  // real 7%, wrong 9%
+	reflow      score = -10 // real 6%
+	// A longer gap has more room for an edit, up to this many lines. Real 4%, wrong 12%.
+	longestGap = 16
 
-	deletion           score = -10
-	furtherDeletedLine score = -5
-	widerEdit          score = -20
+	// A deletion's first sampled line, each further line, and a change of shift after it.
+	// Without any one of these four, 10% to 15% more weight is dropped.
+	deletion             score = -10
+	furtherDeletedLine   score = -5
+	widerEdit            score = -20
+	deletedDiscriminator score = -20
 
-	anyEdit        score = 10
-	headingLines         = 8
-	longestColdRun       = 3
+	// headingLines is added to each function's length, so that a short one is not all edits.
+	headingLines = 8
+	// Code is cold in runs, so more lines without samples than this say nothing more. Wrong 14%.
+	longestColdRun = 3
 )
 
-// The policies.
+// The parts of the policies.
 const (
 	manyEdits           = 3
 	highEditRate  score = -35
@@ -50,40 +67,79 @@ const (
 	seldomDeleted score = -12
 	rarelyDeleted score = -40
 
-	bestGuess    = 0.25
-	sure         = 0.9
-	verySure     = 0.98
+	bestGuess = 0.2
+	sure      = 0.9
+	verySure  = 0.98
+	// mostForTwins is the probability that like runs of code may have beside a best guess. Wrong 4%.
 	mostForTwins = 0.3
 
-	completePercent             = 2
+	// A profile is complete if over this share of its lines have no samples. Real 41%,
+	// though it is why a third of the wrong weight is wrong.
+	completePercent = 2
+	// A function is repetitive if over this share of its sites have a twin: a run of
+	// twinRun sites that looks the same, at most longestPeriod sites away. Wrong 157%.
 	repetitivePercent           = 45
 	repetitivePercentIfComplete = 72
 	twinRun                     = 4
 	longestPeriod               = 12
+)
 
-	leastAlike     = 4
-	alikePercent   = 75
-	rareEdits      = 16
+// What the functions of a profile say of each other.
+const (
+	// Functions that fit are aligned too if over one in rareEdits does not. Wrong 155%.
+	rareEdits = 16
+	// A first shift is common if leastAlike functions have it, and over alikePercent of
+	// those that show one. It restores 3% of goldmark's inlinings after a comment in
+	// every function.
+	leastAlike   = 4
+	alikePercent = 75
+	// Under one missing location in noisyLocations is no sign of an edit, while each
+	// other site is in place with the probability leastInPlace. Without this, one of
+	// the twelve fresh profiles changes.
 	noisyLocations = 20
 	leastInPlace   = 0.3
 )
 
-// The search.
+// The evidence that two functions of different names are one, besides their plan's fit.
 const (
-	beamWidth            = 32
-	furthestBehind score = -400
-	smallFunction        = 48
-	nearbySites          = 10
-	nearbyCalls          = 4
-)
+	sameFullName score = 100
+	sameInstance score = 30 // only the signature differs
+	sameStem     score = 10
+	otherName    score = -90
 
-// Shares of the score that a function would have if every site and call were found in place.
-const (
-	chancePercent       = 35 // what an unrelated function reaches
+	// A caller calls the one where it called the other, or none does.
+	sameCallSite score = 70
+	noCallSite   score = -50
+
+	// leastEvidence is what a pair needs.
+	leastEvidence score = 20
+
+	// leastFit is the fit below which a function has been rewritten. It prevents wrong
+	// results that neither measure provokes.
+	leastFit score = -100
+
+	// Shares of the score that a function would have if every site and call were found.
+	chancePercent score = 35 // what an unrelated function reaches
 	intactPercent score = 55 // one with a few edits
 	twinPercent   score = 80 // one with hardly any
+)
 
-	fitEditPercent = 30
-	// leastFit is the fit below which a function has been rewritten.
-	leastFit score = -100
+// These bound the work for each site and each function, so that the whole is linear.
+const (
+	// A row keeps so many states, and none that is further behind the likeliest.
+	beamWidth            = 24
+	furthestBehind score = -200
+	// A new shift is tried so many sites, and so many like calls, to each side.
+	nearbySites = 10
+	nearbyCalls = 4
+	// A line of generated code can have many calls.
+	mostCallsCompared = 16
+
+	mostCandidates = 8
+	mostTries      = 4
+	mostNamesakes  = 64
+
+	// A longer search for a chain of calls would seldom end in a single answer.
+	longestRoute  = 4
+	mostHopsTried = 512
 )

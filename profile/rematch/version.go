@@ -47,7 +47,6 @@ type site struct {
 	count uint64 // old version: the samples
 
 	indirect bool // today's version: as in Site, for any site here
-	faint    bool // today's version: as in Site, for every site here
 }
 
 // function returns the entry for a function, making it if need be.
@@ -112,13 +111,12 @@ func mergeSites(sites []site) []site {
 	var merged []site
 	for _, s := range sites {
 		if len(merged) == 0 || merged[len(merged)-1].at != s.at {
-			merged = append(merged, site{at: s.at, faint: true})
+			merged = append(merged, site{at: s.at})
 		}
 		last := &merged[len(merged)-1]
 		last.calls = append(last.calls, s.calls...)
 		last.count = sat.Add(last.count, s.count)
 		last.indirect = last.indirect || s.indirect
-		last.faint = last.faint && s.faint
 	}
 	for i := range merged {
 		slices.SortFunc(merged[i].calls, byRank)
@@ -146,7 +144,7 @@ func describe(functions []Function, old *version) *version {
 			f.partial = described.Partial && (f.partial || len(f.sites) == 0)
 		}
 		for _, given := range described.Sites {
-			s := site{at: given.Location, indirect: given.Indirect, faint: given.Faint}
+			s := site{at: given.Location, indirect: given.Indirect}
 			if linesOnly {
 				s.at.Discriminator = 0
 			}

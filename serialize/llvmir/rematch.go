@@ -45,7 +45,7 @@ func (d *describer) sourceFunctions(f *Function) []rematch.Function {
 			if !ok {
 				continue
 			}
-			site := rematch.Site{Callee: own.Callee, Indirect: own.Indirect, Faint: own.Borrowed}
+			site := rematch.Site{Callee: own.Callee, Indirect: own.Indirect}
 			node := in.dbg
 			for frame := range in.Frames() {
 				node = d.module.metadata.nodes[node].inlinedAt
