@@ -250,11 +250,8 @@ func TestCorrelatedPrograms(t *testing.T) {
 
 			object := filepath.Join(t.TempDir(), "part.o")
 			oracle.Run(t, "clang-22", append(flags, "-c", part, "-o", object)...)
-			_, losses, err := codectest.MergeInstr(t, oracle.ReadFile(t, train(t, 22, source, mode, object).raw))
-			if err != nil {
-				t.Fatal(err)
-			}
-			losses.Mention(t, "1 counters that ran have no record")
+			_, _, err = codectest.MergeInstr(t, oracle.ReadFile(t, train(t, 22, source, mode, object).raw))
+			codectest.Rejected(t, err, serialize.ErrNeedsExecutable, "1 counters that ran have no record")
 		}
 	}
 }

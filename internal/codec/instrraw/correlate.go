@@ -52,6 +52,11 @@ func (c *Correlation) size() int { return len(c.unloadedNames) + len(c.tables.Pr
 
 // lacksExecutable is the error for a profile with counters that nothing describes.
 func (p *profile) lacksExecutable(given []*Correlation) error {
+	if len(given) == 0 && p.records > 0 {
+		return fault.AtOffset(p.offset, fault.ErrNeedsExecutable,
+			"%d counters that ran have no record, as when a part of the program is built with -profile-correlate; "+
+				"give the executable (merge --binary-file=EXECUTABLE)", p.countOrphans())
+	}
 	if len(given) == 0 {
 		return fault.AtOffset(p.offset, fault.ErrNeedsExecutable,
 			"the file has only counters; their records are in %s", p.whereRecordsAre())

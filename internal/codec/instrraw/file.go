@@ -85,7 +85,7 @@ func (f *file) next(p *profile, fleet *Fleet) error {
 		return err
 	}
 	orphans := p.countOrphans()
-	if orphans > 0 && p.executable == nil && len(f.executables) > 0 {
+	if orphans > 0 && p.executable == nil {
 		return p.lacksExecutable(f.executables)
 	}
 	f.orphans += orphans
@@ -198,16 +198,9 @@ func (f *file) report(onLoss loss.Func) {
 	onLoss.Report(loss.Unstored, funcref.Ref{}, f.valueless,
 		"%d value sites are left empty: the file has no value data, as after a run in continuous mode", f.valueless)
 	onLoss.Report(loss.Unstored, funcref.Ref{}, f.orphans,
-		"%d counters that ran have no record: %s", f.orphans, f.whyOrphans())
+		"%d counters that ran have no record: their functions have no debug information", f.orphans)
 	onLoss.Report(loss.Unstored, funcref.Ref{}, f.bitmaps,
 		"%d bytes of MC/DC bitmaps have no record: debug information has no place for them", f.bitmaps)
 	f.repeats.Report(onLoss)
 	instrwire.KeepKnown(f.flags, onLoss)
-}
-
-func (f *file) whyOrphans() string {
-	if len(f.executables) == 0 {
-		return "a part of the program is built with -profile-correlate, and needs --binary-file or --debug-info"
-	}
-	return "their functions have no debug information"
 }

@@ -2,6 +2,7 @@ package instrraw_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -214,20 +215,19 @@ func TestNamesAreMatchedByGUID(t *testing.T) {
 	losses.Mention(t, "could belong to another with the same GUID")
 }
 
-func TestCountersWithoutARecordAreReported(t *testing.T) {
-	for lines, want := range map[string][]string{
-		"f/1/1/1/g/1/3/5/0/5":                       {"2 counters that ran have no record"},
-		"f/1/1/1/g/1/3/0/0/0":                       nil, // as a weak function leaves behind
-		":single_byte_coverage/f/1/1/1/g/1/3/1/0/0": {"1 counters that ran have no record"},
+func TestCountersWithoutARecordAreRefused(t *testing.T) {
+	for lines, want := range map[string]string{
+		"f/1/1/1/g/1/3/5/0/5":                       "2 counters that ran have no record",
+		"f/1/1/1/g/1/3/0/0/0":                       "", // as a weak function leaves behind
+		":single_byte_coverage/f/1/1/1/g/1/3/1/0/0": "1 counters that ran have no record",
 	} {
 		// Without the last record, whose bytes become padding.
 		const numRecords, paddingBeforeCounters = 24, 32
 		file := run{version: 10}.encode(codectest.InstrOf(t, lines))
-		_, losses, err := codectest.MergeInstr(t, withWord(withWord(file, numRecords, 1), paddingBeforeCounters, 64))
-		if err != nil {
-			t.Fatal(err)
+		err := read(withWord(withWord(file, numRecords, 1), paddingBeforeCounters, 64))
+		if err != nil || want != "" {
+			codectest.Rejected(t, err, serialize.ErrNeedsExecutable, cmp.Or(want, "no error"))
 		}
-		losses.Mention(t, want...)
 	}
 }
 
@@ -237,10 +237,10 @@ func TestPaddingBeforeATimestampIsNoCounter(t *testing.T) {
 	file := run{version: 10}.encode(codectest.InstrOf(t,
 		":ir/:single_byte_coverage/:temporal_prof_traces/1/1/1/f,g/f/1/8/1/0/0/0/0/0/0/0/g/1/8/0/1/1/1/1/1/1/1"))
 	file = withWord(withWord(file, numRecords, 1), paddingBeforeCounters, 64)
-	_, losses, _ := codectest.MergeInstr(t, file)
-	losses.Mention(t, "1 counters that ran have no record")
-	_, losses, _ = codectest.MergeInstr(t, withWord(file, timestampOfG, 1<<64-1))
-	losses.Mention(t)
+	codectest.Rejected(t, read(file), serialize.ErrNeedsExecutable, "1 counters that ran have no record")
+	if err := read(withWord(file, timestampOfG, 1<<64-1)); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestRepeatedSizeIsReported(t *testing.T) {
