@@ -26,6 +26,7 @@ type Lines struct {
 	limit   int
 	number  int
 	tooLong bool
+	open    bool // the latest line had no line break
 }
 
 // Lines consumes the rest of the input as text.
@@ -36,13 +37,14 @@ func (s *Source) Lines() *Lines {
 	}
 	scanner := bufio.NewScanner(Text(bufio.NewReaderSize(s, size)))
 	scanner.Buffer(make([]byte, size), s.MaxNameLength+len("\r\n"))
-	scanner.Split(splitLinesOnce())
-	return &Lines{src: s, scanner: scanner, limit: s.MaxNameLength}
+	lines := &Lines{src: s, scanner: scanner, limit: s.MaxNameLength}
+	scanner.Split(lines.splitOnce())
+	return lines
 }
 
-// splitLinesOnce is [bufio.ScanLines] in linear time. A Scanner offers a long
+// splitOnce is [bufio.ScanLines] in linear time. A Scanner offers a long
 // line again after each read, and searching all of it each time would be quadratic.
-func splitLinesOnce() bufio.SplitFunc {
+func (l *Lines) splitOnce() bufio.SplitFunc {
 	searched := 0 // bytes at the start of data that are known to hold no line break
 	return func(data []byte, atEOF bool) (int, []byte, error) {
 		if searched > 0 && !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
@@ -53,6 +55,8 @@ func splitLinesOnce() bufio.SplitFunc {
 		searched = 0
 		if advance == 0 {
 			searched = len(data)
+		} else {
+			l.open = data[advance-1] != '\n'
 		}
 		return advance, line, err
 	}
@@ -78,6 +82,9 @@ func (l *Lines) Next() ([]byte, bool) {
 	l.src.measureBefore(textGrowth * l.yielded)
 	return line, true
 }
+
+// Unended reports whether the input stops in the latest line, without a line break.
+func (l *Lines) Unended() bool { return l.open }
 
 // Number returns the number of the latest line, from 1.
 func (l *Lines) Number() int { return l.number }

@@ -33,7 +33,7 @@ var forms = map[string]struct{ text, want string }{
 	"bare fields":            {mapA + mapB + " 7 55010 add\n my app 7 100000 55010\n 7 7f0000000000\n", inA + "; " + inA + "; ?+7f0000000000"},
 	"a symbol like a number": {mapA + " 55010 add\n", inA},
 	"events":                 {mapA + "a 7 1.5: 1 page-faults: 55020\na 7 1.6: 9 cycles:u: 55010\na 7 1.7: 1 cpu-clock: 55020\n", inA},
-	"processes":              {mapA + mapB + " 7/9  55010\n 8  55010\n", inA + "; /b#abcd+10"},
+	"processes":              {mapA + mapB + " 7/9  55010\n 8/8  55010\n", inA + "; /b#abcd+10"},
 	"a child":                {mapA + "PERF_RECORD_COMM exec: b:8/8\n" + mapB + "PERF_RECORD_FORK(9:9):(7:7)\n 9  55010\n", inA},
 	"an exec":                {mapA + "PERF_RECORD_MMAP2 7/7: [0x55000(0x1000) @ 0 <abcd>]: r-xp /b\n   55010\n", "/b#abcd+10"},
 	"old maps":               {"PERF_RECORD_MMAP 7/7: [0x400000(0x1000) @ 0]: x /c\nPERF_RECORD_MMAP 7/7: [0x400000(0x1000) @ 0]: r /d\n 400001\n", "/c#+1"},
@@ -66,6 +66,10 @@ func TestRefusals(t *testing.T) {
 		{mapA + "\t 1010\n\n", fault.ErrUnsupported, "--hide-call-graph"},
 		{mapA + " 55010 0x1/0x2\n", fault.ErrMalformed, "line 2"},
 		{"PERF_RECORD_MMAP2 7/7: [0x55\n", fault.ErrMalformed, "no map"},
+		{mapA + "   55010\n   550", fault.ErrTruncated, "line 3"},
+		{mapA + " 55010 f (/a)\n 55010 f (/", fault.ErrTruncated, "line 3"},
+		{mapA + " 55010 0x1/0x2/P/-/-/0\n 55010 0x1/0x2/P", fault.ErrTruncated, "line 3"},
+		{mapA + " 55010 ABI:2 AX:0x1 BX:0x2\n 55010 ABI:2 AX:0x1", fault.ErrTruncated, "line 3"},
 		{"some words\n", fault.ErrMalformed, "--show-mmap-events"},
 	} {
 		_, err := read(c.text)

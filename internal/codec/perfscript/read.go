@@ -15,10 +15,16 @@ import (
 func Read(src *source.Source, visit func(*recording.Sample) error) (*recording.Facts, error) {
 	r := &reader{lines: src.Lines(), visit: visit, spaces: map[uint64]recording.Space{}, repeat: 1}
 	r.patterns = compilePatterns()
+	var previous []byte
 	for line, ok := r.lines.Next(); ok; line, ok = r.lines.Next() {
+		// perf ends every line. But an editor may drop the last line break, so that alone proves nothing.
+		if r.lines.Unended() && isCutShort(line, previous) {
+			return nil, r.lines.Fail(fault.ErrTruncated, "the text stops in the middle of a line")
+		}
 		if err := r.readLine(line); err != nil {
 			return nil, err
 		}
+		previous = append(previous[:0], line...)
 	}
 	if err := r.lines.Err(); err != nil {
 		return nil, err
@@ -28,6 +34,25 @@ func Read(src *source.Source, visit func(*recording.Sample) error) (*recording.F
 	}
 	r.facts.Files = r.files.List
 	return &r.facts, nil
+}
+
+// isCutShort reports whether a line lacks the end that the one before it has: a
+// file's name, the flags of a branch, all the registers, or an address of full width.
+func isCutShort(line, previous []byte) bool {
+	line = bytes.TrimRight(line, " \t")
+	previous = bytes.TrimRight(previous, " \t")
+	last := func(text []byte) []byte { return text[bytes.LastIndexByte(text, ' ')+1:] }
+	switch {
+	case len(line) == 0 || bytes.Contains(previous, []byte("PERF_RECORD_")):
+		return false
+	case bytes.HasSuffix(previous, []byte(")")):
+		return !bytes.HasSuffix(line, []byte(")"))
+	case bytes.HasPrefix(last(previous), []byte("0x")):
+		return bytes.Count(last(line), []byte("/")) < bytes.Count(last(previous), []byte("/"))
+	case bytes.Contains(previous, []byte("ABI:")):
+		return bytes.Count(line, []byte(":")) < bytes.Count(previous, []byte(":"))
+	}
+	return len(bytes.Fields(previous)) <= 2 && len(line) < len(previous)
 }
 
 type reader struct {
