@@ -19,8 +19,8 @@ import (
 // temporaryFiles matches the names under which [serialize.WriteFile] writes.
 const temporaryFiles = ".pgokit-*.tmp"
 
-// A place is a path to visit, and the weight of each time that its root was named.
-type place struct {
+// A weightedPath is a path to visit, and the weight of each time that its root was named.
+type weightedPath struct {
 	path    string
 	weights []uint64
 }
@@ -30,7 +30,7 @@ type walker struct {
 	files []serialize.File
 
 	seen    map[identity]bool
-	links   []place             // found, and yet to be followed
+	links   []weightedPath      // found, and yet to be followed
 	leftOut map[string][]string // paths, by the reason
 
 	output     fs.FileInfo // nil if there is none yet
@@ -72,8 +72,8 @@ func (w *walker) walkAll(ctx context.Context, in Inputs) error {
 // takeNamed takes the files that were named outright, and returns the
 // directories, each once, in the order of their paths. A path that leads nowhere
 // is a mistake in the command: left to the merge, it might be skipped as a bad input.
-func (w *walker) takeNamed(in Inputs) ([]place, error) {
-	roots := map[identity]place{}
+func (w *walker) takeNamed(in Inputs) ([]weightedPath, error) {
+	roots := map[identity]weightedPath{}
 	var missing []*fs.PathError
 	for _, input := range in {
 		if input.Path == Stdio {
@@ -100,11 +100,11 @@ func (w *walker) takeNamed(in Inputs) ([]place, error) {
 		least := slices.MinFunc(missing, func(a, b *fs.PathError) int { return cmp.Compare(a.Path, b.Path) })
 		return nil, &serialize.ReadError{Input: least.Path, Offset: -1, Err: least.Err}
 	}
-	return slices.SortedFunc(maps.Values(roots), func(a, b place) int { return cmp.Compare(a.path, b.path) }), nil
+	return slices.SortedFunc(maps.Values(roots), func(a, b weightedPath) int { return cmp.Compare(a.path, b.path) }), nil
 }
 
 // walk visits what is in a directory, and leaves its links for later.
-func (w *walker) walk(ctx context.Context, dir place) error {
+func (w *walker) walk(ctx context.Context, dir weightedPath) error {
 	entries, err := os.ReadDir(dir.path)
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (w *walker) walk(ctx context.Context, dir place) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		found := place{path: join(dir.path, entry.Name()), weights: dir.weights}
+		found := weightedPath{path: join(dir.path, entry.Name()), weights: dir.weights}
 		// The name decides, since such a file may be gone by the time that it is looked at.
 		if isTemporary, _ := filepath.Match(temporaryFiles, entry.Name()); isTemporary {
 			w.leaveOut(found, "an unfinished output")
@@ -131,7 +131,7 @@ func (w *walker) walk(ctx context.Context, dir place) error {
 }
 
 // follow visits what a link leads to.
-func (w *walker) follow(ctx context.Context, link place) error {
+func (w *walker) follow(ctx context.Context, link weightedPath) error {
 	// A path may pass through only so many links, so a directory goes by its own.
 	if info, err := os.Stat(link.path); err == nil && info.IsDir() {
 		if link.path, err = filepath.EvalSymlinks(link.path); err != nil {
@@ -141,7 +141,7 @@ func (w *walker) follow(ctx context.Context, link place) error {
 	return w.visit(ctx, link)
 }
 
-func (w *walker) visit(ctx context.Context, found place) error {
+func (w *walker) visit(ctx context.Context, found weightedPath) error {
 	info, err := os.Stat(found.path)
 	if err != nil {
 		w.visitBroken(found, err)
@@ -167,7 +167,7 @@ func (w *walker) visit(ctx context.Context, found place) error {
 }
 
 // visitBroken deals with a path that leads to no file.
-func (w *walker) visitBroken(found place, err error) {
+func (w *walker) visitBroken(found weightedPath, err error) {
 	switch {
 	case isLinkLoop(err):
 		w.leaveOut(found, "a loop of links")
@@ -178,13 +178,13 @@ func (w *walker) visitBroken(found place, err error) {
 	}
 }
 
-func (w *walker) take(found place) {
+func (w *walker) take(found weightedPath) {
 	for _, weight := range found.weights {
 		w.files = append(w.files, serialize.File{Path: found.path, Weight: weight})
 	}
 }
 
-func (w *walker) leaveOut(found place, reason string) {
+func (w *walker) leaveOut(found weightedPath, reason string) {
 	w.leftOut[reason] = append(w.leftOut[reason], found.path)
 }
 
