@@ -60,8 +60,8 @@ const (
 	last
 )
 
-// A place is where an item is filed. Its fields, from rank on, are the sort key.
-type place struct {
+// A sortKey is where an item is filed. Its fields compare in order, from rank on.
+type sortKey struct {
 	block       int
 	rank        int // of that block
 	position    position
@@ -71,8 +71,8 @@ type place struct {
 	seq         int
 }
 
-// compareSpots is the order of places, without what tells the items at one spot apart.
-func (p *place) compareSpots(q *place) int {
+// compareSites is the order of keys, without what tells the items at one site apart.
+func (p *sortKey) compareSites(q *sortKey) int {
 	if p.rank != q.rank {
 		return cmp.Compare(p.rank, q.rank)
 	}
@@ -83,8 +83,8 @@ func (p *place) compareSpots(q *place) int {
 	)
 }
 
-func (p *place) compare(q *place) int {
-	return cmp.Or(p.compareSpots(q), cmp.Compare(p.use, q.use), cmp.Compare(p.seq, q.seq))
+func (p *sortKey) compare(q *sortKey) int {
+	return cmp.Or(p.compareSites(q), cmp.Compare(p.use, q.use), cmp.Compare(p.seq, q.seq))
 }
 
 // rank orders blocks by their in numbers, with the unreachable ones at the end.
@@ -95,8 +95,8 @@ func (t *DomTree) rank(block int) int {
 	return 2*len(t.in) + block
 }
 
-func (t *DomTree) place(item Item) place {
-	p := place{block: item.Block, position: middle, index: item.Index, seq: item.Seq}
+func (t *DomTree) keyOf(item Item) sortKey {
+	p := sortKey{block: item.Block, position: middle, index: item.Index, seq: item.Seq}
 	if !item.Role.defines() {
 		p.use = 1
 	}
@@ -127,7 +127,7 @@ func (t *DomTree) place(item Item) place {
 // Then definitions come before uses, and then Seq decides. Both items must fit
 // the graph, which [DomTree.Resolve] checks and Compare does not.
 func (t *DomTree) Compare(a, b Item) int {
-	p, q := t.place(a), t.place(b)
+	p, q := t.keyOf(a), t.keyOf(b)
 	return p.compare(&q)
 }
 
@@ -159,16 +159,16 @@ func (t *DomTree) Resolve(items []Item) (*Resolution, error) {
 		Innermost: dense.Filled(len(items), none),
 		NeedsCopy: make([]bool, len(items)),
 	}
-	places := make([]place, len(items))
+	keys := make([]sortKey, len(items))
 	for i, item := range items {
 		if err := t.check(item); err != nil {
 			return nil, err
 		}
 		r.Order[i] = i
-		places[i] = t.place(item)
+		keys[i] = t.keyOf(item)
 	}
 	slices.SortFunc(r.Order, func(i, j int) int {
-		return cmp.Or(places[i].compare(&places[j]), i-j)
+		return cmp.Or(keys[i].compare(&keys[j]), i-j)
 	})
 	open := none // the innermost definition; Innermost links it to the rest of the stack
 	for k, i := range r.Order {
@@ -176,7 +176,7 @@ func (t *DomTree) Resolve(items []Item) (*Resolution, error) {
 			return nil, graphErrorf(items[i].Block, "items %d and %d are equal; give each its own Seq",
 				r.Order[k-1], i)
 		}
-		for open != none && !t.covers(&places[open], &places[i]) {
+		for open != none && !t.covers(&keys[open], &keys[i]) {
 			open = r.Innermost[open]
 		}
 		r.Innermost[i] = open
@@ -191,8 +191,8 @@ func (t *DomTree) Resolve(items []Item) (*Resolution, error) {
 	return r, nil
 }
 
-func (t *DomTree) covers(def, later *place) bool {
-	return t.Dominates(def.block, later.block) && (def.position != last || def.compareSpots(later) == 0)
+func (t *DomTree) covers(def, later *sortKey) bool {
+	return t.Dominates(def.block, later.block) && (def.position != last || def.compareSites(later) == 0)
 }
 
 func (t *DomTree) check(item Item) error {
