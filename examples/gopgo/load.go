@@ -64,6 +64,10 @@ func loadPackages(
 	}
 	loaded, err := packages.Load(config, patterns...)
 	if err != nil {
+		// What the go command said is enough.
+		if _, said, ok := strings.Cut(err.Error(), ": stderr: "); ok {
+			return nil, errors.New(strings.TrimSpace(said))
+		}
 		return nil, err
 	}
 	if len(loaded) == 0 {

@@ -93,7 +93,7 @@ func (f family) assignKeys() map[*ssa.Function][]string {
 	// Go 1.26 numbers a copy among the closures of its new home, so only its nesting is known.
 	longest := map[string][]*ssa.Function{} // the two longest, by nesting
 	for closure, steps := range all[0] {
-		both := append(longest[nesting(steps)], closure)
+		both := append([]*ssa.Function{closure}, longest[nesting(steps)]...)
 		slices.SortFunc(both, func(a, b *ssa.Function) int { return cmp.Compare(lengthOf(b), lengthOf(a)) })
 		longest[nesting(steps)] = both[:min(len(both), 2)]
 	}

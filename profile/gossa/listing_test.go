@@ -235,7 +235,7 @@ func BenchmarkScalingNames(b *testing.B) {
 				functions := []string{"# p", "p.leaf 1 2"}
 				var edges []string
 				for i := 1; i <= n; i++ {
-					caller = append(caller, fmt.Sprintf("%d>p.G[go.shape.[%d]int64]", i+2, i))
+					caller = append(caller, fmt.Sprintf("%d>p.G[go.shape.[%d]int64]", i+1, i))
 					functions = append(functions, fmt.Sprintf("p.G[go.shape.[%d]int64] 1 2>p.leaf", i))
 					instance := "p.G[" + strings.ReplaceAll(typeArgs, "%d", strconv.Itoa(i)) + "]"
 					edges = append(edges, fmt.Sprintf("p.F %d %s", i, instance), instance+" 1 p.leaf")
