@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// The causes of every failed lookup by Ref. A [Map] returns them as they are, since
-// a miss is ordinary there. Profiles, files and modules wrap them with the
-// function's name, so test for them with errors.Is.
+// The causes of every failed lookup by Ref. A lookup returns them as they are, since a
+// miss is ordinary and its caller has the name. Calls that look up names of their own
+// wrap them with the name, so errors.Is is the test that works everywhere.
 var (
 	// ErrNotFound means that there is no entry for the function.
 	ErrNotFound = errors.New("function not found")

@@ -33,6 +33,17 @@ func TestDocsQuoteRealCode(t *testing.T) {
 	}
 }
 
+// anchors returns the link targets of a page's headings, as GitHub makes them.
+func anchors(page string) []string {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	var found []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		found = append(found, strings.ReplaceAll(words, " ", "-"))
+	}
+	return found
+}
+
 func TestDocsLinks(t *testing.T) {
 	root := os.DirFS(oracle.Root(t))
 	pages := filesEnding(t, ".md")
@@ -40,10 +51,13 @@ func TestDocsLinks(t *testing.T) {
 		if page != "README.md" && !strings.Contains(pages["README.md"], "]("+page+")") {
 			t.Errorf("the README does not list %s", page)
 		}
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
 			target := filepath.ToSlash(filepath.Join(filepath.Dir(page), link[1]))
-			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", "[ -]") + `$`)
-			if _, err := fs.Stat(root, target); err != nil || link[2] != "" && !heading.MatchString(pages[target]) {
+			if link[1] == "" {
+				target = page
+			}
+			_, err := fs.Stat(root, target)
+			if err != nil || link[2] != "" && !slices.Contains(anchors(pages[target]), link[2]) {
 				t.Errorf("%s has the broken link %s", page, link[0])
 			}
 		}
