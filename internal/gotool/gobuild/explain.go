@@ -47,8 +47,8 @@ func decide(outcome Outcome, format string, args ...any) Decision {
 type inquiry struct {
 	*Log
 	caller, callee string
-	places         []place // of the call; several if the caller was compiled more than once
-	site           *site   // nil unless the line has an indirect call
+	lines          []sourceLine // of the call; several if the caller was compiled more than once
+	site           *site        // nil unless the line has an indirect call
 }
 
 // Explain tells what became of an edge from one of the callers that the log was read for.
@@ -57,12 +57,12 @@ func (l *Log) Explain(caller, callee string, offset int64) Decision {
 	for _, start := range l.starts(caller) {
 		// An offset that no file has must not wrap around to a line that one has.
 		start.line += int(min(max(offset, -1<<30), 1<<30))
-		q.places = append(q.places, start)
+		q.lines = append(q.lines, start)
 	}
-	q.places = slices.Compact(q.places)
+	q.lines = slices.Compact(q.lines)
 	var d Decision
 	switch {
-	case len(q.places) > 0:
+	case len(q.lines) > 0:
 		d = q.inlining()
 	case l.listed[gosym.PackageOf(caller)]:
 		d = decide(NoCaller, "the build has no function of that name")
@@ -81,8 +81,8 @@ func (l *Log) Explain(caller, callee string, offset int64) Decision {
 }
 
 // starts returns where a function of the listed packages starts.
-func (l *Log) starts(function string) []place {
-	var starts []place
+func (l *Log) starts(function string) []sourceLine {
+	var starts []sourceLine
 	for _, b := range l.bodies[function] {
 		starts = append(starts, b.start)
 	}
@@ -111,9 +111,9 @@ func (q inquiry) excuse() Decision {
 	case q.mayBeCopy(q.caller):
 		return decide(CallerInlined,
 			"the caller is an inlined copy of a closure, and the compiler does not follow the profile there")
-	case isDropped && len(q.places) > 0 && gosym.IsClosure(q.caller) && q.mayBeLive(gosym.TrimSteps(q.caller)):
+	case isDropped && len(q.lines) > 0 && gosym.IsClosure(q.caller) && q.mayBeLive(gosym.TrimSteps(q.caller)):
 		return decide(CallerInlined, "the program has the caller only as inlined copies, under other names")
-	case len(q.places) > 0 && !isDropped && (q.mayBeCopy(q.callee) || q.inlinesClosureFor(q.callee)):
+	case len(q.lines) > 0 && !isDropped && (q.mayBeCopy(q.callee) || q.inlinesClosureFor(q.callee)):
 		return decide(Indirect, "the callee is a closure, whose name depends on what the build inlines")
 	}
 	return Decision{}
@@ -202,7 +202,7 @@ func (q inquiry) isIn(calls callees) bool { return slices.Contains(q.onLine(call
 // onLine returns those of some callees that may be on the edge's line.
 func (q inquiry) onLine(calls callees) []string {
 	found := slices.Clip(calls[0])
-	for _, at := range q.places {
+	for _, at := range q.lines {
 		found = append(found, calls[at.line]...)
 	}
 	return found
@@ -229,7 +229,7 @@ func (q inquiry) refusal() Decision {
 	case q.leftNoCode():
 		return decide(Unexplained, "the compiler set out to inline such a call, but no code of it is left")
 	}
-	return decide(NoLine, "%s:%d has no such call", q.places[0].file, q.places[0].line)
+	return decide(NoLine, "%s:%d has no such call", q.lines[0].file, q.lines[0].line)
 }
 
 // callsOnLine returns the callees of the call instructions on the edge's line. If
@@ -252,7 +252,7 @@ func (q inquiry) mayWrap(function string) bool {
 
 func (q inquiry) leftNoCode() bool {
 	isCallee := func(name string) bool { return gosym.LastName(name) == gosym.LastName(q.callee) }
-	return slices.ContainsFunc(q.places, func(at place) bool { return slices.ContainsFunc(q.inlinedAt[at], isCallee) })
+	return slices.ContainsFunc(q.lines, func(at sourceLine) bool { return slices.ContainsFunc(q.inlinedAt[at], isCallee) })
 }
 
 func (q inquiry) directRefusal() Decision {
@@ -268,9 +268,9 @@ func (q inquiry) directRefusal() Decision {
 		return decide(NoBody, "the callee is not written in Go")
 	case m.refusal != "":
 		return decide(NotInlinable, "%s", m.refusal)
-	case slices.ContainsFunc(q.starts(q.caller), func(start place) bool { return q.big[start] }):
+	case slices.ContainsFunc(q.starts(q.caller), func(start sourceLine) bool { return q.big[start] }):
 		return decide(BigCaller, "cost %d, and a caller this large takes only tiny functions", m.cost)
-	case q.caller == q.callee || slices.ContainsFunc(q.places, func(at place) bool { return q.recursive[at] }):
+	case q.caller == q.callee || slices.ContainsFunc(q.lines, func(at sourceLine) bool { return q.recursive[at] }):
 		return decide(NotInlinable, "recursive")
 	}
 	return decide(Unexplained, "the callee can be inlined, at cost %d", m.cost)

@@ -32,21 +32,21 @@ type Log struct {
 	// names the closures in such a copy as if they were the function's own.
 	copiesRanges map[string]bool
 
-	remarks       map[place][]*remark // by where the function starts
+	remarks       map[sourceLine][]*remark // by where the function starts
 	remarksByName map[string]*remark
-	closureStarts map[closureKey][]place
-	big           map[place]bool     // the functions that are too large to take hot inlinees
-	recursive     map[place]bool     // the calls at which inlining stopped in a cycle
-	inlinedAt     map[place][]string // the callees that the compiler set out to inline
+	closureStarts map[closureKey][]sourceLine
+	big           map[sourceLine]bool     // the functions that are too large to take hot inlinees
+	recursive     map[sourceLine]bool     // the calls at which inlining stopped in a cycle
+	inlinedAt     map[sourceLine][]string // the callees that the compiler set out to inline
 	sites         map[siteKey]*site
 
 	linked       map[string]bool // the symbols that the linker kept
 	linkedBodies map[string]bool // the packages that it kept a function of
 }
 
-// A place is a line of a package. Its file is a base name, since the go command
+// A sourceLine is a line of a package. Its file is a base name, since the go command
 // shortens the paths in remarks, but not in listings.
-type place struct {
+type sourceLine struct {
 	pkg, file string
 	line      int
 }
@@ -54,7 +54,7 @@ type place struct {
 // A body is a function as it was compiled.
 type body struct {
 	name     string
-	start    place
+	start    sourceLine
 	isHashed bool // a copy of a closure, which Go 1.27 gives the closure's name
 }
 
@@ -79,7 +79,7 @@ type callees map[int][]string
 // A remark says whether a function can be inlined.
 type remark struct {
 	name    string // as in its package's source
-	start   place
+	start   sourceLine
 	cost    int
 	refusal string // empty if it can
 }

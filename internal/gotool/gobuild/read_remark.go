@@ -38,7 +38,7 @@ func (r *reader) remarkLine(line []byte) bool {
 		r.chosen = choice{}
 		return !followsChoice
 	}
-	at, ok := r.out.place(where)
+	at, ok := r.out.sourceLine(where)
 	ok = ok && read(r, at, string(text))
 	if r.chosen.where == "" {
 		r.chosen.where = string(where)
@@ -47,7 +47,7 @@ func (r *reader) remarkLine(line []byte) bool {
 }
 
 // remarkReader returns what reads a remark, or nil if it does not matter.
-func remarkReader(text []byte) func(*reader, place, string) bool {
+func remarkReader(text []byte) func(*reader, sourceLine, string) bool {
 	starts := func(prefix string) bool { return bytes.HasPrefix(text, []byte(prefix)) }
 	has := func(part string) bool { return bytes.Contains(text, []byte(part)) }
 	switch {
@@ -69,7 +69,7 @@ func remarkReader(text []byte) func(*reader, place, string) bool {
 	return nil
 }
 
-func (r *reader) inlinable(at place, text string) bool {
+func (r *reader) inlinable(at sourceLine, text string) bool {
 	text, _, _ = strings.Cut(text, " as: ") // the whole body follows
 	match := canInline.Get().FindStringSubmatch(text)
 	if match == nil {
@@ -81,7 +81,7 @@ func (r *reader) inlinable(at place, text string) bool {
 	return err == nil
 }
 
-func (r *reader) notInlinable(at place, text string) bool {
+func (r *reader) notInlinable(at sourceLine, text string) bool {
 	if strings.HasSuffix(text, ": repeated recursive cycle") {
 		r.recursive[at] = true
 		return true
@@ -112,13 +112,13 @@ func (r *reader) addRemark(m *remark) {
 	}
 }
 
-func (r *reader) inlining(at place, text string) bool {
+func (r *reader) inlining(at sourceLine, text string) bool {
 	r.seen[partInlining] = true
 	r.inlinedAt[at] = append(r.inlinedAt[at], strings.TrimPrefix(text, "inlining call to "))
 	return true
 }
 
-func (r *reader) bigFunction(at place, _ string) bool {
+func (r *reader) bigFunction(at sourceLine, _ string) bool {
 	r.big[at] = true
 	return true
 }
@@ -138,7 +138,7 @@ func (r *reader) site(caller, offset string) (s *site, ok bool) {
 }
 
 // candidate reads the judgement of one callee for an indirect call.
-func (r *reader) candidate(_ place, text string) bool {
+func (r *reader) candidate(_ sourceLine, text string) bool {
 	match := candidate.Get().FindStringSubmatch(text)
 	if match == nil {
 		return false
@@ -160,7 +160,7 @@ func (r *reader) candidate(_ place, text string) bool {
 }
 
 // verdict reads which callee, if any, is the hottest of those that fit an indirect call.
-func (r *reader) verdict(_ place, text string) bool {
+func (r *reader) verdict(_ sourceLine, text string) bool {
 	match := verdict.Get().FindStringSubmatch(text)
 	if match == nil {
 		return false
@@ -174,7 +174,7 @@ func (r *reader) verdict(_ place, text string) bool {
 	return ok
 }
 
-func (r *reader) devirtualization(_ place, text string) bool {
+func (r *reader) devirtualization(_ sourceLine, text string) bool {
 	chosen := r.chosen
 	r.chosen = choice{}
 	switch {

@@ -111,8 +111,8 @@ func cutNumber(text []byte) (before []byte, n int, ok bool) {
 	return before[:len(before)-1], n, err == nil
 }
 
-func (s *scanner) place(text []byte) (at place, ok bool) {
+func (s *scanner) sourceLine(text []byte) (at sourceLine, ok bool) {
 	file, line, ok := parsePosition(text)
 	base := file[bytes.LastIndexAny(file, `/\`)+1:]
-	return place{pkg: s.pkg, file: string(base), line: line}, ok
+	return sourceLine{pkg: s.pkg, file: string(base), line: line}, ok
 }

@@ -27,7 +27,7 @@ type listing struct {
 	isHashed  bool   // whether the listing's name has the hash of an inlined copy too
 	hasText   bool   // whether the TEXT line has been read, which gives the next three
 	path      string
-	start     place
+	start     sourceLine
 	isWrapper bool
 
 	node     int // of the current instruction
@@ -60,7 +60,7 @@ type nodeCall struct {
 type treeNode struct {
 	function string
 	parent   int
-	at       place // of the call, in the parent
+	at       sourceLine // of the call, in the parent
 }
 
 func (s *scanner) startFunction(text []byte) bool {
@@ -107,7 +107,7 @@ func (s *scanner) instruction(line []byte) bool {
 	case !l.hasText:
 		l.hasText = true
 		l.path = string(path)
-		l.start, _ = s.place(where)
+		l.start, _ = s.sourceLine(where)
 		flags := operands[bytes.LastIndex(operands, []byte("(SB)"))+1:]
 		l.isWrapper = bytes.Contains(flags, []byte("WRAPPER"))
 		return hasLine && string(operation) == "TEXT"
@@ -151,7 +151,7 @@ func (s *scanner) treeLine(line []byte) bool {
 	if end < 0 {
 		return false
 	}
-	at, ok := s.place(rest[:end])
+	at, ok := s.sourceLine(rest[:end])
 	name := gosym.WithoutInlineHash(string(function))
 	s.listing.tree = append(s.listing.tree, treeNode{function: name, parent: parent, at: at})
 	return ok
