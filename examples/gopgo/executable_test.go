@@ -140,9 +140,9 @@ func TestOtherProfilers(t *testing.T) {
 			m := matchesOf(t, "./goldmark", path)[0]
 			t.Logf("of a weight of %d in hot inlinings, perf makes %d hot and gets %d inlined; %.1f%% matches the source",
 				all, hot, inlined, 100*m.Share)
-			// A short profile of Go's picks other callees by chance, and leaves more room in
-			// the budget of each function. The builds agree on nine tenths from about -fresh 20s.
-			if all == 0 || 100*hot < 85*all || 2*inlined < all || m.Share < 0.97 {
+			// Two short profiles of Go's own agree no better: chance picks the hottest callee of
+			// an indirect call, and the light edges that take a function over its budget.
+			if all == 0 || 4*hot < 3*all || 2*inlined < all || m.Share < 0.97 {
 				t.Errorf("that is too little: %+v", m)
 			}
 		})

@@ -1,8 +1,8 @@
 package gossa
 
 // The heuristics of the estimate. After each is how much the mean error of the
-// probabilities grows without it, in BenchmarkAccuracy's six packages. Those profiles are
-// scored whole, and thinned to a quarter of their samples.
+// probabilities grows without it, on the six packages of BenchmarkAccuracy: each profile
+// whole, and thinned to a quarter of its samples.
 
 // A heuristic says that one side of a branch is rare.
 type heuristic struct {
