@@ -30,7 +30,6 @@ type style struct {
 	complete   bool    // the profile lists the blocks without samples too, as one from branch records does
 	targets    bool    // the profile has call targets
 	headed     bool    // a tool has added a line at the top of every function
-	leastKept  float64 // the share of the weight that a repair must put right
 }
 
 var styles = []style{
@@ -237,30 +236,54 @@ func (f *fate) tryEdits(t testing.TB, seed uint64, s style, percentEdited int) {
 	}
 }
 
+// tryStyle edits a tenth, a half and all of the functions of some programs.
+func tryStyle(t *testing.T, s style, programs uint64) (f fate) {
+	for _, percentEdited := range []int{10, 50, 100} {
+		for seed := range programs {
+			f.tryEdits(t, seed+uint64(1000*percentEdited), s, percentEdited)
+		}
+	}
+	return f
+}
+
 // At most 1% of the weight may land on a wrong statement. Some must, since an edit can
 // leave each sample on a line like its own.
 func TestLittleWeightLandsOnAWrongStatement(t *testing.T) {
-	seeds := uint64(60)
 	if testing.Short() {
-		seeds = 16
+		t.Skip("TestNoStyleGetsWorse has the first of these programs")
 	}
 	var all fate
 	for _, s := range styles {
-		var f fate
-		for _, percentEdited := range []int{10, 50, 100} {
-			for seed := range seeds {
-				f.tryEdits(t, seed+uint64(1000*percentEdited), s, percentEdited)
-			}
-		}
+		f := tryStyle(t, s, 60)
 		t.Logf("%-22s %v", s.name, f)
-		if f.wrong > 0.025*f.all || f.right < s.leastKept*f.all {
-			t.Errorf("%s: %v", s.name, f)
-		}
 		all = fate{all: all.all + f.all, right: all.right + f.right, wrong: all.wrong + f.wrong}
 	}
 	t.Logf("%-22s %v", "all", all)
 	if all.wrong > 0.01*all.all {
-		t.Errorf("all: %v", all)
+		t.Error("that is too much")
+	}
+}
+
+// Each number of the aligner trades wrong weight for dropped weight, so a bound on both
+// holds them all. After tuning, put the new figures here.
+func TestNoStyleGetsWorse(t *testing.T) {
+	percents := map[string]struct{ wrong, dropped float64 }{
+		"varied":                 {0.20, 7.1},
+		"repetitive":             {1.00, 46.4},
+		"sparse":                 {0.09, 15.1},
+		"no targets":             {0.60, 12.5},
+		"sparse, no targets":     {0.78, 27.7},
+		"repetitive, no targets": {0.21, 80.4},
+		"new first line":         {0.53, 10.0},
+		"complete":               {1.41, 1.6},
+		"complete, repetitive":   {2.18, 34.8},
+	}
+	for _, s := range styles {
+		f := tryStyle(t, s, 16)
+		most := percents[s.name]
+		if 100*f.wrong/f.all > most.wrong+0.01 || 100*(f.all-f.right-f.wrong)/f.all > most.dropped+0.1 {
+			t.Fatalf("%s: %v, up from %+v", s.name, f, most)
+		}
 	}
 }
 

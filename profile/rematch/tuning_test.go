@@ -1,0 +1,125 @@
+package rematch_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/pgokit/pgokit/funcref"
+	"github.com/pgokit/pgokit/profile/rematch"
+)
+
+// The aligner's numbers are held by the property in truth_test.go. These are the cases
+// that it does not draw.
+
+func TestSitesThatTheDescriptionLacks(t *testing.T) {
+	checkRepairs(t, []repairCase{{
+		name:  "holes go with their neighbours",
+		today: "f? 3>a 9>b",
+		old:   "f:4:1| 1: 1 a:1| 3: 1| 4: 1| 7: 1 b:1",
+		want:  "f:4:1| 3: 1 a:1| 5: 1| 6: 1| 9: 1 b:1",
+	}, {
+		name:  "a copy that other code still has",
+		today: "f 1>a 2 3>b",
+		old:   "f:4:1| 1: 1 a:1| 2: g:2|  1: 2| 3: 1 b:1|elsewhere:1:1| 1: 1 g:1",
+		want:  "f:2:1| 1: 1 a:1| 3: 1 b:1|g:2:2| 1: 2|elsewhere:1:1| 1: 1 g:1",
+	}, {
+		name:  "an indirect call shows the shift",
+		today: "f 1 2 3* 4",
+		old:   "f:1:1| 2: 1 a:1",
+		want:  "f:1:1| 3: 1 a:1",
+	}})
+}
+
+// Among many lines, each with rivals of its own, one that a late pass made is no edit.
+func TestNoiseInALongFunction(t *testing.T) {
+	today, old := "f", "f:0:1| 0.9: 1"
+	for line := range 300 {
+		for d := range 2 + line*7%5 {
+			today += fmt.Sprintf(" %d.%d", line, d)
+			if d%3 == 1 {
+				today += fmt.Sprintf(">g%d %d.%d", line, line, d+20)
+			}
+			if d%2 == 1 {
+				old += fmt.Sprintf("| %d.%d: %d", line, d, line%2)
+			}
+		}
+	}
+	for i := range 100 {
+		today += fmt.Sprintf("\nh%d 1", i)
+		old += fmt.Sprintf("|h%d:1:1| 1: 1", i)
+	}
+	checkRepairs(t, []repairCase{{name: "fresh", today: today, old: old}})
+}
+
+// bodies returns a record's lines and a function's sites, which agree on some of ten calls.
+func bodies(agreeing int) (old, today string) {
+	for line := 1; line <= 10; line++ {
+		old += fmt.Sprintf("| %d: 1 callee%[1]d:1", line)
+		if line <= agreeing {
+			today += fmt.Sprintf(" %d>callee%[1]d", line)
+		}
+	}
+	return ":10:1" + old, today
+}
+
+// The less that names and callers say, the more of the lines have to agree.
+func TestHowCloseARenameMustFit(t *testing.T) {
+	for _, c := range []struct {
+		name, old, today string
+		called           bool
+		leastAgreeing    int
+	}{
+		{"another name", "old", "new", false, 8},
+		{"another name, and a caller", "old", "new", true, 4},
+		{"another signature", "_Z1gi", "_Z1gl", false, 6},
+		{"another signature, and a caller", "_Z1gi", "_Z1gl", true, 3},
+		{"another instance", "_Z1gIiEvv", "_Z1gIlEvv", false, 6},
+		{"another instance, and a caller", "_Z1gIiEvv", "_Z1gIlEvv", true, 4},
+	} {
+		least := 1
+		for ; least <= 10; least++ {
+			lines, sites := bodies(least)
+			old, today := c.old+lines, c.today+sites
+			if c.called {
+				old += "|main:1:1| 1: 1 " + c.old + ":1"
+				today += "\nmain 1>" + c.today
+			}
+			program := parseProgram(today)
+			program.Covers = func(ref funcref.Ref) bool { return !strings.HasPrefix(ref.String(), "callee") }
+			if _, report := repair(t, parseSample(t, old), program); len(report.Renames) > 0 {
+				break
+			}
+		}
+		if least != c.leastAgreeing {
+			t.Errorf("%s needs %d of 10 lines, want %d", c.name, least, c.leastAgreeing)
+		}
+	}
+}
+
+func TestWhenAFunctionIsRewritten(t *testing.T) {
+	for agreeing, isDoubted := range map[int]bool{2: true, 3: false} {
+		lines, sites := bodies(agreeing)
+		_, report := repair(t, parseSample(t, "f"+lines), parseProgram("f"+sites))
+		if got := report.Leftovers[0].Reason; (got == rematch.Doubted) != isDoubted {
+			t.Errorf("with %d of 10 lines left, it is %v", agreeing, got)
+		}
+	}
+}
+
+func TestFirstShiftMustBeCommon(t *testing.T) {
+	for _, c := range []struct {
+		shifted, unshifted int
+		follows            bool
+	}{{4, 1, true}, {3, 0, false}, {6, 3, false}} {
+		today, old := "f 0 2 3 4 5", "f:3:1| 0: 1| 2: 1| 4: 1"
+		for i := range c.shifted + c.unshifted {
+			today += fmt.Sprintf("\ng%d %d>f", i, map[bool]int{true: 2, false: 1}[i < c.shifted])
+			old += fmt.Sprintf("|g%d:1:1| 1: 1 f:1", i)
+		}
+		got, _ := repair(t, parseSample(t, old), parseProgram(today))
+		if follows := strings.Contains(sampleText(t, got), " 3: 1\n 5: 1\n"); follows != c.follows {
+			t.Errorf("%+v: got\n%s", c, sampleText(t, got))
+		}
+	}
+}
