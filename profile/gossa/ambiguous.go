@@ -71,7 +71,6 @@ func hasMeasurableSide(b *ssa.BasicBlock, costs []int) bool {
 	return slices.ContainsFunc(b.Succs, func(side *ssa.BasicBlock) bool {
 		// Where the sides join again, the code is neither's.
 		isJoin := len(side.Preds) > 1 && !slices.Contains([]string{".then", ".else", ".body"}, path.Ext(side.Comment))
-		isLoop := side.Dominates(b)
-		return isLoop || !isJoin && costs[side.Index] >= leastSideCost
+		return !isJoin && costs[side.Index] >= leastSideCost
 	})
 }

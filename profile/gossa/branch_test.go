@@ -79,21 +79,11 @@ func TestAmbiguousBranches(t *testing.T) {
 	}
 }
 
-func TestALoopShowsItsTrips(t *testing.T) {
-	const source = "package p\nfunc f(n int) {\nfor range n {\nhits++\n}\n}\nvar hits int"
-	e := must(index("p.f:0:0\n 0: 3\n 1: 200\n 2: 300\n").Estimate(build("p", source, ssa.GlobalDebug).Func("f")))
-	for _, b := range e.Branches {
-		if b.InSource() && (b.Static || b.Ambiguous) {
-			t.Errorf("got %+v", b)
-		}
-	}
-}
-
 func TestASideWithTooLittleCodeIsAGuess(t *testing.T) {
 	const samples = "p.f:0:0\n 1: 30\n 2: 50 p.lookup:900\n 3: 8\n"
 	// The sides cost 4, 5 and a call.
 	for side, want := range map[string]bool{"hits += r": true, "hits += 2 * r": false, "lookup(r)": false} {
-		source := "package p\nfunc f(lookup func(int) (int, bool)) {\nfor i := range 99 {\nif r, ok := lookup(i); ok {\n" +
+		source := "package p\nfunc f(lookup func(int) (int, bool), all []int) {\nfor _, i := range all {\nif r, ok := lookup(i); ok {\n" +
 			side + "\n}\n}\n}\nvar hits int"
 		for _, b := range must(index(samples).Estimate(build("p", source, ssa.GlobalDebug).Func("f"))).Branches {
 			if text, _ := b.Condition(); text == "ok" && (b.Static || b.Ambiguous != want) {
