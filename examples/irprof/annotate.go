@@ -86,7 +86,7 @@ func reportMatches(w io.Writer, module *llvmir.Module, annotations []llvmir.Anno
 	reportPoorMatches(w, annotations)
 }
 
-// reportPoorMatches names the hottest functions whose samples mostly missed.
+// reportPoorMatches names the hottest functions that got no counts, as their samples mostly missed.
 func reportPoorMatches(w io.Writer, annotations []llvmir.Annotation) {
 	const (
 		poorShare  = 0.5
@@ -94,7 +94,8 @@ func reportPoorMatches(w io.Writer, annotations []llvmir.Annotation) {
 	)
 	var poor []llvmir.Annotation
 	for _, a := range annotations {
-		if a.Result.MatchedShare() < poorShare {
+		// A part of a coroutine has few of its samples, and yet gets counts.
+		if a.Result.MatchedShare() < poorShare && a.Function.Prof().IsZero() {
 			poor = append(poor, a)
 		}
 	}

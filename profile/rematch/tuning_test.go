@@ -97,6 +97,40 @@ func TestHowCloseARenameMustFit(t *testing.T) {
 	}
 }
 
+// Short functions are alike by chance, so a rename without a caller needs some length.
+func TestHowLongARenameMustBe(t *testing.T) {
+	for names, want := range map[[2]string]int{{"old", "new"}: 3, {"_Z1gIiEvv", "_Z1gIlEvv"}: 2, {"_Z1gi", "_Z1gl"}: 1} {
+		old, today := names[0]+":1:1", names[1]
+		for lines := 1; lines <= want; lines++ {
+			old += fmt.Sprintf("| %d: 1", lines)
+			today += fmt.Sprint(" ", lines)
+			if names[0] == "old" && lines == 1 { // only a shared callee leads to another name
+				old += " a:1"
+				today += ">a"
+			}
+			program := parseProgram(today)
+			program.Covers = func(funcref.Ref) bool { return true }
+			if _, report := repair(t, parseSample(t, old), program); (len(report.Renames) > 0) != (lines == want) {
+				t.Errorf("%s with %d lines gives %v", names, lines, report.Renames)
+			}
+		}
+	}
+}
+
+// Line 1 is likeliest to be line 2 now, but not beyond doubt.
+func TestBestGuessNeedsACompleteProfile(t *testing.T) {
+	for unsampled, guesses := range map[int]bool{1: false, 4: true} {
+		old := "f:2:1| 1: 7| 2: 1 a:1|elsewhere:0:1"
+		for line := range 100 {
+			old += fmt.Sprintf("| %d: %d", line, min(line/unsampled, 1))
+		}
+		got, _ := repair(t, parseSample(t, old), parseProgram("f 1 2 3>a 4"))
+		if strings.Contains(sampleText(t, got), " 2: 7\n") != guesses {
+			t.Errorf("with %d lines without samples, got\n%.200s", unsampled, sampleText(t, got))
+		}
+	}
+}
+
 func TestWhenAFunctionIsRewritten(t *testing.T) {
 	for agreeing, isDoubted := range map[int]bool{2: true, 3: false} {
 		lines, sites := bodies(agreeing)

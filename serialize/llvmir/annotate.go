@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/branchweight"
+	"github.com/pgokit/pgokit/funcref"
 	"github.com/pgokit/pgokit/profile"
 	"github.com/pgokit/pgokit/profile/annotate"
 )
@@ -58,6 +59,11 @@ func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotatio
 	}
 	summary := p.Summary()
 	imports := describer.findImports(summary.HotThreshold())
+	// The parts of a function that has been split each have only some of its lines.
+	matchedByName := map[funcref.GUID]float64{}
+	for i, r := range results {
+		matchedByName[bodies[i].Function.GUID()] += r.MatchedShare()
+	}
 	var annotations []Annotation
 	for i, r := range results {
 		if r == nil {
@@ -65,7 +71,7 @@ func (m *Module) Annotate(p *profile.Sample, opts *AnnotateOptions) ([]Annotatio
 		}
 		f := m.functions[i]
 		annotations = append(annotations, Annotation{Function: f, Result: r})
-		if r.MatchedShare() > leastMatchedShare {
+		if r.MatchedShare() > 0 && matchedByName[bodies[i].Function.GUID()] > leastMatchedShare {
 			f.SetProf(branchweight.EntryCountNode(r.EntryCount, imports.of(bodies[i].Function)...))
 			f.apply(r, sampled[i], maxTargets)
 		}

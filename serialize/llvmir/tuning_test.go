@@ -83,3 +83,14 @@ func TestWhichTestsOfAFieldAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestEachPartOfASplitFunctionGetsCounts(t *testing.T) {
+	m := read(t, "define void @f() !dbg !0 {\n"+callAt(11)+"  ret void\n}\n"+
+		"define void @f.resume() !dbg !0 {\n"+callAt(12)+"  ret void\n}\n!0 = distinct !DISubprogram(name: \"f\", line: 10)\n")
+	branchWeights(t, m, readSamples(t, "f:0:0\n 1: 10\n 2: 1000\n"))
+	for name, want := range map[string]uint64{"f": 10, "f.resume": 1000} {
+		if got, _ := profOf(t, m, name).EntryCount(); got != want {
+			t.Errorf("%s has %d entries, want %d", name, got, want)
+		}
+	}
+}
