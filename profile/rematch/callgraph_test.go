@@ -71,6 +71,11 @@ func TestCallGraph(t *testing.T) {
 		old:   "p.F.func1 1 a 5",
 		want:  "p.F.func1 2 a 5",
 	}, {
+		name:  "so does one whose call has become indirect",
+		today: "p.F.func1 2*\np.F.func2 1>a",
+		old:   "p.F.func1 1 a 5",
+		want:  "p.F.func1 2 a 5",
+	}, {
 		name:  "closures that make no calls follow their call sites",
 		today: "p.F 1 2>p.F.func2 3>p.F.func3\np.F.func1 1\np.F.func2 1\np.F.func3 1",
 		old:   "p.F 2 p.F.func1 5|p.F 3 p.F.func2 6",
