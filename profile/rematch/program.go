@@ -13,7 +13,8 @@ type Program struct {
 
 	// Covers reports whether Functions would list a function of the profile if it
 	// still existed. Such a function, once it is gone, counts against the match.
-	// If Covers is nil, a function is gone only if its callers have ceased to call it.
+	// If Covers is nil, a function is gone only if all its callers have ceased to call
+	// it, since it may be alive in code that the Program lacks.
 	Covers func(funcref.Ref) bool
 
 	// Implicit reports whether the compiler calls a function from lines that show

@@ -20,7 +20,8 @@ type Report struct {
 	// Total is the weight of the functions that the Program describes or covers.
 	Total uint64
 	// After is the part of Total that is at a site of today's code once repaired, and
-	// Before the part that was there already. The site of an edge must make its call.
+	// Before the part that was there already. So After - Before was moved, on a guess,
+	// and Total - After is lost. The site of an edge must make its call.
 	Before, After uint64
 	// Outside is the weight of the other functions. They are left as they were.
 	Outside uint64
@@ -63,7 +64,7 @@ type Shift struct {
 	First, Last uint16      // the offsets that the run had
 	By          int         // lines down; 0 if only discriminators changed
 	Weight      uint64
-	Confidence  float64 // as in Rename, for the run's least certain line
+	Confidence  float64 // the aligner's probability, for the run's least certain line
 }
 
 // A Leftover is a function with weight that did not match, before or after the repair.
@@ -83,8 +84,8 @@ const (
 	Repaired Reason = iota
 	// Edited means that some lines or calls have no place in today's function.
 	Edited
-	// Doubted means that the function has changed so much that none of its
-	// samples can be trusted.
+	// Doubted means that the function has changed so much, or could have changed in
+	// so many ways, that none of its samples can be trusted.
 	Doubted
 	// Gone means that no function of today's could be found for it.
 	Gone

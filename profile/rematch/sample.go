@@ -14,9 +14,11 @@ import (
 // Sample returns a sample profile repaired for today's code, or p itself if it fits.
 //
 // Lines, call targets, inlined copies and contexts all move. A line with no place
-// today is dropped. So are all the lines of a function that is [Doubted], which
+// today, or with several plausible ones, is dropped. So are all the lines of a function that is [Doubted], which
 // also leaves the symbol list, lest it be taken for cold. An inlined copy whose call
 // is gone moves to where its host now reaches it, or else to the top level.
+//
+// The repaired profile has the [profile.Sample.Summary] of p, which depends on no module.
 //
 // A probe-based profile has only its versioned names repaired, since its checksums
 // are what tells if a function has changed. The only error is that of the context.
