@@ -116,7 +116,7 @@ func TestOtherProfilers(t *testing.T) {
 			recording := filepath.Join(dir, "perf.data")
 			record := []string{"record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-g", "-o", recording, program, length}
 			if _, stderr, err := oracle.Try(t, "perf", record...); err != nil {
-				t.Skipf("perf may not record here: %s", stderr)
+				oracle.Lack(t, "permission for perf to record ("+string(stderr)+")")
 			}
 			path := merged(t, recording)
 			got := hotCalls(t, path)
@@ -177,7 +177,10 @@ func TestOtherProfilers(t *testing.T) {
 					t.Errorf("these are missing: %v\nand these are new: %v", first(o.Entered, 8), first(o.Left, 8))
 				}
 				stdout, stderr, status := try(t, "check", "-min-match=99", path, "./goldmark")
-				if status == 0 || strings.Contains(stdout+stderr, "stale") || !strings.Contains(stdout+stderr, "gopgo merge -") {
+				refused := status != 0 && strings.Contains(stdout+stderr, "gopgo merge -")
+				// In a short profile, no call may happen to be made from an inlined frame.
+				degraded := status == 0 && name == "no inlined frames" && strings.Contains(stdout, "no-inline-frames")
+				if !refused && !degraded || strings.Contains(stdout+stderr, "stale") {
 					t.Errorf("without the executable, check says\n%s%s", stdout, stderr)
 				}
 			})

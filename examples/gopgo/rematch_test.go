@@ -33,11 +33,13 @@ func enterDownload(t *testing.T, module string) {
 	stdout, stderr, err := oracle.Try(t, "go", "mod", "download", "-json", module)
 	var download struct{ Dir string }
 	if err != nil || json.Unmarshal(stdout, &download) != nil {
-		t.Skipf("cannot download %s: %v\n%s%s", module, err, stdout, stderr)
+		t.Logf("%v\n%s%s", err, stdout, stderr)
+		oracle.Lack(t, module)
 	}
 	enterCopy(t, download.Dir)
 	if _, stderr, err := oracle.Try(t, "go", "list", "-deps", "."); err != nil {
-		t.Skipf("cannot download what %s needs: %s", module, stderr)
+		t.Logf("%s", stderr)
+		oracle.Lack(t, "a dependency of "+module)
 	}
 }
 

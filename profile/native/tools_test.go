@@ -45,6 +45,9 @@ func compile(t testing.TB, name, command string, arguments ...string) string {
 func record(t testing.TB, flags string, command ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "perf.data")
+	if _, stderr, err := oracle.Try(t, "perf", "record", "-N", "-e", "cpu-clock:u", "-o", path+".trial", "true"); err != nil {
+		oracle.Lack(t, "permission for perf to record ("+string(stderr)+")")
+	}
 	run(t, "perf record -N "+flags, slices.Concat([]string{"-o", path, "--"}, command)...)
 	return path
 }

@@ -16,7 +16,7 @@ func CondaTool(t testing.TB, folder, spec, program string) string {
 	skipIfShort(t, spec)
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		missing(t, "a cache folder for "+spec)
+		Lack(t, "a cache folder for "+spec)
 	}
 	prefix := filepath.Join(cache, "pgokit", "conda", folder)
 	path := filepath.Join(prefix, "bin", program)
@@ -24,14 +24,14 @@ func CondaTool(t testing.TB, folder, spec, program string) string {
 		return path
 	}
 	if _, err := exec.LookPath("micromamba"); err != nil {
-		missing(t, spec+", or micromamba to install it,")
+		Lack(t, spec+", or micromamba to install it,")
 	}
 	_, stderr, err := Try(t, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
 		"--override-channels", "--channel", "conda-forge", spec)
 	if err != nil {
 		t.Logf("micromamba: %v\n%s", err, stderr)
 		_ = os.RemoveAll(prefix) // half an installation must not pass for a whole one
-		missing(t, spec)
+		Lack(t, spec)
 	}
 	return path
 }

@@ -10,7 +10,7 @@ import (
 func Installed(t testing.TB, path string) string {
 	t.Helper()
 	if _, err := os.Stat(path); err != nil {
-		missing(t, path)
+		Lack(t, path)
 	}
 	return path
 }

@@ -22,7 +22,8 @@ func RaceDetector() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-func missing(t testing.TB, what string) {
+// Lack skips the test for want of something, or fails it if the run must leave nothing out.
+func Lack(t testing.TB, what string) {
 	t.Helper()
 	if Required() {
 		t.Fatalf("%s is missing", what)
@@ -43,7 +44,7 @@ func Tool(t testing.TB, name string) string {
 	skipIfShort(t, name)
 	path, err := exec.LookPath(name)
 	if err != nil {
-		missing(t, name)
+		Lack(t, name)
 	}
 	return path
 }
@@ -96,7 +97,7 @@ func Shared(t testing.TB, pattern string) []string {
 		t.Fatal(err)
 	}
 	if len(paths) == 0 {
-		missing(t, "../shared/"+pattern)
+		Lack(t, "../shared/"+pattern)
 	}
 	return paths
 }
