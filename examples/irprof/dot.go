@@ -84,7 +84,7 @@ func draw(w io.Writer, f *llvmir.Function) error {
 // It shortens a long one: Graphviz refuses a string of 16 KiB, and a box that is too wide.
 func escape(name string) string {
 	const longestName = 200 // characters
-	text := cli.Printable(name)
+	text := quoteField(name)
 	if runes := []rune(text); len(runes) > longestName {
 		text = string(runes[:longestName/2]) + "..." + string(runes[len(runes)-longestName/2:])
 	}

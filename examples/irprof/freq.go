@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"strconv"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/serialize/llvmir"
@@ -26,7 +27,7 @@ func printFrequencies(c console, module *llvmir.Module, solve func(*llvmir.Funct
 	var status error
 	out := bufio.NewWriter(c.stdout)
 	for f := range module.Functions() {
-		name := cli.Printable(f.Name())
+		name := quoteField(f.Name())
 		visits, err := solve(f)
 		if err != nil {
 			c.complain(fmt.Errorf("%s: %w", name, err))
@@ -34,11 +35,20 @@ func printFrequencies(c console, module *llvmir.Module, solve func(*llvmir.Funct
 			continue
 		}
 		for b, block := range f.Blocks() {
-			fmt.Fprintf(out, "%s\t%s\t%v\n", name, cli.Printable(block.Name()), visits[b])
+			fmt.Fprintf(out, "%s\t%s\t%v\n", name, quoteField(block.Name()), visits[b])
 		}
 	}
 	if err := out.Flush(); err != nil {
 		return err
 	}
 	return status
+}
+
+// quoteField quotes a name, as in Go, if any character of it needs that. Unlike
+// [cli.Printable] it also does so for a quote, so that a program can read the name back.
+func quoteField(name string) string {
+	if quoted := strconv.Quote(name); len(quoted) != len(name)+2 {
+		return quoted
+	}
+	return name
 }

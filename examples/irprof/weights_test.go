@@ -37,7 +37,7 @@ func onLoop(args ...string) (status int, stdout, stderr string) {
 }
 
 func TestGoldenFreq(t *testing.T) {
-	const want = "f\t0\t1\nf\t" + `a"&lt;\` + "\t4\nf\tdone\t1\nf\tend\t1\ng\t0\t1\n"
+	const want = "f\t0\t1\nf\t" + `"a\"&lt;\\"` + "\t4\nf\tdone\t1\nf\tend\t1\ng\t0\t1\n"
 	if status, got, stderr := onLoop("freq", "-"); status != 0 || got != want {
 		t.Errorf("status %d, %s\ngot  %q\nwant %q", status, stderr, got, want)
 	}
@@ -50,7 +50,7 @@ func TestDot(t *testing.T) {
 			t.Errorf("no %s in\n%s%s", want, got, stderr)
 		}
 	}
-	const drawn = `>a&quot;&amp;lt;\<`
+	const drawn = `>&quot;a\&quot;&amp;lt;\\&quot;<`
 	if svg := string(oracle.Run(t, "dot", "-Tsvg", oracle.TempFile(t, "f.dot", got))); !strings.Contains(svg, drawn) {
 		t.Errorf("the block's name is not drawn as %s in\n%s", drawn, svg)
 	}
