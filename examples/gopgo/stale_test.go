@@ -226,6 +226,6 @@ func TestRematchLosesNothingInPlace(t *testing.T) {
 	rematchInPlace("edges.pgo", 0, false, "nothing moves")
 	editModule(t, addComments)
 	rematchInPlace("raw.pgo", 1, false, "has stacks")
-	rematchInPlace("edges.pgo", 0, true, "100.0% were moved")
+	rematchInPlace("edges.pgo", 0, true, " 0.0% were in place")
 	rematchInPlace("edges.pgo", 0, false, "nothing moves")
 }
