@@ -16,7 +16,7 @@ func BenchmarkVersusProfgen(b *testing.B) {
 	)
 	library := oracle.Installed(b, "/usr/share/duktape/duktape.c")
 	driver := oracle.Shared(b, "programs/duktape/driver.c")[0]
-	program := compile(b, "duktape", clang+"-w -static -I"+filepath.Dir(library), library, driver, "-lm")
+	program := compile(b, "duktape", clang+"-w -D_GNU_SOURCE -static -I"+filepath.Dir(library), driver, "-lm")
 	trace := recordtest.TraceAmd64(b, steps, program, "1")
 	isNext := isNextIn(b, trace)
 	data := oracle.TempFile(b, "perf.data", trace.Branches(samples, isNext).File())

@@ -66,7 +66,8 @@ func (r *reader) parseHeader(fields [][]byte) (h header, ok bool) {
 // and a symbol such as "add" can all pass for one, so the maps decide.
 func (r *reader) splitBare(fields [][]byte) (start, rest [][]byte) {
 	longest := 0 // for an address that is not mapped
-	for i, field := range slices.Backward(fields) {
+	for i := len(fields) - 1; i >= 0; i-- {
+		field := fields[i]
 		address, ok := parseHex(field)
 		if !ok {
 			continue
@@ -151,14 +152,18 @@ func (r *reader) readEvidence(text []byte) error {
 	s.Branches = s.Branches[:0]
 	s.Registers.Present = 0
 	for len(text) > 0 {
-		var field []byte
-		field, text, _ = bytes.Cut(text, []byte(" "))
-		ok := true
-		switch {
-		case len(field) == 0:
-		case field[0] == '0':
+		length := bytes.IndexByte(text, ' ')
+		if length < 0 {
+			length = len(text)
+		}
+		field := text[:length]
+		for text = text[length:]; len(text) > 0 && text[0] == ' '; {
+			text = text[1:]
+		}
+		var ok bool
+		if field[0] == '0' {
 			ok = r.readBranch(field)
-		default:
+		} else {
 			ok = r.readRegister(field)
 		}
 		if !ok {
@@ -177,9 +182,12 @@ func (r *reader) readBranch(field []byte) bool {
 
 // cutAddress takes "0xADDRESS/" or "0xADDRESS(FILE)/" off a branch. rest is nil if there is no such start.
 func cutAddress(field []byte) (address uint64, rest []byte) {
-	digits, ok := bytes.CutPrefix(field, []byte("0x"))
+	if len(field) < 2 || string(field[:2]) != "0x" {
+		return 0, nil
+	}
+	digits := field[2:]
 	address, n := scanHex(digits)
-	if !ok || n == 0 || n == len(digits) {
+	if n == 0 || n == len(digits) {
 		return 0, nil
 	}
 	if digits[n] == '/' {
@@ -216,15 +224,19 @@ func parseHex(field []byte) (uint64, bool) {
 
 // scanHex reads up to 16 digits. Branch records are little else, and strconv would take most of their time.
 func scanHex(text []byte) (value uint64, n int) {
-	for ; n < min(len(text), 16); n++ {
-		switch c := text[n]; {
-		case c >= '0' && c <= '9':
-			value = value<<4 | uint64(c-'0')
-		case c >= 'a' && c <= 'f':
-			value = value<<4 | uint64(c-'a'+10)
-		default:
+	text = text[:min(len(text), 16)]
+	for n, c := range text {
+		digit := hexDigits[c]
+		if digit == 0 {
 			return value, n
 		}
+		value = value<<4 + uint64(digit-1)
 	}
-	return value, n
+	return value, len(text)
+}
+
+// hexDigits has one more than the value of each digit, and 0 for any other byte.
+var hexDigits = [256]uint8{
+	'0': 1, '1': 2, '2': 3, '3': 4, '4': 5, '5': 6, '6': 7, '7': 8, '8': 9, '9': 10,
+	'a': 11, 'b': 12, 'c': 13, 'd': 14, 'e': 15, 'f': 16,
 }

@@ -80,6 +80,9 @@ type chainStart struct {
 	path    string // "" without the field dso
 }
 
+// longestHeader spares the search for a record's type the rest of a line of branches.
+const longestHeader = 128
+
 func (r *reader) readLine(raw []byte) error {
 	line := bytes.TrimSpace(raw)
 	switch {
@@ -87,7 +90,7 @@ func (r *reader) readLine(raw []byte) error {
 		return r.endChain() // without headers, nothing else parts one chain from the next
 	case len(line) == 0, line[0] == '#':
 		return nil
-	case bytes.Contains(line, []byte("PERF_RECORD_")):
+	case bytes.Contains(line[:min(len(line), longestHeader)], []byte("PERF_RECORD_")):
 		if err := r.endChain(); err != nil {
 			return err
 		}
