@@ -7,15 +7,6 @@ import (
 	"strings"
 )
 
-const (
-	// renumbering is what it costs to suppose that a closure has come or gone above
-	// another, and furtherRenumbering what each one more in the same place does.
-	renumbering        score = -45
-	furtherRenumbering score = -5
-	// furthestRenumbering is how many closures may have come or gone above one.
-	furthestRenumbering = 8
-)
-
 // pairClosures pairs anew the closures of each function in which some closure no
 // longer fits the one that has its number.
 func (m *matcher) pairClosures() {

@@ -3,7 +3,7 @@ package rematch
 // This file holds the tuned numbers. A gain is how much worse the result is without the
 // heuristic: "real" is the mean error on the stale programs of docs/accuracy.md, in the
 // form of IR that gains more, and "wrong" the weight that the property in truth_test.go
-// finds on a wrong statement. A heuristic that gains under 1% is not kept.
+// finds on a wrong statement. One that gains under 1% stays only to prevent a wrong result.
 //
 // These have no number:
 //
@@ -122,6 +122,16 @@ const (
 	chancePercent score = 35 // what an unrelated function reaches
 	intactPercent score = 55 // one with a few edits
 	twinPercent   score = 80 // one with hardly any
+)
+
+// The pairing of closures. The stale programs have none that moved, so only tests hold these.
+const (
+	// renumbering is what it costs to suppose that a closure has come or gone above
+	// another, and furtherRenumbering what each one more in the same place does.
+	renumbering        score = -45
+	furtherRenumbering score = -5
+	// furthestRenumbering is how many closures may have come or gone above one.
+	furthestRenumbering = 8
 )
 
 // These bound the work for each site and each function, so that the whole is linear.
