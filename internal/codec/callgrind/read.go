@@ -47,6 +47,9 @@ func Read(src *source.Source, wanted func(path string) bool) (*Trace, error) {
 	if err := r.lines.Err(); err != nil {
 		return nil, err
 	}
+	if r.lines.Number() == 0 {
+		return nil, fault.AtOffset(0, fault.ErrEmpty, "no recording")
+	}
 	if !r.complete {
 		return nil, r.lines.Fail(fault.ErrTruncated, "callgrind's output ends before its totals")
 	}
