@@ -133,6 +133,17 @@ func lineCount(sample *profile.Sample, function string, offset int) (sum uint64)
 // checkHotSides compares the lines of a source that are marked hot and cold, in the functions named.
 func checkHotSides(t *testing.T, sample *profile.Sample, source string, functions ...string) {
 	t.Helper()
+	checkSides(t, 2, sample, source, functions)
+}
+
+// checkSampledSides is checkHotSides for a real timer, whose bias depends on the processor.
+func checkSampledSides(t *testing.T, sample *profile.Sample, source string, functions ...string) {
+	t.Helper()
+	checkSides(t, 1, sample, source, functions)
+}
+
+func checkSides(t *testing.T, leastRatio uint64, sample *profile.Sample, source string, functions []string) {
+	t.Helper()
 	lines := strings.Split(string(oracle.ReadFile(t, source)), "\n")
 	for _, function := range functions {
 		definition := regexp.MustCompile(`^\S.*\b` + function + `\(.*\{$`)
@@ -149,7 +160,7 @@ func checkHotSides(t *testing.T, sample *profile.Sample, source string, function
 				break
 			}
 		}
-		if _, marked := counts["cold"]; !marked || counts["hot"] <= 2*counts["cold"] {
+		if _, marked := counts["cold"]; !marked || counts["hot"] <= leastRatio*counts["cold"] {
 			t.Errorf("%s has the counts %v", function, counts)
 		}
 	}

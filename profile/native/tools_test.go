@@ -27,6 +27,10 @@ const (
 	profileFlags = timerFlags + "--user-regs "
 )
 
+// sampledFunctions leaves out biased. Its rare side is always mispredicted, and so gets
+// up to a third of a real timer's counts for a tenth of the executions.
+var sampledFunctions = []string{"clamp", "dispatch"}
+
 // run splits a command at spaces, and then adds arguments that may hold some.
 func run(t testing.TB, command string, arguments ...string) []byte {
 	t.Helper()
@@ -61,9 +65,9 @@ func TestWaysOfRecording(t *testing.T) {
 	}
 	check := func(t *testing.T, data []byte, evidence native.Evidence) *profile.Sample {
 		sample, report := convert(t, program, data)
-		checkHotSides(t, sample, "testdata/threads.c", "in_thread", "in_child")
+		checkSampledSides(t, sample, "testdata/threads.c", "in_thread", "in_child")
 		ofLibrary, libraryReport := convert(t, link, data)
-		checkHotSides(t, ofLibrary, "testdata/library.c", "in_library")
+		checkSampledSides(t, ofLibrary, "testdata/library.c", "in_library")
 		if used := report.Used + libraryReport.Used; report.Evidence != evidence || used < report.Samples*2/3 {
 			t.Errorf("got %+v and %+v", report, libraryReport)
 		}
@@ -87,7 +91,7 @@ func TestWaysOfRecording(t *testing.T) {
 	}
 	t.Run("a group with counters", func(t *testing.T) { // the kernel then samples only the first thread
 		sample, _ := convert(t, link, oracle.ReadFile(t, record(t, "-e {cpu-clock:u,page-faults}:S -c 100000 -g", program)))
-		checkHotSides(t, sample, "testdata/library.c", "in_library")
+		checkSampledSides(t, sample, "testdata/library.c", "in_library")
 	})
 	t.Run("script", func(t *testing.T) {
 		path := record(t, profileFlags+"-g", program)
@@ -116,7 +120,7 @@ func TestWaysOfBuilding(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			program := compile(t, "work", command+workSources)
 			sample, report := convert(t, program, oracle.ReadFile(t, record(t, profileFlags, program, manyRounds)))
-			checkHotSides(t, sample, workSource, markedFunctions...)
+			checkSampledSides(t, sample, workSource, sampledFunctions...)
 			if report.Used < report.Samples*9/10 {
 				t.Errorf("got %+v", report)
 			}
@@ -195,7 +199,7 @@ func written(t testing.TB, sample *profile.Sample, opts *serialize.WriteOptions)
 	return oracle.TempFile(t, "profile", codectest.Write(t, sample, opts))
 }
 
-// checkWeights wants the first weighted branch of a function, in IR, to be biased about 1 to 7.
+// checkWeights wants the first weighted branch of a function, in IR, to favour its second side.
 func checkWeights(t *testing.T, ir []byte, function string) {
 	t.Helper()
 	node := regexp.MustCompile(`(?s)\ndefine [^\n]*` + function + `.*?br i1 [^\n]*!prof (!\d+)`).FindSubmatch(ir)
@@ -205,7 +209,7 @@ func checkWeights(t *testing.T, ir []byte, function string) {
 	weights := regexp.MustCompile(string(node[1]) + ` = !\{!"branch_weights", i32 (\d+), i32 (\d+)`).FindSubmatch(ir)
 	zero, _ := strconv.Atoi(string(weights[1]))
 	other, _ := strconv.Atoi(string(weights[2]))
-	if other < 2*zero {
+	if other <= zero {
 		t.Errorf("%s has the weights %d and %d", function, zero, other)
 	}
 }
@@ -215,7 +219,7 @@ func TestCompilersUseTheProfile(t *testing.T) {
 		const command = "clang++-22 -O2 -gline-tables-only -fdebug-info-for-profiling -funique-internal-linkage-names testdata/local.cc "
 		program := compile(t, "local", command)
 		sample, _ := convert(t, program, oracle.ReadFile(t, record(t, profileFlags, program)))
-		checkHotSides(t, sample, "testdata/local.cc", "hidden")
+		checkSampledSides(t, sample, "testdata/local.cc", "hidden")
 		checkWeights(t, run(t, command+"-S -emit-llvm -o -", "-fprofile-sample-use="+written(t, sample, nil)), "hidden")
 	})
 	t.Run("rustc", func(t *testing.T) {
@@ -223,7 +227,7 @@ func TestCompilersUseTheProfile(t *testing.T) {
 		const command = "rustc -O -Cdebuginfo=1 -Zdebug-info-for-profiling testdata/sides.rs "
 		program := compile(t, "sides", command)
 		sample, _ := convert(t, program, oracle.ReadFile(t, record(t, profileFlags, program)))
-		checkHotSides(t, sample, "testdata/sides.rs", "choose")
+		checkSampledSides(t, sample, "testdata/sides.rs", "choose")
 		ir := compile(t, "sides.ll", command+"--emit=llvm-ir", "-Zprofile-sample-use="+written(t, sample, nil))
 		checkWeights(t, oracle.ReadFile(t, ir), "choose")
 	})
@@ -231,14 +235,17 @@ func TestCompilersUseTheProfile(t *testing.T) {
 		t.Run(fmt.Sprint("GCC ", release), func(t *testing.T) {
 			gcc := oracle.CondaTool(t, fmt.Sprint("gcc-", release), fmt.Sprint("gcc_impl_linux-64=", release), "x86_64-conda-linux-gnu-gcc")
 			program := filepath.Join(t.TempDir(), "work")
-			oracle.Run(t, gcc, "-O3", "-g", "testdata/work.c", "testdata/main.c", "-o", program)
+			oracle.Run(t, gcc, "-O3", "-gdwarf-4", "testdata/work.c", "testdata/main.c", "-o", program)
 			sample, _ := convert(t, program, oracle.ReadFile(t, record(t, profileFlags, program, manyRounds)))
+			checkSampledSides(t, sample, workSource, sampledFunctions...)
+			run(t, "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes", "--callgrind-out-file="+program+".out", program, "5000")
+			sample, _ = convert(t, program, oracle.ReadFile(t, program+".out"))
 			checkHotSides(t, sample, workSource, markedFunctions...)
 			dump := oracle.Run(t, gcc, "-O2", "-g", "-fauto-profile="+written(t, sample, &serialize.WriteOptions{GCC: release}),
 				"-fdump-tree-optimized=stdout", "-S", "testdata/work.c", "-o", os.DevNull)
 			// The first branch of biased is taken once in ten.
 			match := regexp.MustCompile(`(?s);; Function biased .*?goto <bb \d+>; \[(\d+)\.\d+%\]`).FindSubmatch(dump)
-			if percent, _ := strconv.Atoi(string(match[1])); min(percent, 100-percent) < 2 || min(percent, 100-percent) > 30 {
+			if percent, _ := strconv.Atoi(string(match[1])); min(percent, 100-percent) < 7 || min(percent, 100-percent) > 13 {
 				t.Errorf("the branch has %d%%", percent)
 			}
 		})
@@ -246,7 +253,7 @@ func TestCompilersUseTheProfile(t *testing.T) {
 	t.Run("the symbols of GCC's local functions", func(t *testing.T) {
 		program := compile(t, "local", "g++ -O2 -g testdata/local.cc")
 		sample, _ := convert(t, program, oracle.ReadFile(t, record(t, profileFlags, program)))
-		checkHotSides(t, sample, "testdata/local.cc", "hidden")
+		checkSampledSides(t, sample, "testdata/local.cc", "hidden")
 		recordOf(t, sample, "_ZN12_GLOBAL__N_16hiddenEm")
 	})
 }
