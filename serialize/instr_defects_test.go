@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -164,4 +165,22 @@ func TestVersionsWhoseMeaningsDiffer(t *testing.T) {
 	losses = nil
 	codectest.Write(t, cut, &serialize.WriteOptions{IndexedVersion: 12, OnLoss: losses.Add})
 	losses.Mention(t, "are labeled 12")
+}
+
+func TestAWeakFunctionIsCountedOnce(t *testing.T) {
+	const weak = "extern int (*call)(int);\n__attribute__((weak, noinline)) int twin(int x) { return call(x); }\n"
+	first := oracle.TempFile(t, "a.c", weak+"int id(int x) { return x; }\nint (*call)(int) = id;\n")
+	second := oracle.TempFile(t, "b.c", weak+"int main(void) { for (int i = 0; i < 7; i++) twin(i); }\n")
+	program := filepath.Join(t.TempDir(), "program")
+	oracle.Run(t, "clang-22", "-fprofile-generate", "-mllvm", "-pgo-temporal-instrumentation", first, second, "-o", program)
+	t.Setenv("LLVM_PROFILE_FILE", program+".profraw")
+	oracle.Run(t, program)
+
+	text := string(codectest.Write(t, codectest.Instr(t, oracle.ReadFile(t, program+".profraw")),
+		&serialize.WriteOptions{Format: serialize.InstrText}))
+	for _, want := range []string{"\nmain,twin,id,\n", "# Counter Values:\n7\n# Num Value Kinds", "\nid:7\n"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
 }

@@ -137,6 +137,9 @@ func (f *file) note(p *profile) {
 		f.bitmaps += len(p.sections.bitmap.data)
 	}
 	for i, at := range l.timestamps {
+		if l.functions[i].dropped {
+			continue
+		}
 		time := p.Uint64(p.sections.counters.data[at:])
 		if time != 0 && time != math.MaxUint64 { // either means that the function never ran
 			f.calls = append(f.calls, firstCall{time: time, function: l.functions[i].name.GUID()})

@@ -45,6 +45,7 @@ type function struct {
 	counters, bitmap int // how many it has
 	sites            siteCounts
 	uniform          bool // it has as many uniform counters
+	dropped          bool // it is a weak copy that the linker dropped: it never ran, and its counts are another's
 }
 
 type siteCounts [instr.NumKinds]uint16
@@ -146,7 +147,7 @@ func (l *layout) readRecords(p *profile, src *source.Source) error {
 	l.records = bytes.Clone(s.records.data)
 	l.functions = instrmerge.Zeroed[function](int(p.records))
 	budget := min(maxItemsPerByte*(s.vtableNames.offset-s.binaryIDs.offset), src.MaxSize)
-	r := recordReader{layout: l, sections: s, fields: p.recordFields()}
+	r := recordReader{layout: l, sections: s, fields: p.recordFields(), starts: make([]int, len(l.functions))}
 	for i := range l.functions {
 		if err := src.Interrupted(); err != nil {
 			return err
@@ -159,6 +160,7 @@ func (l *layout) readRecords(p *profile, src *source.Source) error {
 				"the records claim %d counters and sites, far more than the file holds", items)
 		}
 	}
+	r.markDroppedCopies()
 	l.findGaps(len(s.counters.data))
 	if len(l.valued) > 0 {
 		l.targets.fill(p.format, l.records)

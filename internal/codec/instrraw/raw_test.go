@@ -231,6 +231,20 @@ func TestCountersWithoutARecordAreRefused(t *testing.T) {
 	}
 }
 
+func TestADroppedCopyOfAWeakFunctionNeverRan(t *testing.T) {
+	const header, record, hash, counterPointer = 128, 64, 8, 16
+	for copyHash, want := range map[uint64]string{
+		1: "f/1/2/200/100",
+		2: "f/1/2/200/100/f/2/2/0/0",
+	} {
+		file := run{version: 10}.encode(codectest.InstrOf(t, "f/1/2/200/100/f/2/2/0/0"))
+		first := binary.LittleEndian.Uint64(file[header+counterPointer:])
+		file = withWord(file, header+record+counterPointer, first-record) // relative to its own record
+		file = withWord(file, header+record+hash, copyHash)
+		sameText(t, codectest.Instr(t, file), codectest.InstrOf(t, want))
+	}
+}
+
 func TestPaddingBeforeATimestampIsNoCounter(t *testing.T) {
 	// Each function has a timestamp and 8 bytes, of which the last 7 of g stand for padding.
 	const numRecords, paddingBeforeCounters, timestampOfG = 24, 32, 128 + 2*64 + 16

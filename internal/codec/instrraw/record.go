@@ -59,6 +59,7 @@ type recordReader struct {
 	layout   *layout
 	sections *sections
 	fields   recordFields
+	starts   []int // where each record's counters are in their section
 
 	index  int
 	record []byte
@@ -108,6 +109,7 @@ func (r *recordReader) readCounters(f *function) error {
 	if !ok {
 		return r.malformed("its counters lie outside their section")
 	}
+	r.starts[r.index] = start
 	if !l.addCounters(f, start, int(count)) {
 		return r.malformed("it has no counters")
 	}
@@ -153,4 +155,33 @@ func (r *recordReader) readSiteCounts(f *function) {
 	if f.sites.total() > 0 {
 		l.valued = append(l.valued, valuedFunction{index: r.index, sites: f.sites})
 	}
+}
+
+// markDroppedCopies finds the records that repeat an earlier one's name and counters.
+// Each object file with a weak function has a record for it, and the linker points
+// them all at the counters of the first. LLVM adds them up, and so multiplies the counts.
+func (r *recordReader) markDroppedCopies() {
+	if isRising(r.starts) {
+		return
+	}
+	type claim struct {
+		guid  uint64
+		start int
+	}
+	l := r.layout
+	claimed := make(map[claim]bool, len(r.starts))
+	for i, start := range r.starts {
+		c := claim{guid: l.header.Uint64(l.records[i*r.fields.size:]), start: start}
+		l.functions[i].dropped = claimed[c]
+		claimed[c] = true
+	}
+}
+
+func isRising(offsets []int) bool {
+	for i := 1; i < len(offsets); i++ {
+		if offsets[i] <= offsets[i-1] {
+			return false
+		}
+	}
+	return true
 }

@@ -181,6 +181,9 @@ func (s *sum) flush(l *layout, to *instrmerge.Merger, lanes int) {
 			if to.Lane(f.name.GUID(), lanes) != lane {
 				continue
 			}
+			if f.dropped {
+				own.clear()
+			}
 			entry.Function = f.name
 			entry.Hash = f.hash
 			entry.Counters = own.counters
@@ -212,6 +215,13 @@ type view struct {
 
 func (s *sum) view() view {
 	return view{counters: s.counters, bitmap: s.bitmap, uniform: s.uniform, sites: s.sites}
+}
+
+func (v *view) clear() {
+	clear(v.counters)
+	clear(v.bitmap)
+	clear(v.uniform)
+	clear(v.sites)
 }
 
 // cutFunction removes the items of the view's first function, and returns them.
