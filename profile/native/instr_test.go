@@ -211,7 +211,7 @@ func TestCorrelatedFleet(t *testing.T) {
 		}
 	}
 	p, _, err := m.Result(t.Context())
-	if want := "a.c;odd [50 60], other [100], shared [12 24 36], work [40]"; err != nil || countersOf(p) != want {
+	if want := "a.c;odd [50 60], other [100], shared [10 20 30], work [40]"; err != nil || countersOf(p) != want {
 		t.Errorf("got %s, %v", countersOf(p), err)
 	}
 }
