@@ -88,9 +88,8 @@ func checkIsText(line []byte, number int) error {
 		return fault.AtOffset(0, fault.ErrUnknownFormat,
 			"no known magic number, and not text (UTF-16 needs a byte-order mark)")
 	}
-	// Such a file is one long line, which would pass for empty if it starts with a comment.
-	if number == 1 && bytes.IndexByte(bytes.TrimRight(line, " \t\r\n"), '\r') >= 0 {
-		return fault.AtLine(1, fault.ErrMalformed, "lines end in a carriage return alone; want LF or CRLF")
+	if number == 1 {
+		return source.CheckFirstLine(line)
 	}
 	return nil
 }

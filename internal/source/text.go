@@ -18,6 +18,15 @@ func Text(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// CheckFirstLine refuses text whose lines end in a carriage return alone. Such a file
+// is one long line, which would pass for empty if it starts with a comment.
+func CheckFirstLine(line []byte) error {
+	if bytes.IndexByte(bytes.TrimRight(line, " \t\r\n"), '\r') >= 0 {
+		return fault.AtLine(1, fault.ErrMalformed, "lines end in a carriage return alone; want LF or CRLF")
+	}
+	return nil
+}
+
 // Lines reads text one line at a time, without its LF or CRLF.
 type Lines struct {
 	src     *Source
@@ -25,8 +34,8 @@ type Lines struct {
 	yielded int64 // bytes in the lines so far
 	limit   int
 	number  int
-	tooLong bool
-	open    bool // the latest line had no line break
+	refusal error // of a line
+	open    bool  // the latest line had no line break
 }
 
 // Lines consumes the rest of the input as text.
@@ -69,12 +78,16 @@ const textGrowth = 32
 // at the end of the input or on an error.
 func (l *Lines) Next() ([]byte, bool) {
 	// A Scanner yields what it has buffered after a failed read; that may be half a line.
-	if l.tooLong || !l.scanner.Scan() || l.scanner.Err() != nil {
+	if l.refusal != nil || !l.scanner.Scan() || l.scanner.Err() != nil {
 		return nil, false
 	}
 	line := l.scanner.Bytes()
 	if len(line) > l.limit {
-		l.tooLong = true
+		l.refusal = l.tooLong()
+	} else if l.number == 0 {
+		l.refusal = CheckFirstLine(line)
+	}
+	if l.refusal != nil {
 		return nil, false
 	}
 	l.number++
@@ -92,13 +105,17 @@ func (l *Lines) Number() int { return l.number }
 // Err returns the reason that Next stopped before the end of the input.
 func (l *Lines) Err() error {
 	err := l.scanner.Err()
-	if l.tooLong || errors.Is(err, bufio.ErrTooLong) {
-		return fault.AtLine(l.number+1, fault.ErrLimit, "line is longer than %d bytes", l.limit)
+	if errors.Is(err, bufio.ErrTooLong) {
+		return l.tooLong()
 	}
 	if err != nil {
 		return positioned(err, -1, "text")
 	}
-	return nil
+	return l.refusal
+}
+
+func (l *Lines) tooLong() error {
+	return fault.AtLine(l.number+1, fault.ErrLimit, "line is longer than %d bytes", l.limit)
 }
 
 // Fail returns an error at the latest line.

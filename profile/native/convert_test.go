@@ -61,6 +61,13 @@ func TestExactCounts(t *testing.T) {
 	}
 }
 
+func TestLinesThatEndInACarriageReturnAreRefusedByName(t *testing.T) {
+	for _, text := range []string{string(oracle.ReadFile(t, workCallgrind)), "# perf script\n401000\n401004\n"} {
+		_, _, err := tryConvert(t, workAmd64, "", []byte(strings.ReplaceAll(text, "\n", "\r")))
+		codectest.Rejected(t, err, serialize.ErrMalformed, "carriage return alone")
+	}
+}
+
 // distance is how far two profiles are from having the same shares in each function's lines,
 // from 0 to 1, with each function weighted by its total in exact.
 func distance(t *testing.T, got, exact *profile.Sample) float64 {
