@@ -109,10 +109,13 @@ func (s *sourceCheck) match(ctx context.Context, file *checkReport) (*sourceMatc
 	m.Worst = m.Worst[:min(len(m.Worst), mostListed)]
 	path := cli.Printable(file.File)
 	switch {
+	case file.has(serialize.GoNoInlineFrames) && *s.minMatch > 0:
+		// The calls that were inlined have no edges, so all the others can match while those are lost.
+		return nil, fmt.Errorf("%s lacks inlined frames, so its match cannot be told; %s", path, mendWithExecutable)
 	case 100*m.Share >= *s.minMatch:
 		return m, nil
-	case file.has(serialize.GoNoInlineFrames) || len(unplaced) > 0 && m.Weight == 0:
-		return nil, fmt.Errorf("%s lacks lines or frames, so its age cannot be told; %s", path, mendWithExecutable)
+	case len(unplaced) > 0 && m.Weight == 0:
+		return nil, fmt.Errorf("%s lacks lines, so its age cannot be told; %s", path, mendWithExecutable)
 	}
 	return m, fmt.Errorf("%s is stale: %.1f%% matches, and the limit is %v%%", path, 100*m.Share, *s.minMatch)
 }

@@ -178,9 +178,7 @@ func TestOtherProfilers(t *testing.T) {
 				}
 				stdout, stderr, status := try(t, "check", "-min-match=99", path, "./goldmark")
 				refused := status != 0 && strings.Contains(stdout+stderr, "gopgo merge -")
-				// In a short profile, no call may happen to be made from an inlined frame.
-				degraded := status == 0 && name == "no inlined frames" && strings.Contains(stdout, "no-inline-frames")
-				if !refused && !degraded || strings.Contains(stdout+stderr, "stale") {
+				if !refused || strings.Contains(stdout+stderr, "stale") {
 					t.Errorf("without the executable, check says\n%s%s", stdout, stderr)
 				}
 			})
@@ -194,6 +192,47 @@ func TestOtherProfilers(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A build that used a profile has inlined its hot calls. Without inlined frames its own
+// profile has no edge for them, though each edge that it has is in the source.
+func TestCheckFailsWithoutInlinedFrames(t *testing.T) {
+	oracle.Tool(t, "go")
+	t.Chdir(t.TempDir())
+	saveFile(t, "go.mod", "module p\ngo 1.26\n")
+	saveFile(t, "p.go", `package main
+func main() { println(work(1)) }
+//go:noinline
+func work(s int) int { return mix(s) }
+func mix(s int) int {`+strings.Repeat("s = s*31 ^ s>>3;", 20)+"return s }")
+
+	// The other functions make it too large a profile to lack inlined calls by chance.
+	var others []stack
+	for i := range 40 {
+		others = append(others, stack{callee: "runtime.f" + strconv.Itoa(i), samples: 1})
+	}
+	saveProfile(t, "others", usualPeriod, others...)
+	whole := rewritten(t, "others", func(p *google.Profile) {
+		frame := func(name string, line int64) google.Line {
+			f := &google.Function{ID: uint64(len(p.Function) + 1), Name: name, StartLine: line}
+			p.Function = append(p.Function, f)
+			return google.Line{Function: f, Line: line}
+		}
+		leaf := &google.Location{ID: 100, Line: []google.Line{frame("main.mix", 5), frame("main.work", 4)}}
+		caller := &google.Location{ID: 101, Line: []google.Line{frame("main.main", 2)}}
+		p.Location = append(p.Location, leaf, caller)
+		values := []int64{1000, 1000 * int64(usualPeriod)}
+		p.Sample = append(p.Sample, &google.Sample{Location: []*google.Location{leaf, caller}, Value: values})
+	})
+
+	for path, want := range map[string]int{whole: 1, rewritten(t, whole, withoutInlinedFrames): 0} {
+		inlinings := profiledInlinings(t, path, ".")
+		stdout, stderr, status := try(t, "check", "-min-match=90", path, ".")
+		refused := status == 1 && strings.Contains(stderr, "gopgo merge -exe")
+		if inlinings != want || refused != (want == 0) || refused == strings.Contains(stdout, "100.0%") {
+			t.Errorf("with %d of 1 inlinings, check says\n%s%s", inlinings, stdout, stderr)
+		}
+	}
 }
 
 func TestAColumnNamedAfterAnEvent(t *testing.T) {
