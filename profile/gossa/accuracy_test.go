@@ -110,7 +110,7 @@ func scoreIndex(t testing.TB, pkg loaded, x *gossa.Index, truth exactCounts) sco
 			case *ast.ForStmt:
 				body, estimate = stmt.Body, all.chance(stmt.Cond)
 			case *ast.RangeStmt:
-				body, estimate = stmt.Body, all.within(stmt.Pos(), stmt.Body.Pos())
+				body, estimate = stmt.Body, all.goesOn(stmt)
 			default:
 				continue
 			}
@@ -140,13 +140,25 @@ func jumpsOut(body *ast.BlockStmt) bool {
 // estimates are sorted by position.
 type estimates []gossa.Branch
 
-// within returns the probability of the last branch in a range, or NaN.
-func (all estimates) within(from, to token.Pos) float64 {
+// within returns the last branch in a range.
+func (all estimates) within(from, to token.Pos) (gossa.Branch, bool) {
 	i, _ := slices.BinarySearchFunc(all, to, func(b gossa.Branch, pos token.Pos) int { return cmp.Compare(b.Pos, pos) })
 	if i == 0 || all[i-1].Pos < from {
+		return gossa.Branch{}, false
+	}
+	return all[i-1], true
+}
+
+// goesOn returns the probability that a range has another element, or NaN.
+func (all estimates) goesOn(loop *ast.RangeStmt) float64 {
+	b, ok := all.within(loop.Pos(), loop.Body.Pos())
+	if !ok {
 		return math.NaN()
 	}
-	return all[i-1].Then.Float64()
+	if text, holds := b.Condition(); text == "(loop goes on)" {
+		return holds.Float64()
+	}
+	return b.Then.Float64()
 }
 
 // chance returns the probability that a whole condition holds.
@@ -166,7 +178,10 @@ func (all estimates) chance(cond ast.Expr) float64 {
 			return 1 - (1-all.chance(e.X))*(1-all.chance(e.Y))
 		}
 	}
-	return all.within(cond.Pos(), cond.End())
+	if b, ok := all.within(cond.Pos(), cond.End()); ok {
+		return b.Then.Float64()
+	}
+	return math.NaN()
 }
 
 type exactCounts struct {

@@ -1,6 +1,7 @@
 package gossa
 
 import (
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -11,14 +12,52 @@ import (
 )
 
 // markAmbiguous sets Ambiguous.
-func (e *Estimate) markAmbiguous(fn *ssa.Function, loops *cfg.LoopForest, l layout) {
+func (e *Estimate) markAmbiguous(fn *ssa.Function, loops *cfg.LoopForest, l layout, edges [][]uint64) {
 	hidden := l.hiddenBlocks(len(fn.Blocks))
-	costs := l.dominatedCosts(fn)
+	own := l.blockCosts(len(fn.Blocks))
+	costs := dominatedCosts(fn, own)
 	for i := range e.Branches {
 		b := &e.Branches[i]
 		block := b.If.Block()
-		b.Ambiguous = !b.Static && (sharesLine(block, hidden, loops) || !hasMeasurableSide(block, costs))
+		switch {
+		case b.Static:
+		case !hasMeasurableSide(block, costs):
+			b.Ambiguous = true
+		case leavesLoop(loops, block, block.Succs[0]) != leavesLoop(loops, block, block.Succs[1]):
+			b.Ambiguous = !showsTrips(b, loops, own, edges[block.Index])
+		default:
+			b.Ambiguous = sharesLine(block, hidden)
+		}
 	}
+}
+
+// showsTrips reports whether the samples bear out the estimate for an exit of a loop. The
+// body shows how often it goes round, but only the code around it how often it ends.
+func showsTrips(b *Branch, loops *cfg.LoopForest, costs []int, flow []uint64) bool {
+	block := b.If.Block()
+	exit := 1
+	estimate := b.Then.Complement().Float64()
+	if leavesLoop(loops, block, block.Succs[0]) {
+		exit = 0
+		estimate = b.Then.Float64()
+	}
+	around := costs[block.Succs[exit].Index]
+	if before := block.Parent().Blocks[loops.Header(block.Index)].Idom(); before != nil {
+		around += costs[before.Index]
+		if before.Index == 0 {
+			around -= prologueCost // an inlined copy has none
+		}
+	}
+	if around < leastSideCost {
+		return false
+	}
+	inside := max(costs[block.Index]+costs[block.Succs[1-exit].Index], 1)
+
+	// The estimate must be near the samples' own figure, with one more on either side.
+	isNear := func(ends, goesOn float64) bool { return math.Abs(estimate-ends/(ends+goesOn)) <= mostLoopDoubt }
+	ends := float64(flow[exit])
+	goesOn := float64(flow[1-exit])
+	return isNear(ends+countScale/float64(around), goesOn) && isNear(ends, goesOn+countScale/float64(inside))
 }
 
 // hiddenBlocks marks the blocks that have code, but no line to themselves.
@@ -39,23 +78,26 @@ func (l layout) hiddenBlocks(numBlocks int) []bool {
 
 // sharesLine reports whether a branch's count, or that of a side which only it leads
 // to, is a part of a line's samples that nothing measures.
-func sharesLine(b *ssa.BasicBlock, hidden []bool, loops *cfg.LoopForest) bool {
-	if leavesLoop(loops, b, b.Succs[0]) != leavesLoop(loops, b, b.Succs[1]) {
-		return false // a loop's other lines show its trips
-	}
+func sharesLine(b *ssa.BasicBlock, hidden []bool) bool {
 	isLaterPart := strings.HasPrefix(b.Comment, "cond.") // of a condition with && or ||
 	isHiddenSide := func(to *ssa.BasicBlock) bool { return hidden[to.Index] && len(to.Preds) == 1 }
 	return isLaterPart && hidden[b.Index] || slices.ContainsFunc(b.Succs, isHiddenSide)
 }
 
-// dominatedCosts returns the cost of each block together with those that it dominates.
-func (l layout) dominatedCosts(fn *ssa.Function) []int {
-	costs := make([]int, len(fn.Blocks))
+// blockCosts returns the cost of each block, with that of its callees.
+func (l layout) blockCosts(numBlocks int) []int {
+	costs := make([]int, numBlocks)
 	for _, pieces := range l {
 		for _, p := range pieces {
 			costs[p.block] += p.cost + calleeCost*p.calls
 		}
 	}
+	return costs
+}
+
+// dominatedCosts returns the cost of each block together with those that it dominates.
+func dominatedCosts(fn *ssa.Function, own []int) []int {
+	costs := slices.Clone(own)
 	for _, b := range fn.DomPostorder() {
 		if parent := b.Idom(); parent != nil {
 			costs[parent.Index] += costs[b.Index]

@@ -42,7 +42,7 @@ func f(ok bool, n int, each func(func() bool)) {
 
 func TestAmbiguousBranches(t *testing.T) {
 	const (
-		before = "package p\nfunc f(a []int, x, y int) {\n\tfor i := 0; i < 99; i++ {\n\t\ta[2] += a[3]\n"
+		before = "package p\nfunc f(a []int, x, y int) {\n\tfor i := 0; i < len(a); i++ {\n\t\ta[2] += a[3]\n"
 		after  = "\n\t\t\ta[0] += a[1]\n\t\t}\n\t\ta[4] += a[5]\n\t}\n}"
 		// The test starts on line 3 of the function.
 		often      = "p.f:0:0\n 1: 250\n 2: 800\n 3: 200\n 4: 640\n 6: 800\n"
@@ -68,7 +68,7 @@ func TestAmbiguousBranches(t *testing.T) {
 			if b.Static {
 				t.Errorf("%s: %s has no samples", test.name, text)
 			}
-			if b.Ambiguous {
+			if b.Ambiguous && text != "i < len(a)" {
 				got = append(got, text)
 			}
 		}

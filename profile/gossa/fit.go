@@ -16,41 +16,47 @@ import (
 const countScale = 5000
 
 // fit replaces a static estimate with one from samples, if any lie on the function's code.
-func (e *Estimate) fit(graph *cfg.Graph, priors []prior, l layout, sampled lineSamples) error {
+// It returns their flow, by block and successor.
+func (e *Estimate) fit(graph *cfg.Graph, priors []prior, l layout, sampled lineSamples) ([][]uint64, error) {
 	for offset, s := range sampled {
 		if len(l[offset]) > 0 {
 			e.Samples = sat.Add(e.Samples, sat.Add(s.own, sat.Add(s.inlined, s.called)))
 		}
 	}
 	if e.Samples == 0 {
-		return nil
+		return nil, nil
 	}
 	flow, err := graph.Infer(blockCounts(l, sampled, len(e.Counts)), nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	e.Static = false
 	e.Counts = flow.Blocks
 	for i := range e.Branches {
 		b := &e.Branches[i]
 		block := b.If.Block().Index
-		if flow.Blocks[block] > 0 && !flow.Guessed[block] {
+		if flow.Blocks[block] > 0 && !flow.Guessed[block] && !priors[i].exact {
 			b.Then = priors[i].update(flow.Edges[block][0], flow.Edges[block][1])
 			b.Static = false
 		}
 	}
 	e.Frequencies, err = graph.Frequencies(e.weights())
-	return err
+	return flow.Edges, err
 }
 
 // update returns the probability of the first side, given the flow on both.
 func (p prior) update(yes, no uint64) branchweight.Probability {
-	const least = 1e-6 // samples never prove that a side cannot be taken
 	all := float64(yes) + float64(no)
 	forYes := float64(float64(yes) * p.lean)
 	sampled := forYes / (forYes + float64(no))
 	then := (float64(all*sampled) + float64(priorCount*p.then.Float64())) / (all + priorCount)
-	return branchweight.FromFloat64(min(max(then, least), 1-least))
+	return shortOfCertain(then)
+}
+
+// shortOfCertain keeps a probability from 0 and 1, as Branch.Then promises.
+func shortOfCertain(p float64) branchweight.Probability {
+	const least = 1e-6
+	return branchweight.FromFloat64(min(max(p, least), 1-least))
 }
 
 // blockCounts divides the samples of each block by the cost of its code. Blocks that

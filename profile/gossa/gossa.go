@@ -18,6 +18,7 @@ package gossa
 import (
 	"errors"
 	"fmt"
+	"go/token"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -74,15 +75,19 @@ func estimate(fn *ssa.Function, sampled lineSamples) (*Estimate, error) {
 		return nil, err
 	}
 	e := &Estimate{Static: true, Counts: make([]uint64, len(fn.Blocks))}
-	doomed := doomedBlocks(fn)
 	loops := graph.Loops()
+	code := newShape(fn, loops)
 	positions := branchPositions(fn)
 	var priors []prior // by branch
 	for _, b := range fn.Blocks {
 		if test, ok := last(b).(*ssa.If); ok {
-			p := priorOf(test, doomed, loops)
+			p := code.priorOf(test)
 			priors = append(priors, p)
-			e.Branches = append(e.Branches, Branch{If: test, Pos: positions[b.Index], Then: p.then, Static: true})
+			branch := Branch{If: test, Pos: positions[b.Index], Then: p.then, Static: true}
+			if isConstantExpr(test) {
+				branch.Pos = token.NoPos // the one that was found is another statement's
+			}
+			e.Branches = append(e.Branches, branch)
 		}
 	}
 	e.Frequencies, err = graph.Frequencies(e.weights())
@@ -90,10 +95,11 @@ func estimate(fn *ssa.Function, sampled lineSamples) (*Estimate, error) {
 		return e, err
 	}
 	lines := newLayout(fn, positions)
-	if err := e.fit(graph, priors, lines, sampled); err != nil || e.Static {
+	edges, err := e.fit(graph, priors, lines, sampled)
+	if err != nil || e.Static {
 		return e, err
 	}
-	e.markAmbiguous(fn, loops, lines)
+	e.markAmbiguous(fn, loops, lines, edges)
 	return e, nil
 }
 

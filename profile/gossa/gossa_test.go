@@ -79,7 +79,7 @@ func f(g func() error, rows [][]int, n int, m map[int]int) error {
 	fn := build("p", source, ssa.GlobalDebug).Func("f")
 	e := must(gossa.NewIndex(nil).Estimate(fn))
 	want := []string{
-		"10: 0.333", "11: 0.900", "16: 0.333", "17: 0.500", "17: 0.900", "3: 0.500", "3: 0.999", "3: 0.999",
+		"10: 0.333", "11: 0.900", "16: 0.333", "17: 0.500", "17: 0.900", "3: 0.500", "3: 0.999", "3: 1.000",
 		"4: 0.001", "4: 0.500", "5: 0.020", "6: 0.980", "7: 0.900", "8: 0.900", "9: 0.100",
 	}
 	if diff := cmp.Diff(want, describe(fn, e)); diff != "" {

@@ -52,10 +52,14 @@ func newLayout(fn *ssa.Function, branches []token.Pos) layout {
 
 // costOf guesses at the code that an instruction becomes, and how many functions it calls.
 func costOf(instr ssa.Instruction) (cost, calls int) {
-	switch instr.(type) {
+	switch instr := instr.(type) {
 	case *ssa.DebugRef, *ssa.Phi, *ssa.Extract, *ssa.FieldAddr, *ssa.Field,
 		*ssa.ChangeType, *ssa.Convert, *ssa.RunDefers:
 		return 0, 0
+	case *ssa.If:
+		if isConstantExpr(instr) {
+			return 0, 0
+		}
 	case *ssa.Call:
 		return 1, 1
 	}

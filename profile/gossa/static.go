@@ -13,12 +13,29 @@ import (
 
 // A prior is what the code's shape says of a branch.
 type prior struct {
-	then branchweight.Probability
-	lean float64 // multiplies the odds that samples give the first side
+	then  branchweight.Probability
+	lean  float64 // multiplies the odds that samples give the first side
+	exact bool    // the code settles it, so samples can only add noise
+}
+
+// A shape is what the priors need to know of a function.
+type shape struct {
+	loops  *cfg.LoopForest
+	doomed []bool // by block
+	exits  []int  // by header
+}
+
+func newShape(fn *ssa.Function, loops *cfg.LoopForest) *shape {
+	s := &shape{loops: loops, doomed: doomedBlocks(fn)}
+	s.exits = s.countExits(fn)
+	return s
 }
 
 // priorOf tries each heuristic on an If. The first that holds of just one side decides.
-func priorOf(test *ssa.If, doomed []bool, loops *cfg.LoopForest) prior {
+func (s *shape) priorOf(test *ssa.If) prior {
+	if then, ok := s.exactChance(test); ok {
+		return prior{then: shortOfCertain(then), exact: true}
+	}
 	b := test.Block()
 	yes := b.Succs[0]
 	no := b.Succs[1]
@@ -31,9 +48,9 @@ func priorOf(test *ssa.If, doomed []bool, loops *cfg.LoopForest) prior {
 		heuristic
 		yes, no bool // the sides that it finds rare
 	}{
-		{panicHeuristic, doomed[yes.Index], doomed[no.Index]},
+		{panicHeuristic, s.doomed[yes.Index], s.doomed[no.Index]},
 		{errorHeuristic, ofError && unequal, ofError && equal},
-		{loopHeuristic, leavesLoop(loops, b, yes), leavesLoop(loops, b, no)},
+		{loopHeuristic, leavesLoop(s.loops, b, yes), leavesLoop(s.loops, b, no)},
 		{opcodeHeuristic, equal, unequal},
 		{returnHeuristic, returns(yes), returns(no)},
 	} {
