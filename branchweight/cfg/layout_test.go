@@ -392,7 +392,7 @@ func TestGoldenLayouts(t *testing.T) {
 	for _, shape := range layoutShapes {
 		add(shape.make(t, 3000))
 	}
-	if got := fmt.Sprintf("%#x %.6f", digest, score); got != "0x50807df0190f45e2 2884.344424" {
+	if got := fmt.Sprintf("%#x %.6f", digest, score); got != "0x35d4968a48f27d36 2884.344022" {
 		t.Errorf("the digest and the score are %s", got)
 	}
 }
@@ -423,6 +423,43 @@ func TestEstimateFlow(t *testing.T) {
 		for b, count := range flow.Blocks {
 			if want := visits[b] / slices.Max(visits); structured && math.Abs(float64(count)/hottest-want) > 1e-6 {
 				t.Fatalf("the counts are %v, but the visits %v", flow.Blocks, visits)
+			}
+		}
+	})
+}
+
+// A server's loop has such weights: it was killed, or left by a call of exit.
+func TestEstimateFlowOfALoopThatIsNeverLeft(t *testing.T) {
+	g := graphFrom(t, [][]int{{1, 2}, {3}, {3}, {3, 4}, {}})
+	flow, err := g.EstimateFlow([][]uint32{{1, 1999}, nil, nil, {1000, 0}, nil})
+	if want := []uint64{1e9, 5e5, 9995e5, 4096e9, 1e9}; err != nil || !slices.Equal(flow.Blocks, want) {
+		t.Errorf("got %+v, %v", flow, err)
+	}
+}
+
+func TestEstimateFlowKeepsTheOddsOfAnyWeights(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := profiletest.Graphs(&profiletest.GraphOptions{MaxBlocks: 8}).Draw(t, "graph")
+		weights := make([][]uint32, g.NumBlocks())
+		for b := range weights {
+			weights[b] = rapid.SliceOfN(rapid.Uint32Range(0, 3), g.NumSlots(b), g.NumSlots(b)).Draw(t, "weights")
+		}
+		flow, err := g.EstimateFlow(weights)
+		if err != nil {
+			t.Fatal(err)
+		}
+		verify.Assert(t, verify.Flow(g, flow.Blocks, flow.Edges, nil))
+		for b, slots := range weights {
+			var total float64
+			for _, weight := range slots {
+				total += float64(weight)
+			}
+			for slot, weight := range slots {
+				const rounding = 100
+				want := float64(flow.Blocks[b]) * float64(weight) / total
+				if math.Abs(float64(flow.Edges[b][slot])-want) > float64(flow.Blocks[b])/1000+rounding {
+					t.Fatalf("block %d has the weights %v in %+v", b, slots, flow)
+				}
 			}
 		}
 	})
