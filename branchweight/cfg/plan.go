@@ -15,7 +15,8 @@ type PlaceOptions struct {
 	//
 	// If so many are that some counts cannot be known, as when two indirect jumps
 	// share two targets, every block's count is still exact, and [Flow.Guessed] marks
-	// the branches whose split is not.
+	// the branches whose split is not. If one leads to block 0, [Flow.Calls] may then
+	// be a guess too, unless CountEntry is set.
 	Unsplittable []Edge
 	// MayNotReturn lists blocks that may be entered and never left, since they call
 	// something that exits or throws, or have an instruction that traps. Each costs one
@@ -30,7 +31,8 @@ type PlaceOptions struct {
 	// CountEntry makes the first counter the number of calls, as LLVM's -pgo-instrument-entry
 	// does. Its place is [OnEntry]. An entry count then needs no plan, and is right however
 	// the calls ended. So is the largest of them in the profile's summary, which is taken
-	// from first counters. There are no more counters for it, but they may run more often.
+	// from first counters. That takes no more counters, unless an unsplittable edge leads to
+	// block 0, but they may run more often.
 	CountEntry bool
 	// Salt goes into [Plan.Hash], unless it is 0. Without one the hash covers only the
 	// function's shape, which many functions share, and which many edits leave alone. Give

@@ -40,8 +40,12 @@ func Counters(plan *cfg.Plan, record profile.InstrRecord, sites [][]Site) (*Resu
 	if err != nil {
 		return nil, failed(record.Function(), err)
 	}
+	calls := flow.Calls
+	if flow.Adjusted && plan.Counters()[0].Place == cfg.OnEntry {
+		calls = values[0] // which no way of ending can spoil
+	}
 	r := &Result{
-		EntryCount: min(flow.Calls, branchweight.NoEntryCount-1),
+		EntryCount: min(calls, branchweight.NoEntryCount-1),
 		Weights:    make([][]uint32, len(flow.Blocks)),
 		Flow:       flow,
 	}

@@ -164,3 +164,20 @@ func TestSummaryNodeVerifies(t *testing.T) {
 		}
 	})
 }
+
+// The call ended unexpectedly, and the nearest consistent flow has two calls.
+func TestACountedEntryIsTheEntryCount(t *testing.T) {
+	g, err := cfg.NewGraph([][]int{{3, 6, 4}, {6, 5}, {3, 1}, {1, 3, 5}, {}, {3}, {}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := g.PlaceCounters(&cfg.PlaceOptions{CountEntry: true, Unsplittable: []cfg.Edge{{Slot: 2}, {Block: 1, Slot: 1}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var builder profile.InstrBuilder
+	builder.AddRecord(funcref.Name("f"), plan.Hash(), 1, 0, 0, 0, 0, 1)
+	if result, err := annotate.Counters(plan, onlyRecord(&builder), nil); err != nil || result.EntryCount != 1 {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
