@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 )
@@ -45,16 +44,8 @@ func (c *layoutChoice) write(
 
 // writeReport is [cli.Output.Write], except that a report may not replace its own input.
 func writeReport(ctx context.Context, output cli.Output, operands []string, report func(*bufio.Writer) error) error {
-	for _, operand := range operands {
-		if output.Path != cli.Stdio && sameFile(operand, output.Path) {
-			return fmt.Errorf("%s is both an input and the output", cli.Printable(operand))
-		}
+	if err := cli.CheckSpares(output.Path, operands...); err != nil {
+		return err
 	}
 	return output.Write(ctx, report)
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

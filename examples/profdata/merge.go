@@ -78,6 +78,9 @@ func (job *mergeJob) steps() []mergeStep {
 }
 
 func (job *mergeJob) run(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
+	if err := cli.CheckSpares(job.output, job.executables...); err != nil {
+		return err
+	}
 	// The operands come first in --dump-input-file-list, as in llvm-profdata's.
 	var inputs cli.Inputs
 	for _, path := range paths {

@@ -83,10 +83,8 @@ func (job *rematchJob) run(ctx context.Context, paths []string, stdout, stderr i
 
 // repair matches the profile with today's build, and writes the result if asked to.
 func (job *rematchJob) repair(ctx context.Context, path string, stdout io.Writer) (*matchReport, error) {
-	for _, today := range job.today {
-		if job.output != "" && sameFile(today, job.output) {
-			return nil, fmt.Errorf("%s is both today's build and the output", cli.Printable(today))
-		}
+	if err := cli.CheckSpares(job.output, job.today...); err != nil {
+		return nil, err
 	}
 	old, format, err := job.readOld(path)
 	if err != nil {

@@ -123,6 +123,8 @@ func (job *rematchJob) print(w io.Writer, r *matchReport) error {
 
 func (p *printer) newName(f unusedFunction) string {
 	switch {
+	case !f.Today.IsZero() && p.name(f.Today) == p.name(f.Function):
+		return " (in a part of the symbol that demangling leaves out)"
 	case !f.Today.IsZero():
 		return " -> " + p.name(f.Today)
 	case f.Cause == "renamed":

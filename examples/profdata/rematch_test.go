@@ -75,7 +75,7 @@ func TestRematchCommand(t *testing.T) {
 		"--today=lines foreign":             {2, "", "shared library"},
 		"--today=today today":               {2, "", "has no counts"},
 		"--today=lines go":                  {2, "", "gopgo"},
-		"--today=plain old -o plain":        {2, "", "both today's build and the output"},
+		"--today=plain old -o plain":        {2, "", "both an input and the output"},
 		"old":                               {2, "", "usage"},
 		"--today=today old --min-match=NaN": {1, "", "from 0 to 100"},
 	} {

@@ -62,7 +62,7 @@ func (job *showJob) run(ctx context.Context, paths []string, stdout, stderr io.W
 		return err
 	}
 
-	return job.layout.write(ctx, paths, stdout, func(w *bufio.Writer) error {
+	return job.layout.write(ctx, append(paths, job.executables...), stdout, func(w *bufio.Writer) error {
 		if job.layout.isLLVM() {
 			job.llvm.function = job.function
 			job.llvm.top = job.top

@@ -107,21 +107,7 @@ func (j *job) checkFlags() error {
 	case j.format != "" && j.write.GCC != 0:
 		return errors.New("--gcc-release settles the format; leave out --format")
 	}
-	return j.checkOutput()
-}
-
-// checkOutput keeps a slip from costing the recording, which may be hard to make again.
-func (j *job) checkOutput() error {
-	output, err := os.Stat(j.output.Path)
-	if err != nil || !output.Mode().IsRegular() {
-		return nil //nolint:nilerr // there is nothing to replace
-	}
-	for _, path := range append([]string{j.binary, j.debugBinary}, j.recordings...) {
-		if input, err := os.Stat(path); err == nil && os.SameFile(input, output) {
-			return fmt.Errorf("the output would replace the input %s", cli.Printable(path))
-		}
-	}
-	return nil
+	return cli.CheckSpares(j.output.Path, append([]string{j.binary, j.debugBinary}, j.recordings...)...)
 }
 
 func (j *job) run(ctx context.Context) error {

@@ -64,7 +64,7 @@ func TestMessages(t *testing.T) {
 		{binary + "absent -o out", exitFailure, "absent"},
 		{binary + "--max-size=1000 some -o out", exitFailure, "limit"},
 		{"--binary=stripped some -o out", exitFailure, "--debug-binary"},
-		{binary + "some -o some", exitUsage, "would replace the input"},
+		{binary + "some -o some", exitUsage, "both an input and the output"},
 		{binary + "some", exitUsage, "no --output"},
 		{binary + "-o out", exitUsage, "no recording"},
 		{"some -o out", exitUsage, "no --binary"},

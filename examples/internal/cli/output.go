@@ -3,7 +3,9 @@ package cli
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
+	"os"
 
 	"github.com/pgokit/pgokit/serialize"
 )
@@ -29,4 +31,22 @@ func (o Output) Write(ctx context.Context, report func(*bufio.Writer) error) err
 		return buffered(o.Stdout)
 	}
 	return serialize.ReplaceFile(ctx, o.Path, buffered)
+}
+
+// CheckSpares refuses an output that would replace one of the inputs, so that a slip
+// does not cost a file that may be hard to make again.
+func CheckSpares(output string, inputs ...string) error {
+	for _, input := range inputs {
+		if output != Stdio && SameFile(input, output) {
+			return fmt.Errorf("%s is both an input and the output", Printable(input))
+		}
+	}
+	return nil
+}
+
+// SameFile reports whether two paths lead to one regular file.
+func SameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }
