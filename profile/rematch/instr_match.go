@@ -49,7 +49,8 @@ func (m *instrMatcher) match(ctx context.Context) error {
 	if allKept {
 		return ctx.Err()
 	}
-	pairUnits(m.old.units, m.today.units)
+	isLost := func(f *instrSymbol) bool { return f.unit == nil && f.match == nil }
+	pairUnits(m.old.units, m.today.units, slices.ContainsFunc(m.old.functions, isLost))
 	for _, key := range instrKeys() {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -16,7 +16,7 @@ type unit struct {
 	functions []*instrSymbol
 
 	match *unit
-	pair  int // the same in both units of a pair, and otherwise 0
+	pair  int // the same in both units of a pair, unique in a unit that is gone, and otherwise 0
 }
 
 // unitOfRust matches "crate.0123456789abcdef-cgu.3", and the 25 base-36 digits that
@@ -49,23 +49,76 @@ func (u *unit) key() unitKey {
 type unitMatcher struct {
 	old, today []*unit // those not yet paired, as of the last call of prune
 	pairs      int
+	// doubtful has the families in which a new file may be mistaken for a deleted one.
+	doubtful map[string]bool
 	// moves counts the paired files by the directories that they left and went to.
 	moves map[string]map[string]int
 }
 
 // pairUnits takes the evidence in order of strength. A project usually moves as a
 // whole, so files whose base names are unique show where the others went.
-func pairUnits(old, today []*unit) {
+//
+// Static functions are reached through others. So a file can have been deleted only if
+// some function that is not static is lost too, which anyLost tells.
+func pairUnits(old, today []*unit, anyLost bool) {
 	m := unitMatcher{old: slices.Clone(old), today: slices.Clone(today), moves: map[string]map[string]int{}}
+	if anyLost {
+		m.doubtful = commonBaseNames(old, today)
+	}
 	m.pairBy(func(u *unit) string { return u.path })
-	m.pairBy(func(u *unit) string { return u.family })
+	m.pairBy(func(u *unit) string {
+		if m.doubtful[u.family] {
+			return ""
+		}
+		return u.family
+	})
 	m.followMoves()
 	for _, family := range groupBoth(m.old, m.today, func(u *unit) string { return u.family }) {
 		m.pairByDirectories(family)
 	}
 	m.prune()
 	m.followMoves()
+	m.setAsideLookalikes()
 	m.pairByContent()
+}
+
+// commonBaseNames returns the families of which some build has several files.
+func commonBaseNames(builds ...[]*unit) map[string]bool {
+	common := map[string]bool{}
+	for _, units := range builds {
+		seen := map[string]bool{}
+		for _, u := range units {
+			if seen[u.family] && u.path != "" {
+				common[u.family] = true
+			}
+			seen[u.family] = true
+		}
+	}
+	return common
+}
+
+// setAsideLookalikes takes for deleted each doubtful file that today's have only one
+// function of. Any two files called util.c may have a helper with one branch.
+func (m *unitMatcher) setAsideLookalikes() {
+	shared := map[*unit]int{}
+	key := func(f *instrSymbol) instrKey {
+		if !m.doubtful[f.unit.family] {
+			return instrKey{}
+		}
+		return instrKey{unit: f.unit.key(), name: f.plainName()}
+	}
+	for _, g := range groupBoth(functionsOfUnits(m.old), functionsOfUnits(m.today), key) {
+		for _, f := range g.old {
+			shared[f.unit]++
+			f.ambiguous = !g.isPair() // unless a later step tells them apart
+		}
+	}
+	for _, u := range m.old {
+		if shared[u] == 1 {
+			m.pairs++
+			u.pair = m.pairs
+		}
+	}
 }
 
 func (m *unitMatcher) pair(old, today *unit) {
