@@ -22,8 +22,9 @@ import (
 // line tables of. For a program with shared libraries, append their Functions, and
 // cover what all of them cover. The result outlives the Executable.
 //
-// Without line tables, the error wraps [ErrNoDebugInfo]. They cannot place the
-// pseudo-probes of a probe-based profile, for which it is [errors.ErrUnsupported].
+// Without line tables, or without the discriminators that the profile has, the error
+// wraps [ErrNoDebugInfo]. Line tables cannot place the pseudo-probes of a probe-based
+// profile, for which it is [errors.ErrUnsupported].
 func (e *Executable) Describe(ctx context.Context, p *profile.Sample) (*rematch.Program, error) {
 	p = cmp.Or(p, &profile.Sample{})
 	if p.Flags()&profile.SampleProbeBased != 0 {
@@ -50,6 +51,10 @@ func (e *Executable) Describe(ctx context.Context, p *profile.Sample) (*rematch.
 		return nil, e.fail(ErrNoDebugInfo, "no function has a start line and a linkage name; build with "+
 			"-gline-tables-only -fdebug-info-for-profiling, or rustc's -Cdebuginfo=1, and without -gsplit-dwarf")
 	}
+	if d.lacksDiscriminators() {
+		return nil, e.fail(ErrNoDebugInfo, "the profile has discriminators, and this build has none; "+
+			"add clang's -fdebug-info-for-profiling, or rustc's -Zdebug-info-for-profiling")
+	}
 	undescribed, err := d.undescribed()
 	if err != nil {
 		return nil, err
@@ -69,6 +74,9 @@ type describer struct {
 	functions []rematch.Function
 	seen      map[siteKey]bool
 	lineless  []rematch.Function // with their sites on line 0, which is all that is left of some
+	// discriminated is set if a line table has a discriminator. rustc gives them to
+	// some inlined calls in any build.
+	discriminated bool
 
 	stack []debuginfo.Frame
 }
@@ -169,6 +177,9 @@ func (d *describer) addSite(source *debuginfo.Function, name funcref.Ref, addres
 			holder = d.ref(frame.Symbol())
 		}
 		site.Location = d.location(source.Unit, frame)
+		if depth == len(d.stack)-1 && frame.Discriminator != 0 {
+			d.discriminated = true
+		}
 		// Line 0 is no place in the source, but a call from there is still a call.
 		if frame.Line != 0 || !site.Callee.IsZero() {
 			d.add(holder, site, depth > 0)
@@ -201,6 +212,34 @@ func (d *describer) add(holder funcref.Ref, site rematch.Site, inlined bool) {
 		d.seen[key] = true
 		f.Sites = append(f.Sites, site)
 	}
+}
+
+// lacksDiscriminators reports whether the build has none, though the profile has some in its
+// functions. A compiler that uses a profile always adds them, so this build would mislead.
+func (d *describer) lacksDiscriminators() bool {
+	if d.discriminated {
+		return false
+	}
+	for record := range d.profile.Records() {
+		if _, described := d.indexes[record.Function().GUID()]; described && hasDiscriminator(record) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasDiscriminator(record profile.SampleRecord) bool {
+	for at := range record.Lines() {
+		if at.Discriminator != 0 {
+			return true
+		}
+	}
+	for at, inlinee := range record.Inlinees() {
+		if at.Discriminator != 0 || hasDiscriminator(inlinee) {
+			return true
+		}
+	}
+	return false
 }
 
 // undescribed returns the functions that the executable imports, or has only the code of.

@@ -61,6 +61,18 @@ func TestDescribeRefusesProbes(t *testing.T) {
 	}
 }
 
+func TestDescribeRefusesABuildWithoutTheProfilesDiscriminators(t *testing.T) {
+	for text, want := range map[string]error{
+		"work:5:1\n 1.1: 5\n":                      native.ErrNoDebugInfo,
+		"work:5:1\n 1: odd:5\n  2.1: 5\n":          native.ErrNoDebugInfo,
+		"imported:5:1\n 1.1: 5\nwork:5:1\n 1: 5\n": nil,
+	} {
+		if _, err := openInstrumented(t, "mcdc-debug").Describe(t.Context(), codectest.Sample(t, text)); !errors.Is(err, want) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
 // describeFile returns the functions of an executable by name.
 func describeFile(t *testing.T, path string) map[string]rematch.Function {
 	e, err := native.Open(path, nil)
