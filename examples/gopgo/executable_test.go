@@ -115,23 +115,29 @@ func TestOtherProfilers(t *testing.T) {
 		t.Run("perf", func(t *testing.T) {
 			recording := filepath.Join(dir, "perf.data")
 			record := []string{"record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-g", "-o", recording, program, length}
-			if _, stderr, err := oracle.Try(t, "perf", record...); err != nil {
+			second, stderr, err := oracle.Try(t, "perf", record...)
+			if err != nil {
 				oracle.Lack(t, "permission for perf to record ("+string(stderr)+")")
 			}
 			path := merged(t, recording)
 			got := hotCalls(t, path)
+			// Go's own profile of the recorded run shows how much is lost by chance.
+			fromSecond := hotCalls(t, oracle.TempFile(t, "second.pprof", second))
 			isHot := map[profile.CallEdge]bool{}
 			for e := range edgesIn(t, path).HotEdges(profile.DefaultHotPercent) {
 				e.Weight = 0
 				isHot[e] = true
 			}
-			var inlined, hot, all int64
+			var inlined, inlinedBySecond, hot, all int64
 			for call, e := range edgesOfCalls(t, own, hotCalls(t, own)) {
 				weight := e.Weight
 				e.Weight = 0
 				all += weight
 				if got[call] {
 					inlined += weight
+				}
+				if fromSecond[call] {
+					inlinedBySecond += weight
 				}
 				if got[call] || isHot[e] {
 					hot += weight
@@ -140,6 +146,7 @@ func TestOtherProfilers(t *testing.T) {
 			m := matchesOf(t, "./goldmark", path)[0]
 			t.Logf("of a weight of %d in hot inlinings, perf makes %d hot and gets %d inlined; %.1f%% matches the source",
 				all, hot, inlined, 100*m.Share)
+			t.Logf("a second profile of Go's own gets %d inlined", inlinedBySecond)
 			// Two short profiles of Go's own agree no better: chance picks the hottest callee of
 			// an indirect call, and the light edges that take a function over its budget.
 			if all == 0 || 4*hot < 3*all || 2*inlined < all || m.Share < 0.97 {
