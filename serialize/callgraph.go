@@ -91,6 +91,10 @@ func readPprofGraph(src *source.Source, opts pprof.Options, onLoss loss.Func) (*
 		onLoss.Report(loss.Unstored, funcref.Name(name), 1,
 			"no start line, so the offsets of its calls are line numbers, which match nothing")
 	}
+	if p.LacksInlineFrames() {
+		onLoss.Report(loss.Unstored, funcref.Ref{}, 1,
+			"no inlined frames, so the calls that were inlined have no edges; the executable can give them back")
+	}
 	g := a.Graph.WithInferredUnit()
 	dropped := a.Cancelled
 	if len(g.Edges()) > 0 && g.Total().IsZero() {

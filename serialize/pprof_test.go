@@ -179,6 +179,12 @@ func TestManyFunctionsWithoutInlinedFrames(t *testing.T) {
 		if err != nil || (len(d.Findings) == 1 && d.Findings[0].Problem == serialize.GoNoInlineFrames) != lacks {
 			t.Errorf("%d functions: got %v, %v", functions, d.Findings, err)
 		}
+		// Edges do not show the lack, so it is reported on the way to them.
+		lost := false
+		_, err = serialize.ReadCallGraph(bytes.NewReader(pprofBytes(t, p)), &serialize.ReadOptions{OnLoss: func(profile.Loss) { lost = true }})
+		if err != nil || lost != lacks {
+			t.Errorf("%d functions: reading gives %v, and lost is %v", functions, err, lost)
+		}
 	}
 }
 
