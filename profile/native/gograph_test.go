@@ -46,6 +46,24 @@ func main() {
 	parse()
 	twice()
 	hook()
+	walk()
+}
+
+type leaf struct{}
+
+//go:noinline
+func (*leaf) visit() { sink++ }
+
+var node interface{ visit() } = new(leaf)
+var a, b string
+
+//go:noinline
+func walk() {
+	node.visit()
+	hook()
+	if a < b {
+		sink++
+	}
 }
 `
 
@@ -55,7 +73,7 @@ func goAddresses(t *testing.T, path string) map[string]uint64 {
 	var function string
 	var calls int
 	afterCall := false
-	for line := range strings.Lines(string(oracle.Run(t, "go", "tool", "objdump", "-s", `^main\.`, path))) {
+	for line := range strings.Lines(string(oracle.Run(t, "go", "tool", "objdump", "-s", `^main\.|^cmpbody`, path))) {
 		var address uint64
 		words := strings.Fields(line)
 		if len(words) > 1 && words[0] == "TEXT" {
@@ -132,13 +150,22 @@ func TestCallGraphPutsBackSkippedCallers(t *testing.T) {
 				name:   "below an indirect call",
 				stacks: map[string]int64{"parse main#2": 5, "init.func1#0 main#2": 2, "next main#0": 1},
 				want:   "init.func1+0 parse 5, main+3 init.func1 2, parse+1 skip 1, skip+0 next 1",
+			}, {
+				name:   "a method is not entered by the call of a func value",
+				stacks: map[string]int64{"(*leaf).visit main#3": 8, "init.func1#0 walk#1 main#3": 2},
+				want:   "walk+1 (*leaf).visit 8, walk+2 init.func1 2",
+			}, {
+				name:   "a leaf that the callee jumps to",
+				stacks: map[string]int64{"cmpbody main#3": 8},
+				want:   "walk+3 cmpbody 8",
 			}} {
 				ambiguous := false
 				opts := &native.CallGraphOptions{OnLoss: func(l profile.Loss) { ambiguous = l.Kind == profile.LossAmbiguous }}
 				g, err := e.CallGraph(t.Context(), addressesOnly(t, addresses, c.stacks), opts)
 				var edges []string
 				for edge := range g.Edges() {
-					edges = append(edges, fmt.Sprintf("%s%+d %s %d", edge.Caller[5:], edge.Offset, edge.Callee[5:], edge.Weight))
+					callee := strings.TrimPrefix(edge.Callee, "main.")
+					edges = append(edges, fmt.Sprintf("%s%+d %s %d", edge.Caller[5:], edge.Offset, callee, edge.Weight))
 				}
 				if got := strings.Join(edges, ", "); err != nil || got != c.want || ambiguous != c.ambiguous {
 					t.Errorf("%s: got %q, %v, and ambiguous is %v", c.name, got, err, ambiguous)

@@ -26,6 +26,8 @@ type goUnwinder struct {
 	// methods has the one name of those, if they are methods. A call through an
 	// interface enters no method of another name.
 	methods map[uint64]string
+	// ofFuncValue has the calls that entered something other than a method.
+	ofFuncValue map[uint64]bool
 	// seen has how often the return address of each call was sampled, or on a stack.
 	seen map[uint64]float64
 	// owed has the fraction of a sample that each call has yet to get.
@@ -40,13 +42,14 @@ type goUnwinder struct {
 
 func newGoUnwinder(s *goStacks, stacks []goStack) (*goUnwinder, error) {
 	u := &goUnwinder{
-		goStacks:   s,
-		entered:    map[uint64]map[uint64]bool{},
-		methods:    map[uint64]string{},
-		seen:       map[uint64]float64{},
-		owed:       map[uint64]float64{},
-		calls:      map[*function]map[uint64][]*machine.Instruction{},
-		frameSetAt: map[*function]uint64{},
+		goStacks:    s,
+		entered:     map[uint64]map[uint64]bool{},
+		methods:     map[uint64]string{},
+		ofFuncValue: map[uint64]bool{},
+		seen:        map[uint64]float64{},
+		owed:        map[uint64]float64{},
+		calls:       map[*function]map[uint64][]*machine.Instruction{},
+		frameSetAt:  map[*function]uint64{},
 	}
 	var calls, others int // of the places above the leaf's caller
 	var skipped, kept int // of the frameless leaves below a direct call
@@ -91,6 +94,9 @@ func (u *goUnwinder) noteCall(call *machine.Instruction, callee *function, value
 		u.methods[call.Address] = methodOf(callee)
 	} else if !u.entered[call.Address][callee.code.Entry] && u.methods[call.Address] != methodOf(callee) {
 		u.methods[call.Address] = ""
+	}
+	if !u.entered[call.Address][callee.code.Entry] && methodOf(callee) == "" {
+		u.ofFuncValue[call.Address] = true
 	}
 	u.entered[call.Address][callee.code.Entry] = true
 }
@@ -234,19 +240,36 @@ func (u *goUnwinder) missingCalls(stack goStack) (calls []*machine.Instruction, 
 		if err != nil {
 			return nil, 0, err
 		}
-		if parent != nil {
-			direct = append(direct, u.callsIn(parent)[leaf.code.Entry]...)
-			indirect = append(indirect, u.callsIn(parent)[anyTarget]...)
+		if parent == nil {
+			continue
 		}
+		byTarget, err := u.callsIn(parent)
+		if err != nil {
+			return nil, 0, err
+		}
+		direct = append(direct, byTarget[leaf.code.Entry]...)
+		indirect = append(indirect, byTarget[anyTarget]...)
 	}
 	if len(direct) > 0 {
 		return direct, 0, nil
 	}
+	return u.likelyToEnter(leaf, indirect), 0, nil
+}
+
+// likelyToEnter narrows indirect calls down to those that would enter a leaf.
+func (u *goUnwinder) likelyToEnter(leaf *function, calls []*machine.Instruction) []*machine.Instruction {
 	method := methodOf(leaf)
-	return slices.DeleteFunc(indirect, func(call *machine.Instruction) bool {
+	calls = slices.DeleteFunc(calls, func(call *machine.Instruction) bool {
 		other := u.methods[call.Address]
 		return other != "" && other != method
-	}), 0, nil
+	})
+	// A func value seldom is a method itself, since that of x.M is a wrapper.
+	isOfFuncValue := func(call *machine.Instruction) bool { return u.ofFuncValue[call.Address] }
+	others := slices.DeleteFunc(slices.Clone(calls), isOfFuncValue)
+	if method != "" && len(others) > 0 {
+		return others
+	}
+	return calls
 }
 
 // methodOf returns the name of a method, or "" for another function.
@@ -261,22 +284,46 @@ func methodOf(f *function) string {
 // anyTarget stands for the target of an indirect call.
 const anyTarget = 0
 
-// callsIn returns a function's calls, by their targets.
-func (u *goUnwinder) callsIn(f *function) map[uint64][]*machine.Instruction {
+// callsIn returns a function's calls, by their targets and by the functions that those jump to.
+func (u *goUnwinder) callsIn(f *function) (map[uint64][]*machine.Instruction, error) {
 	if calls, ok := u.calls[f]; ok {
-		return calls
+		return calls, nil
 	}
 	calls := map[uint64][]*machine.Instruction{}
 	for i := range f.code.Instructions {
 		switch in := &f.code.Instructions[i]; in.Kind {
 		case machine.Call:
+			callee, err := u.decodedAt(in.Target)
+			if err != nil {
+				return nil, err
+			}
 			calls[in.Target] = append(calls[in.Target], in)
+			for _, target := range tailCallsOf(callee) {
+				calls[target] = append(calls[target], in)
+			}
 		case machine.IndirectCall:
 			calls[anyTarget] = append(calls[anyTarget], in)
 		}
 	}
 	u.calls[f] = calls
-	return calls
+	return calls, nil
+}
+
+// tailCallsOf returns where a function, which may be nil, jumps out of itself. Go's
+// assembly does so to share code, as memequal does with memeqbody.
+func tailCallsOf(f *function) (targets []uint64) {
+	if f == nil {
+		return nil
+	}
+	for _, in := range f.code.Instructions {
+		if in.Kind != machine.Jump {
+			continue
+		}
+		if _, inside := f.code.Index(in.Target); !inside && !slices.Contains(targets, in.Target) {
+			targets = append(targets, in.Target)
+		}
+	}
+	return targets
 }
 
 // callsByName finds the calls between two locations that have no addresses. That gives
@@ -293,7 +340,11 @@ func (u *goUnwinder) callsByName(leaf, above goPlace) ([]*machine.Instruction, e
 	if caller == nil {
 		return nil, err
 	}
-	calls := u.callsIn(caller)[callee.code.Entry]
+	byTarget, err := u.callsIn(caller)
+	if err != nil {
+		return nil, err
+	}
+	calls := byTarget[callee.code.Entry]
 	line := u.given.Locations[above.given-1].Frames[0].Line
 	onLine := slices.DeleteFunc(slices.Clone(calls), func(call *machine.Instruction) bool {
 		frames := caller.source.AppendStack(nil, call.Address)
