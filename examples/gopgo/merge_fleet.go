@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -77,11 +76,7 @@ func labelFlag(labels *map[string][]string) func(string) error {
 
 // names reports whether a file is among the inputs as they were named.
 func (f *fleet) names(path string) bool {
-	file, err := os.Stat(path)
-	return err == nil && slices.ContainsFunc(f.inputs, func(in serialize.File) bool {
-		input, err := os.Stat(in.Path)
-		return err == nil && os.SameFile(file, input)
-	})
+	return slices.ContainsFunc(f.inputs, func(in serialize.File) bool { return cli.SameFile(path, in.Path) })
 }
 
 func (f *fleet) sum(ctx context.Context, c *command, output cli.Output) (*profile.CallGraph, error) {

@@ -57,7 +57,7 @@ func rematchEdges(ctx context.Context, c *command) error {
 	switch {
 	case *output == cli.Stdio:
 		return serialize.Write(c.stdout, repaired, opts)
-	case repaired == old && isSameFile(*output, inputs[0]):
+	case repaired == old && cli.SameFile(*output, inputs[0]):
 		fmt.Fprintf(c.stderr, "gopgo: nothing moves, so %s is left as it is\n", cli.Printable(*output))
 		return nil
 	case c.diagnoseFile(*output).hasStacks:
@@ -65,15 +65,6 @@ func rematchEdges(ctx context.Context, c *command) error {
 			cli.Printable(*output))
 	}
 	return serialize.WriteFile(ctx, *output, repaired, opts)
-}
-
-func isSameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
 }
 
 // diagnoseFile returns an empty report for anything but a regular file that is a profile.
