@@ -60,6 +60,7 @@ type state struct {
 	own            score
 	// forward sums the paths up to and with this state, and backward the ways to go on.
 	forward, backward float64
+	probability       float64 // of a path going through this state
 	// best is the largest sum of the matches on a path up to here.
 	best score
 }
@@ -75,9 +76,11 @@ type alignment struct {
 type guess struct {
 	now         int // -1 if there is none
 	probability float64
-	// twins is the probability of the sites that look like it, and inPlace that of the
-	// one with the old location.
-	twins, inPlace float64
+	// inPlace is the probability of the site with the old location.
+	inPlace float64
+	// sameCount is the probability that another old site belongs at now, but one with
+	// the same count, so that the mistake would change nothing.
+	sameCount float64
 }
 
 const impossible score = math.MinInt32 / 2
@@ -89,7 +92,7 @@ func newAligner(old, today *function, policy policy) *aligner {
 	a.edit = max(ratioScore(policy.edits, a.length), policy.leastEditRate)
 	// The more of its lines were sampled, the more a missing one says. A complete
 	// profile lacks only the lines that the optimizer removed, which come in long runs.
-	if policy.likely == policy.sure {
+	if !policy.exactCounts {
 		missing := max(len(today.lines)-len(old.lines), 0)
 		a.unsampled = ratioScore(missing+1, len(today.lines)+2)
 	}
@@ -114,8 +117,15 @@ func (a *aligner) align(sites []int) alignment {
 	}
 	result.all = scoreOf(total) + bit*score(a.halvings)
 	for k := len(sites) - 1; k >= 0; k-- {
+		a.rows[k+1].setProbabilities()
 		result.guesses[k] = a.guess(a.rows[k+1])
 		a.stepBack(a.rows[k], a.rows[k+1])
+	}
+	if a.policy.exactCounts {
+		for k := range sites {
+			g := &result.guesses[k]
+			g.sameCount = a.sameCountProbability(sites, k, g.now)
+		}
 	}
 	return result
 }
@@ -301,32 +311,60 @@ func (a *aligner) stepBack(r, next row) {
 	}
 }
 
-// guess reads a row that has both its sums.
-func (a *aligner) guess(r row) guess {
+// setProbabilities needs both sums of the row.
+func (r row) setProbabilities() {
 	var total float64
 	for _, s := range r.states {
 		total += float64(s.forward * s.backward)
 	}
+	for i := range r.states {
+		s := &r.states[i]
+		s.probability = s.forward * s.backward / total
+	}
+}
+
+func (a *aligner) guess(r row) guess {
 	g := guess{now: -1}
 	for _, s := range r.states {
-		if probability := s.forward * s.backward / total; s.kind == matched && probability > g.probability {
-			g.now = s.now
-			g.probability = probability
-		}
-	}
-	for _, s := range r.states {
-		if s.kind != matched || g.now < 0 {
+		if s.kind != matched {
 			continue
 		}
-		probability := s.forward * s.backward / total
-		if a.today.sites[s.now].at == r.at {
-			g.inPlace = probability
+		if s.probability > g.probability {
+			g.now = s.now
+			g.probability = s.probability
 		}
-		if s.now != g.now && a.today.areTwins(s.now, g.now) {
-			g.twins += probability
+		if a.today.sites[s.now].at == r.at {
+			g.inPlace = s.probability
 		}
 	}
 	return g
+}
+
+// sameCountProbability returns the probability that one of today's sites is a neighbour
+// of sites[k] that has the same count, as the lines of one block do.
+func (a *aligner) sameCountProbability(sites []int, k, now int) float64 {
+	own := &a.old.sites[sites[k]]
+	var sum float64
+	for other := max(k-nearbySites, 0); other < min(k+nearbySites+1, len(sites)); other++ {
+		if other == k || !own.isInterchangeable(&a.old.sites[sites[other]]) {
+			continue
+		}
+		for _, s := range a.rows[other+1].states {
+			if s.kind == matched && s.now == now {
+				sum += s.probability
+			}
+		}
+	}
+	return sum
+}
+
+// isInterchangeable reports whether two old sites hold nothing but nearly equal counts.
+func (s *site) isInterchangeable(o *site) bool {
+	if len(s.calls) > 0 || len(o.calls) > 0 {
+		return false
+	}
+	larger := max(s.count, o.count)
+	return larger-min(s.count, o.count) <= larger/countNoise
 }
 
 // untouchedScore returns the score of the function not having been edited, on the

@@ -122,7 +122,7 @@ func (p *plan) probabilityEdited(share float64) float64 {
 // decide moves each site whose new location is likely enough, and drops the others.
 func (p *plan) decide(editedShare float64) {
 	edited := p.probabilityEdited(editedShare)
-	if 1-edited >= p.policy.sure {
+	if 1-edited >= p.policy.untouched {
 		p.keepInPlace()
 		return
 	}
@@ -131,10 +131,11 @@ func (p *plan) decide(editedShare float64) {
 	}
 	// Two counts must not be added up on one location, so the likelier takes it.
 	holders := map[profile.Location]*destination{}
+	needed := p.neededProbability(edited)
 	for k, i := range p.body {
-		to := p.choose(p.old.sites[i].at, p.guesses[k], edited)
+		to, harmless := p.choose(k, edited)
 		holder := holders[to.to]
-		if !to.known || holder != nil && holder.confidence >= to.confidence {
+		if harmless < needed || holder != nil && holder.confidence >= to.confidence {
 			continue
 		}
 		if holder != nil {
@@ -150,21 +151,43 @@ func (p *plan) decide(editedShare float64) {
 	p.judge()
 }
 
-// choose weighs a guess, which holds if the function was edited, against leaving the site where it is.
-func (p *plan) choose(at profile.Location, g guess, edited float64) destination {
-	best := destination{to: at, confidence: float64(edited * g.inPlace)}
+// neededProbability returns how sure a site's destination has to be. Inference makes up
+// for a few dropped lines from the others, but not for most of a function.
+func (p *plan) neededProbability(edited float64) float64 {
+	doubtful := 0
+	for k := range p.body {
+		if _, harmless := p.choose(k, edited); harmless < p.policy.needed {
+			doubtful++
+		}
+	}
+	if 2*doubtful > len(p.body) {
+		return p.policy.lastResort
+	}
+	return p.policy.needed
+}
+
+// choose weighs the guess for body[k], which holds if the function was edited, against
+// leaving the site where it is. It also returns the probability that the destination
+// gets the right count, whether or not from the right site.
+func (p *plan) choose(k int, edited float64) (best destination, harmless float64) {
+	at := p.old.sites[p.body[k]].at
+	g := p.guesses[k]
+	best = destination{to: at, known: true, confidence: float64(edited * g.inPlace)}
 	if p.today.siteAt(at) != nil {
 		best.confidence += 1 - edited
 	}
+	if g.now < 0 {
+		return best, best.confidence
+	}
+	guessed := p.today.sites[g.now].at
 	if moved := edited * g.probability; moved > best.confidence {
-		best = destination{to: p.today.sites[g.now].at, confidence: moved}
+		best.to = guessed
+		best.confidence = moved
 	}
-	needed := p.policy.likely
-	if edited*g.twins >= mostForTwins {
-		needed = p.policy.sure
+	if best.to != guessed {
+		return best, best.confidence
 	}
-	best.known = best.confidence >= needed
-	return best
+	return best, best.confidence + float64(edited*g.sameCount)
 }
 
 func (p *plan) keepInPlace() {

@@ -10,9 +10,13 @@ type policy struct {
 	leastEditRate score
 	// deletedSite is the evidence that a site was deleted, against a plain match.
 	deletedSite score
-	// sure is the probability that a location needs. Where a like run of code is not
-	// among its rivals, likely is enough.
-	sure, likely float64
+	// untouched is how probable it must be that a function was not edited, to keep it as it is.
+	untouched float64
+	// needed is the probability that a location needs, and lastResort what is enough if
+	// most of the function would otherwise be dropped.
+	needed, lastResort float64
+	// exactCounts says that the lines of one block have nearly equal counts, even if zero.
+	exactCounts bool
 }
 
 // policyFor chooses by what the evidence can tell apart.
@@ -20,14 +24,38 @@ func policyFor(old, today *function) policy {
 	twinned := today.percentTwinned()
 	switch {
 	case old.complete && twinned <= repetitivePercentIfComplete:
-		// Every line is listed, so a wrong guess is a near miss. On real programs
-		// such guesses give better weights than the compiler's own heuristics.
-		return policy{edits: manyEdits, leastEditRate: highEditRate, deletedSite: rarelyDeleted, sure: sure, likely: bestGuess}
+		return completePolicy(old, today, twinned)
 	case twinned <= repetitivePercent:
-		return policy{edits: 1, leastEditRate: lowEditRate, deletedSite: seldomDeleted, sure: sure, likely: sure}
+		p := policy{edits: 1, leastEditRate: lowEditRate, deletedSite: seldomDeleted, untouched: sure}
+		if !old.showsCalls { // nothing anchors the lines, so the model is trusted less
+			return p.needing(sureWithoutCalls)
+		}
+		return p.needing(sure)
 	}
 	// Whole cases come and go with hardly a trace, and a miss is by a whole case.
-	return policy{edits: manyEdits, leastEditRate: highEditRate, sure: verySure, likely: verySure}
+	return policy{edits: manyEdits, leastEditRate: highEditRate, untouched: verySure}.needing(verySure)
+}
+
+// completePolicy is for a profile that lists the lines without samples too.
+func completePolicy(old, today *function, percentTwinned int) policy {
+	p := policy{edits: manyEdits, leastEditRate: lowEditRate, deletedSite: rarelyDeleted, untouched: sure, exactCounts: true}
+	if percentTwinned > repetitivePercent {
+		return p.needing(sure)
+	}
+	p = p.needing(likely)
+	// The sites that the optimizer removed from the profiled binary are rivals for every
+	// line, though none could have had its samples. Where they are many, the best guess
+	// gives better weights than the compiler's own heuristics.
+	if 100*len(old.sites) < optimizedPercent*len(today.sites) {
+		p.lastResort = bestGuess
+	}
+	return p
+}
+
+func (p policy) needing(probability float64) policy {
+	p.needed = probability
+	p.lastResort = probability
+	return p
 }
 
 // percentTwinned returns the share of a function's sites that have a twin nearby.

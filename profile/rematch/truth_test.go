@@ -20,6 +20,8 @@ type statement struct{ blocks []block }
 type block struct {
 	callee string
 	count  uint64 // 0 if it has no samples; otherwise unique in its program
+	// removed says that the profiled binary had no code for it.
+	removed bool
 }
 
 // A style is a kind of code, and of profile.
@@ -28,6 +30,7 @@ type style struct {
 	repetitive bool    // a switch of like cases
 	sampled    float64 // the share of blocks that have samples
 	complete   bool    // the profile lists the blocks without samples too, as one from branch records does
+	removed    float64 // the share of lines that the optimizer took out of the profiled binary
 	targets    bool    // the profile has call targets
 	headed     bool    // a tool has added a line at the top of every function
 }
@@ -42,6 +45,7 @@ var styles = []style{
 	{name: "new first line", sampled: 0.6, targets: true, headed: true},
 	{name: "complete", sampled: 0.7, targets: true, complete: true},
 	{name: "complete, repetitive", repetitive: true, sampled: 0.7, targets: true, complete: true},
+	{name: "complete, optimized", sampled: 0.7, targets: true, complete: true, removed: 0.35},
 }
 
 // An author writes and edits the functions of one program.
@@ -97,12 +101,17 @@ func (a *author) function() (lines []statement, more func() []statement) {
 func (a *author) sample(lines []statement) {
 	const serials = 1 << 14
 	runs := true
+	removed := false
 	for _, s := range lines {
 		if a.IntN(2) == 0 {
 			runs = a.Float64() < a.sampled
 		}
+		if a.removed > 0 && a.IntN(2) == 0 {
+			removed = a.Float64() < a.removed
+		}
 		for i := range s.blocks {
-			if runs && (i == 0 || a.IntN(4) > 0) {
+			s.blocks[i].removed = removed
+			if runs && !removed && (i == 0 || a.IntN(4) > 0) {
 				a.serial++
 				s.blocks[i].count = (1+a.Uint64N(1<<a.IntN(8)))*serials + a.serial
 			}
@@ -166,7 +175,7 @@ func eachBlock(lines []statement, visit func(profile.Location, block)) {
 func (a *author) record(b *profile.SampleBuilder, name funcref.Ref, lines []statement) {
 	record := b.AddFunction(name, 0, 1)
 	eachBlock(lines, func(at profile.Location, b block) {
-		if b.count == 0 && !a.complete {
+		if b.removed || b.count == 0 && !a.complete {
 			return
 		}
 		record.AddCount(at, b.count)
@@ -236,11 +245,14 @@ func (f *fate) tryEdits(t testing.TB, seed uint64, s style, percentEdited int) {
 	}
 }
 
+// Tune on seeds below heldOut only, so that those above it show how other programs fare.
+const heldOut = 1 << 32
+
 // tryStyle edits a tenth, a half and all of the functions of some programs.
-func tryStyle(t *testing.T, s style, programs uint64) (f fate) {
+func tryStyle(t *testing.T, s style, firstSeed, programs uint64) (f fate) {
 	for _, percentEdited := range []int{10, 50, 100} {
 		for seed := range programs {
-			f.tryEdits(t, seed+uint64(1000*percentEdited), s, percentEdited)
+			f.tryEdits(t, firstSeed+seed+uint64(1000*percentEdited), s, percentEdited)
 		}
 	}
 	return f
@@ -250,13 +262,20 @@ func tryStyle(t *testing.T, s style, programs uint64) (f fate) {
 // leave each sample on a line like its own.
 func TestLittleWeightLandsOnAWrongStatement(t *testing.T) {
 	if testing.Short() {
-		t.Skip("TestNoStyleGetsWorse has the first of these programs")
+		t.Skip("TestNoStyleGetsWorse has fewer programs of the same kinds")
 	}
 	var all fate
 	for _, s := range styles {
-		f := tryStyle(t, s, 60)
+		f := tryStyle(t, s, heldOut, 150)
 		t.Logf("%-22s %v", s.name, f)
 		all = fate{all: all.all + f.all, right: all.right + f.right, wrong: all.wrong + f.wrong}
+		most := 0.01
+		if s.removed > 0 {
+			most = 0.015 // to drop more of these makes the weights of real programs worse
+		}
+		if f.wrong > most*f.all {
+			t.Errorf("%s: that is too much", s.name)
+		}
 	}
 	t.Logf("%-22s %v", "all", all)
 	if all.wrong > 0.01*all.all {
@@ -269,20 +288,21 @@ func TestLittleWeightLandsOnAWrongStatement(t *testing.T) {
 func TestNoStyleGetsWorse(t *testing.T) {
 	percents := map[string]struct{ wrong, dropped float64 }{
 		"varied":                 {0.20, 7.1},
-		"repetitive":             {1.00, 46.4},
-		"sparse":                 {0.09, 15.1},
-		"no targets":             {0.60, 12.5},
-		"sparse, no targets":     {0.78, 27.7},
-		"repetitive, no targets": {0.21, 80.4},
+		"repetitive":             {0.83, 52.1},
+		"sparse":                 {0.09, 15.5},
+		"no targets":             {0.24, 14.8},
+		"sparse, no targets":     {0.61, 31.2},
+		"repetitive, no targets": {0.08, 84.5},
 		"new first line":         {0.53, 10.0},
-		"complete":               {1.41, 1.6},
-		"complete, repetitive":   {2.18, 34.8},
+		"complete":               {0.61, 4.2},
+		"complete, repetitive":   {1.42, 41.8},
+		"complete, optimized":    {0.95, 4.6},
 	}
 	for _, s := range styles {
-		f := tryStyle(t, s, 16)
+		f := tryStyle(t, s, 0, 16)
 		most := percents[s.name]
 		if 100*f.wrong/f.all > most.wrong+0.01 || 100*(f.all-f.right-f.wrong)/f.all > most.dropped+0.1 {
-			t.Fatalf("%s: %v, up from %+v", s.name, f, most)
+			t.Errorf("%s: %v, up from %+v", s.name, f, most)
 		}
 	}
 }
