@@ -36,10 +36,10 @@ func (m *graphMatcher) pairRespelled() {
 		ref := m.aliasOf(old)
 		if today, err := m.today.byRef.Lookup(ref); err == nil {
 			if !ref.Same(old.ref) {
-				m.pair(old, today, sameFullName)
+				m.pair(old, today, namedMargin)
 			}
 		} else if instances := m.families[goNameOf(ref).family()]; isElided(old) && len(instances) > 0 {
-			m.pair(old, instances[0], sameFullName)
+			m.pair(old, instances[0], namedMargin)
 		}
 	}
 }

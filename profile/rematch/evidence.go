@@ -16,16 +16,15 @@ func (m *matcher) evidence(old, today *function, fromCallers score) score {
 	return likeness + fromCallers
 }
 
+// nameScore is 0 for two instances of one template, or for two closures of one function.
 func nameScore(a, b *parsedName) score {
 	switch {
 	case a.stem != b.stem:
 		return otherName
-	case a.full() == b.full():
-		return sameFullName
 	case a.instance() == b.instance():
 		return sameInstance
 	}
-	return sameStem
+	return 0
 }
 
 // fitUnvouched returns the fit of a pair that no caller vouches for, or impossible.
@@ -43,7 +42,7 @@ func (m *matcher) fitUnvouched(old, today *function, likeness score) score {
 	}
 	// The less the names say, the closer the lines have to fit.
 	p := newPlan(old, today)
-	if likeness == otherName && p.percent < twinPercent || likeness != sameFullName && p.percent < intactPercent {
+	if p.percent < intactPercent || likeness == otherName && p.percent < twinPercent {
 		return impossible
 	}
 	return p.fit

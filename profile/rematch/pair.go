@@ -78,6 +78,10 @@ func (m *matcher) match(ctx context.Context) error {
 	return nil
 }
 
+// namedMargin is the margin of a pair that names alone have made. It decides nothing,
+// and gives the rename a confidence of 0.999 in the report.
+const namedMargin = 10 * bit
+
 func (m *matcher) pair(old, today *function, margin score) {
 	old.match = today
 	today.match = cmp.Or(today.match, old)
@@ -152,7 +156,7 @@ func (m *matcher) pairVersions() {
 			}
 			o := offer{old: g.old[0], today: g.today[0]}
 			if m.isCovered(o.old) || o.old.name().isSameCode(o.today.name()) {
-				m.pair(o.old, o.today, sameFullName)
+				m.pair(o.old, o.today, namedMargin)
 			} else {
 				doubtful = append(doubtful, o)
 			}
@@ -168,7 +172,7 @@ func (m *matcher) pairVersions() {
 	explainsMost := m.wouldExplainMost(doubtful)
 	for _, o := range doubtful {
 		if explainsMost || witnessed[changeOf(o)] {
-			m.pair(o.old, o.today, sameFullName)
+			m.pair(o.old, o.today, namedMargin)
 		}
 	}
 }

@@ -115,8 +115,6 @@ const (
 	// Only the signature or the version differs. It gains nothing on the stale programs,
 	// but without it another instance of a template, if it fits better by chance, gets the counts.
 	sameInstance score = 30
-	sameFullName score = 100
-	sameStem     score = 10
 	otherName    score = -90
 
 	// A caller calls the one where it called the other, or none does.

@@ -31,10 +31,13 @@ func TestSitesThatTheDescriptionLacks(t *testing.T) {
 	}})
 }
 
-// Among many lines, each with rivals of its own, one that a late pass made is no edit.
+// Among many lines, each with rivals of its own, a few that a late pass made are no edit.
 func TestNoiseInALongFunction(t *testing.T) {
-	today, old := "f", "f:0:1| 0.9: 1"
+	today, old := "f", "f:0:1"
 	for line := range 300 {
+		if line%20 == 0 {
+			old += fmt.Sprintf("| %d.9: 1", line)
+		}
 		for d := range 2 + line*7%5 {
 			today += fmt.Sprintf(" %d.%d", line, d)
 			if d%3 == 1 {
@@ -45,11 +48,62 @@ func TestNoiseInALongFunction(t *testing.T) {
 			}
 		}
 	}
-	for i := range 100 {
+	sites, lines := untouchedFunctions(100)
+	checkRepairs(t, []repairCase{{name: "fresh", today: today + sites, old: old + lines}})
+}
+
+// In a short function, one location that is missing is too many to be noise.
+func TestEditAtTheEndOfAShortFunction(t *testing.T) {
+	lines, sites := bodies(10)
+	today, others := untouchedFunctions(100)
+	checkRepairs(t, []repairCase{{
+		name:  "a comment above the last call",
+		today: "f" + sites + " 12>last" + today,
+		old:   "f" + lines + "| 11: 1 last:1" + others,
+		want:  "f" + lines + "| 12: 1 last:1" + others,
+	}})
+}
+
+func untouchedFunctions(n int) (today, old string) {
+	for i := range n {
 		today += fmt.Sprintf("\nh%d 1", i)
 		old += fmt.Sprintf("|h%d:1:1| 1: 1", i)
 	}
-	checkRepairs(t, []repairCase{{name: "fresh", today: today, old: old}})
+	return today, old
+}
+
+// Two lines are new, one of them a comment, so line 2 may now be line 3 or line 4.
+func TestDoubtAmongTheLinesOfOneBlock(t *testing.T) {
+	const today = "f 1>a 3 4 5 6 7>b 8"
+	checkRepairs(t, []repairCase{{
+		name:  "with nearly equal counts it is harmless",
+		today: today,
+		old:   "f:310:1| 1: 5 a:5| 2: 100| 3: 101| 4: 99| 5: 5 b:5| 6: 0",
+		want:  "f:310:1| 1: 5 a:5| 4: 100| 5: 101| 6: 99| 7: 5 b:5| 8: 0",
+	}, {
+		name:  "with other counts the line is dropped",
+		today: today,
+		old:   "f:250:1| 1: 5 a:5| 2: 100| 3: 85| 4: 55| 5: 5 b:5| 6: 0",
+		want:  "f:150:1| 1: 5 a:5| 5: 85| 6: 55| 7: 5 b:5| 8: 0",
+	}})
+}
+
+func TestWhichFunctionACallerHasTurnedTo(t *testing.T) {
+	checkRepairs(t, []repairCase{{
+		name:  "the one on the same line, among calls that never ran",
+		today: "f 1>before 2>new 3>after\nnew 1 2.1 5",
+		old:   "f:1:1| 2: 1 old:1|old:3:1| 1: 1| 2.1: 1| 5: 1",
+		want:  "f:1:1| 2: 1 new:1|new:3:1| 1: 1| 2.1: 1| 5: 1",
+	}, {
+		name:  "the same instance, though another fits a little better",
+		today: "f 1>_Z1gIiEvl 1>_Z1gIlEvl\n_Z1gIiEvl 1>a 2>convert 3\n_Z1gIlEvl 1>a 2 3",
+		old:   "f:1:1| 1: 1 _Z1gIiEvi:1|_Z1gIiEvi:3:1| 1: 1 a:1| 2: 1| 3: 1",
+		want:  "f:1:1| 1: 1 _Z1gIiEvl:1|_Z1gIiEvl:3:1| 1: 1 a:1| 2: 1| 3: 1",
+	}, {
+		name:  "not an overload that has none of its lines",
+		today: "f 1>a 2>_Z1gl 3\n_Z1gl 1",
+		old:   "f:3:1| 1: 1 a:1| 2: 1 _Z1gi:1| 3: 1|_Z1gi:3:1| 3: 1 b:1| 7.1: 1 c:1| 9: 1 d:1",
+	}})
 }
 
 // bodies returns a record's lines and a function's sites, which agree on some of ten calls.
