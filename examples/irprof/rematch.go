@@ -115,7 +115,7 @@ func reportRepair(w io.Writer, r *rematch.Report) {
 	fmt.Fprintln(w, "irprof: rematch:", cli.SummarizeRepair(r, "samples"))
 	const mostListed = 5
 	lost := slices.DeleteFunc(slices.Clone(r.Leftovers), func(l rematch.Leftover) bool {
-		return l.Reason != rematch.Doubted && l.Reason != rematch.Gone
+		return l.Reason == rematch.Repaired || l.Reason == rematch.Edited
 	})
 	for _, l := range lost[:min(len(lost), mostListed)] {
 		fmt.Fprintf(w, "irprof: rematch: %v (%s) is %v, and gives no weights\n",

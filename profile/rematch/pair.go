@@ -34,6 +34,8 @@ type matcher struct {
 	newWords map[string]bool
 	// displaced has the old closures whose numbers others have taken.
 	displaced map[*function]bool
+	// ambiguous has the old functions without a match whose names fit today's, but not alone.
+	ambiguous map[*function]bool
 
 	plans map[*function]*plan // by old function, once all are paired
 }
@@ -52,6 +54,7 @@ func newMatcher(old *version, program *Program) *matcher {
 		gone:      map[*function]bool{},
 		newWords:  map[string]bool{},
 		displaced: map[*function]bool{},
+		ambiguous: map[*function]bool{},
 		plans:     map[*function]*plan{},
 	}
 }
@@ -66,6 +69,7 @@ func (m *matcher) match(ctx context.Context) error {
 		if err := m.spread(ctx); err != nil {
 			return err
 		}
+		m.pairByFiles()
 		m.pairNamesakes()
 	}
 	if err := m.spread(ctx); err != nil {
@@ -75,6 +79,7 @@ func (m *matcher) match(ctx context.Context) error {
 		return err
 	}
 	m.keepExternallyCalled()
+	m.markAmbiguous()
 	return nil
 }
 
@@ -173,6 +178,46 @@ func (m *matcher) pairVersions() {
 	for _, o := range doubtful {
 		if explainsMost || witnessed[changeOf(o)] {
 			m.pair(o.old, o.today, namedMargin)
+		}
+	}
+}
+
+// pairByFiles pairs the static functions that several files have, where other renames
+// have shown what became of their files. A virtual function has no caller to tell.
+func (m *matcher) pairByFiles() {
+	const several = "?"
+	became := map[string]string{}
+	for f := range m.margins {
+		from, to := f.name(), f.match.name()
+		if from.unit == "" || to.unit == "" {
+			continue
+		}
+		if earlier, seen := became[from.unit]; seen && earlier != to.unit {
+			became[from.unit] = several
+		} else {
+			became[from.unit] = to.unit
+		}
+	}
+	if len(became) == 0 {
+		return
+	}
+	key := func(f *function) string { return cmp.Or(became[f.name().unit], f.name().unit) + " " + f.name().full() }
+	for _, stem := range m.unmatchedStems() {
+		for _, g := range groups(stem.old, stem.today, key) {
+			old, today := g.old[0], g.today[0]
+			if len(g.old) == 1 && len(g.today) == 1 && became[old.name().unit] != "" && !m.inOtherFiles(old, today) {
+				m.pair(old, today, namedMargin)
+			}
+		}
+	}
+}
+
+func (m *matcher) markAmbiguous() {
+	for _, stem := range m.unmatchedStems() {
+		for _, g := range groups(stem.old, stem.today, func(f *function) string { return f.name().full() }) {
+			for _, f := range g.old {
+				m.ambiguous[f] = len(g.old) > 1 || len(g.today) > 1
+			}
 		}
 	}
 }

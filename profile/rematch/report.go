@@ -136,6 +136,8 @@ func (m *matcher) tally(itemsOf func(*function) (items []item, implicit uint64))
 		case p == nil && !m.countsAsGone(f):
 			addTo(&r.Outside, sat.Add(sum.Weight, implicit))
 			continue
+		case p == nil && m.ambiguous[f]:
+			sum.Reason = Ambiguous
 		case p == nil:
 			sum.Reason = Gone
 		case p.doubted:

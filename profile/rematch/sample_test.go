@@ -185,6 +185,11 @@ func TestOtherNames(t *testing.T) {
 		old:   "f:1:1| 1: 1 g.__uniq.1:1|g.__uniq.1:1:1| 1: 1|callback.__uniq.1:1:1| 1: 1|x:1:1| 1: 1|y:1:1| 1: 1",
 		want:  "f:1:1| 1: 1 g.__uniq.2:1|g.__uniq.2:1:1| 1: 1|callback.__uniq.2:1:1| 1: 1|x:1:1| 1: 1|y:1:1| 1: 1",
 	}, {
+		name:  "callbacks of one name, in two files that have moved",
+		today: "f 1>g.__uniq.3 2>h.__uniq.4\ng.__uniq.3 1\nh.__uniq.4 1\ncb.__uniq.3 1\ncb.__uniq.4 1",
+		old:   "f:2:1| 1: 1 g.__uniq.1:1| 2: 1 h.__uniq.2:1|cb.__uniq.1:5:1| 1: 5|cb.__uniq.2:7:1| 1: 7",
+		want:  "f:2:1| 1: 1 g.__uniq.3:1| 2: 1 h.__uniq.4:1|cb.__uniq.3:5:1| 1: 5|cb.__uniq.4:7:1| 1: 7",
+	}, {
 		name:  "the caller turned to an unlike function",
 		today: "f 1>a 2>new 3\nnew 1>x",
 		old:   "f:3:1| 1: 1 a:1| 2: 1 old:1| 3: 1|old:3:1| 3: 1 b:1| 7.1: 1 c:1| 9: 1",
@@ -381,4 +386,13 @@ func TestCommonFirstShift(t *testing.T) {
 		c.want += fmt.Sprintf("|g%d:1:1| 2: 1 f:1", i)
 	}
 	checkRepairs(t, []repairCase{c})
+}
+
+func TestStaticsThatNothingTellsApartAreAmbiguous(t *testing.T) {
+	today := parseProgram("cb.__uniq.3 1\ncb.__uniq.4 1")
+	today.Covers = func(funcref.Ref) bool { return true }
+	_, report := repair(t, parseSample(t, "cb.__uniq.1:5:1| 1: 5|gone:1:1| 1: 1"), today)
+	if l := report.Leftovers; len(l) != 2 || l[0].Reason != rematch.Ambiguous || l[1].Reason != rematch.Gone {
+		t.Errorf("got %+v", report)
+	}
 }
