@@ -78,8 +78,8 @@ func TestDoubtAmongTheLinesOfOneBlock(t *testing.T) {
 	checkRepairs(t, []repairCase{{
 		name:  "with nearly equal counts it is harmless",
 		today: today,
-		old:   "f:310:1| 1: 5 a:5| 2: 100| 3: 101| 4: 99| 5: 5 b:5| 6: 0",
-		want:  "f:310:1| 1: 5 a:5| 4: 100| 5: 101| 6: 99| 7: 5 b:5| 8: 0",
+		old:   "f:315:1| 1: 5 a:5| 2: 100| 3: 104| 4: 101| 5: 5 b:5| 6: 0",
+		want:  "f:315:1| 1: 5 a:5| 4: 100| 5: 104| 6: 101| 7: 5 b:5| 8: 0",
 	}, {
 		name:  "with other counts the line is dropped",
 		today: today,
@@ -210,4 +210,14 @@ func TestFirstShiftMustBeCommon(t *testing.T) {
 			t.Errorf("%+v: got\n%s", c, sampleText(t, got))
 		}
 	}
+}
+
+// One edit can take any number of lines, so those between two samples must not each count.
+func TestDeletionOfALongColdStretch(t *testing.T) {
+	checkRepairs(t, []repairCase{{
+		name:  "the lines after it move up",
+		today: "f 1>a 2>b 3 4>c 5",
+		old:   "f:7:1| 1: 1 a:1| 2: 1 x:1| 62: 1 y:1| 63: 1 b:1| 64: 1| 65: 1 c:1| 66: 1",
+		want:  "f:5:1| 1: 1 a:1| 2: 1 b:1| 3: 1| 4: 1 c:1| 5: 1",
+	}})
 }
