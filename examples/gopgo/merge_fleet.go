@@ -76,7 +76,8 @@ func labelFlag(labels *map[string][]string) func(string) error {
 
 // names reports whether a file is among the inputs as they were named.
 func (f *fleet) names(path string) bool {
-	return slices.ContainsFunc(f.inputs, func(in serialize.File) bool { return cli.SameFile(path, in.Path) })
+	isSame := cli.SameFileAs(path)
+	return slices.ContainsFunc(f.inputs, func(in serialize.File) bool { return isSame(in.Path) })
 }
 
 func (f *fleet) sum(ctx context.Context, c *command, output cli.Output) (*profile.CallGraph, error) {

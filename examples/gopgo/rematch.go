@@ -57,7 +57,7 @@ func rematchEdges(ctx context.Context, c *command) error {
 	switch {
 	case *output == cli.Stdio:
 		return serialize.Write(c.stdout, repaired, opts)
-	case repaired == old && cli.SameFile(*output, inputs[0]):
+	case repaired == old && cli.SameFileAs(*output)(inputs[0]):
 		fmt.Fprintf(c.stderr, "gopgo: nothing moves, so %s is left as it is\n", cli.Printable(*output))
 		return nil
 	case c.diagnoseFile(*output).hasStacks:

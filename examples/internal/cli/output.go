@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/pgokit/pgokit/serialize"
 )
@@ -36,17 +37,23 @@ func (o Output) Write(ctx context.Context, report func(*bufio.Writer) error) err
 // CheckSpares refuses an output that would replace one of the inputs, so that a slip
 // does not cost a file that may be hard to make again.
 func CheckSpares(output string, inputs ...string) error {
-	for _, input := range inputs {
-		if output != Stdio && SameFile(input, output) {
-			return fmt.Errorf("%s is both an input and the output", Printable(input))
-		}
+	if output == Stdio {
+		return nil
+	}
+	if i := slices.IndexFunc(inputs, SameFileAs(output)); i >= 0 {
+		return fmt.Errorf("%s is both an input and the output", Printable(inputs[i]))
 	}
 	return nil
 }
 
-// SameFile reports whether two paths lead to one regular file.
-func SameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && first.Mode().IsRegular() && os.SameFile(first, second)
+// SameFileAs returns a test of whether a path leads to the regular file at this one.
+func SameFileAs(path string) func(string) bool {
+	file, err := os.Stat(path)
+	if err != nil || !file.Mode().IsRegular() {
+		return func(string) bool { return false }
+	}
+	return func(other string) bool {
+		info, err := os.Stat(other)
+		return err == nil && os.SameFile(file, info)
+	}
 }
