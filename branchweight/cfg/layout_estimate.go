@@ -71,14 +71,19 @@ func (g *Graph) EstimateFlow(weights [][]uint32) (*Flow, error) {
 }
 
 // leakChance gives a loop that is never left about as many trips as [Graph.Frequencies] does.
-const leakChance = 1.0 / 4096
+const leakChance = 1.0 / markov.EndlessTrips
 
 // withLeaks returns the graph's chain, changed so that every walk ends, and does so where
 // the plan expects. An end that has slots gets one more, which leads to a state past the blocks.
 func (p *Plan) withLeaks(chain markov.Chain) markov.Chain {
 	g := p.graph
 	exits := p.forcedExits(chain.Chance)
-	leaky := markov.Chain{Start: []int{0}}
+	moves := len(chain.To) + len(p.ends)
+	leaky := markov.Chain{
+		Start:  make([]int, 1, len(chain.Start)+1),
+		To:     make([]int, 0, moves),
+		Chance: make([]float64, 0, moves),
+	}
 	for b := range g.NumBlocks() {
 		_, isEnd := slices.BinarySearch(p.ends, b)
 		endsInLoop := isEnd && g.NumSlots(b) > 0

@@ -11,9 +11,9 @@ package markov
 
 import "iter"
 
-// endlessTrips is how often a walk is taken to go round a component without an exit.
+// EndlessTrips is how often a walk is taken to go round a component without an exit.
 // LLVM uses the same figure for loops.
-const endlessTrips = 4096
+const EndlessTrips = 4096
 
 // A Chain is a Markov chain of fewer than 2^31 states. The moves out of state s are
 // Start[s] to Start[s+1]-1, and their chances add up to 1. A walk starts at state 0, and
@@ -136,7 +136,7 @@ func (s *solver) enter(component []int32) (endless bool) {
 		arriving = arriving.add(s.states[state].amount)
 		s.states[state].amount = wide{}
 	}
-	s.states[component[0]].amount = arriving.mul(wide{fraction: endlessTrips})
+	s.states[component[0]].amount = arriving.mul(wide{fraction: EndlessTrips})
 	return true
 }
 
