@@ -24,6 +24,8 @@ type instrKey struct {
 	name string
 }
 
+func plainKey(s *instrSymbol) instrKey { return instrKey{unit: s.unit.key(), name: s.plainName()} }
+
 // instrKeys lists the keys, from the most exact.
 func instrKeys() []func(*instrSymbol) instrKey {
 	// rustc deals its functions out to units by their sizes, and makes static those
@@ -37,7 +39,7 @@ func instrKeys() []func(*instrSymbol) instrKey {
 	return []func(*instrSymbol) instrKey{
 		func(s *instrSymbol) instrKey { return instrKey{unit: s.unit.key(), name: s.symbol} },
 		func(s *instrSymbol) instrKey { return inAnyUnit(s, s.symbol) },
-		func(s *instrSymbol) instrKey { return instrKey{unit: s.unit.key(), name: s.plainName()} },
+		plainKey,
 		func(s *instrSymbol) instrKey { return inAnyUnit(s, s.plainName()) },
 		func(s *instrSymbol) instrKey { return instrKey{unit: s.unit.key(), name: s.unversionedName()} },
 	}

@@ -105,7 +105,7 @@ func (m *unitMatcher) setAsideLookalikes() {
 		if !m.doubtful[f.unit.family] {
 			return instrKey{}
 		}
-		return instrKey{unit: f.unit.key(), name: f.plainName()}
+		return plainKey(f)
 	}
 	for _, g := range groupBoth(functionsOfUnits(m.old), functionsOfUnits(m.today), key) {
 		for _, f := range g.old {
@@ -238,8 +238,7 @@ func (m *unitMatcher) pairByContent() {
 		}
 		partners[from] = to
 	}
-	key := func(f *instrSymbol) instrKey { return instrKey{unit: f.unit.key(), name: f.plainName()} }
-	for _, g := range groupBoth(functionsOfUnits(m.old), functionsOfUnits(m.today), key) {
+	for _, g := range groupBoth(functionsOfUnits(m.old), functionsOfUnits(m.today), plainKey) {
 		if inOneUnit(g.old) && inOneUnit(g.today) {
 			link(g.old[0].unit, g.today[0].unit)
 			link(g.today[0].unit, g.old[0].unit)

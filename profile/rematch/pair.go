@@ -108,6 +108,8 @@ func (m *matcher) pairSameNames() {
 // A group is the functions of both versions that share a key.
 type group struct{ old, today []*function }
 
+func (g *group) isPair() bool { return len(g.old) == 1 && len(g.today) == 1 }
+
 // groups returns the groups that have functions of both versions, by key. It leaves
 // out a function whose key is empty.
 func groups(old, today []*function, key func(*function) string) []*group {
@@ -146,6 +148,17 @@ func (m *matcher) unmatchedStems() []*group {
 	})
 }
 
+// unmatchedBy splits the groups of unmatchedStems by a key.
+func (m *matcher) unmatchedBy(key func(*function) string) []*group {
+	var all []*group
+	for _, stem := range m.unmatchedStems() {
+		all = append(all, groups(stem.old, stem.today, key)...)
+	}
+	return all
+}
+
+func fullName(f *function) string { return f.name().full() }
+
 // pairVersions pairs the functions whose names differ only in a version.
 //
 // An ABI tag or a reserved namespace leaves the function the same. But v1::parse and
@@ -154,17 +167,15 @@ func (m *matcher) unmatchedStems() []*group {
 // witness, for any one function that has it, or has to explain most of the profile.
 func (m *matcher) pairVersions() {
 	var doubtful []offer
-	for _, stem := range m.unmatchedStems() {
-		for _, g := range groups(stem.old, stem.today, func(f *function) string { return f.name().full() }) {
-			if len(g.old) != 1 || len(g.today) != 1 || m.inOtherFiles(g.old[0], g.today[0]) {
-				continue
-			}
-			o := offer{old: g.old[0], today: g.today[0]}
-			if m.isCovered(o.old) || o.old.name().isSameCode(o.today.name()) {
-				m.pair(o.old, o.today, namedMargin)
-			} else {
-				doubtful = append(doubtful, o)
-			}
+	for _, g := range m.unmatchedBy(fullName) {
+		if !g.isPair() || m.inOtherFiles(g.old[0], g.today[0]) {
+			continue
+		}
+		o := offer{old: g.old[0], today: g.today[0]}
+		if m.isCovered(o.old) || o.old.name().isSameCode(o.today.name()) {
+			m.pair(o.old, o.today, namedMargin)
+		} else {
+			doubtful = append(doubtful, o)
 		}
 	}
 	changeOf := func(o offer) [2]string { return [2]string{o.old.name().variant(), o.today.name().variant()} }
@@ -201,23 +212,19 @@ func (m *matcher) pairByFiles() {
 	if len(became) == 0 {
 		return
 	}
-	key := func(f *function) string { return cmp.Or(became[f.name().unit], f.name().unit) + " " + f.name().full() }
-	for _, stem := range m.unmatchedStems() {
-		for _, g := range groups(stem.old, stem.today, key) {
-			old, today := g.old[0], g.today[0]
-			if len(g.old) == 1 && len(g.today) == 1 && became[old.name().unit] != "" && !m.inOtherFiles(old, today) {
-				m.pair(old, today, namedMargin)
-			}
+	key := func(f *function) string { return cmp.Or(became[f.name().unit], f.name().unit) + " " + fullName(f) }
+	for _, g := range m.unmatchedBy(key) {
+		old, today := g.old[0], g.today[0]
+		if g.isPair() && became[old.name().unit] != "" && !m.inOtherFiles(old, today) {
+			m.pair(old, today, namedMargin)
 		}
 	}
 }
 
 func (m *matcher) markAmbiguous() {
-	for _, stem := range m.unmatchedStems() {
-		for _, g := range groups(stem.old, stem.today, func(f *function) string { return f.name().full() }) {
-			for _, f := range g.old {
-				m.ambiguous[f] = len(g.old) > 1 || len(g.today) > 1
-			}
+	for _, g := range m.unmatchedBy(fullName) {
+		for _, f := range g.old {
+			m.ambiguous[f] = !g.isPair()
 		}
 	}
 }

@@ -154,6 +154,9 @@ func (p *plan) decide(editedShare float64) {
 // neededProbability returns how sure a site's destination has to be. Inference makes up
 // for a few dropped lines from the others, but not for most of a function.
 func (p *plan) neededProbability(edited float64) float64 {
+	if p.policy.lastResort == p.policy.needed {
+		return p.policy.needed
+	}
 	doubtful := 0
 	for k := range p.body {
 		if _, harmless := p.choose(k, edited); harmless < p.policy.needed {
