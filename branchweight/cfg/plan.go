@@ -15,8 +15,8 @@ type PlaceOptions struct {
 	//
 	// If so many are that some counts cannot be known, as when two indirect jumps
 	// share two targets, every block's count is still exact, and [Flow.Guessed] marks
-	// the branches whose split is not. If one leads to block 0, [Flow.Calls] may then
-	// be a guess too, unless CountEntry is set.
+	// the branches whose split is not. If such an edge leads to block 0, [Flow.Calls]
+	// may be a guess too, unless CountEntry is set.
 	Unsplittable []Edge
 	// MayNotReturn lists blocks that may be entered and never left, since they call
 	// something that exits or throws, or have an instruction that traps. Each costs one

@@ -10,4 +10,6 @@
 // profile with package [github.com/pgokit/pgokit/serialize].
 //
 // [Executable.Describe] and [Executable.Instr] tell package rematch what today's build has.
+// [Executable.Correlation] supplies what raw files of only counters lack, and
+// [Executable.CallGraph] makes a profile for Go from the data of other profilers.
 package native

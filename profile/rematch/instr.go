@@ -17,7 +17,8 @@ import (
 // source file, if it is static; another hash in its symbol, if it is Rust; and another
 // ABI tag or inline namespace. A function moves only if a record of it has the hash and
 // the number of counters of today's, and no other function could be meant. Call targets,
-// vtables and traces follow. No count is changed or dropped.
+// vtables and traces follow. No count is changed or dropped. A file that was replaced by
+// one with the same base name and like static functions can be mistaken for one that moved.
 //
 // In the report, a function is [Repaired] if it was renamed, and [Doubted] if its hash
 // or counters have changed, so that the compiler ignores it. If only one of the two
