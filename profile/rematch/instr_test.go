@@ -58,6 +58,12 @@ func TestInstrRenames(t *testing.T) {
 			"/o/m.c;m /o/u.c;f=5 /o/lib/u.c;f=7", "/lib/m.c;m /lib/u.c;f /lib/lib/u.c;f",
 			"/lib/m.c;m /lib/u.c;f=5 /lib/lib/u.c;f=7", "repaired repaired repaired",
 		},
+		"a move outweighs a directory's name": {
+			"/o/m.c;m /o/u.c;f=5 /o/x/u.c;f=7", "/x/m.c;m /x/u.c;f", "/x/m.c;m /x/u.c;f=5 /o/x/u.c;f=7", "gone repaired repaired",
+		},
+		"a move that directories show": {
+			"/o/x/u.c;f=3 /o/u.c;f=5", "/n/x/u.c;f /n/u.c;f /n/new/u.c;f", "/n/x/u.c;f=3 /n/u.c;f=5", "repaired repaired",
+		},
 		"by content": {
 			"a/u.c;f=5 a/u.c;g b/u.c;f=7 b/u.c;h", "p/u.c;f p/u.c;h q/u.c;f q/u.c;g",
 			"q/u.c;f=5 q/u.c;g p/u.c;f=7 p/u.c;h", "repaired repaired repaired repaired",

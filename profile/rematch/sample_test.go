@@ -138,6 +138,11 @@ func TestInlinedCopies(t *testing.T) {
 		today: "_Z1fB2v2v 7 9",
 		old:   "_Z1fB2v1v:2:1| 1: 1| 2: 1| !CFGChecksum: 5",
 		want:  "_Z1fB2v2v:2:1| 1: 1| 2: 1| !CFGChecksum: 5",
+	}, {
+		name:  "with probes, a version that is still there is no rival",
+		today: "_Z1fB2v1v 1\n_Z1fB2v3v 1",
+		old:   "_Z1fB2v1v:2:1| 1: 2| !CFGChecksum: 5|_Z1fB2v2v:1:1| 1: 1| !CFGChecksum: 6",
+		want:  "_Z1fB2v1v:2:1| 1: 2| !CFGChecksum: 5|_Z1fB2v3v:1:1| 1: 1| !CFGChecksum: 6",
 	}})
 }
 
